@@ -1,0 +1,201 @@
+// The shapes of the HTTP API.
+import { z } from "zod";
+import { censusSample, pageError, visibility } from "./frames.ts";
+import { defaultPageSize, maxPageSize } from "./limits.ts";
+import { name, roomName, storableText, uuid } from "./text.ts";
+
+const time = z.iso.datetime();
+const word = <const Words extends readonly string[]>(words: Words) =>
+  z.string().trim().toLowerCase().pipe(z.enum(words));
+
+export const tabStates = [
+  "ended",
+  "closed",
+  "crashed",
+  "vanished",
+  "leaving",
+  "suspended",
+  "unreachable",
+  "unresponsive",
+  "loading",
+  "reloading",
+  "hung",
+  "busy",
+  "present",
+] as const;
+export type TabState = (typeof tabStates)[number];
+
+/** Each role can do all that the ones before it can. */
+export const roles = ["observer", "caller", "operator", "admin"] as const;
+export type Role = (typeof roles)[number];
+export const roleAllows = (held: Role, needed: Role) => roles.indexOf(held) >= roles.indexOf(needed);
+
+/** `u:1` covers `u:1` and `u:1:doc`, but not `u:12`. A prefix that ends in a separator covers all that follows it. */
+export const prefixSeparators = ".:@_-";
+export const prefixCovers = (prefix: string | null, room: string) =>
+  prefix === null ||
+  room === prefix ||
+  (room.startsWith(prefix) && (prefixSeparators.includes(prefix.slice(-1)) || room[prefix.length] === ":"));
+
+export const abilities = ["lead", "emit", "peers", "managed"] as const;
+export type Ability = (typeof abilities)[number];
+
+export const tabView = z.object({
+  id: z.string(),
+  room: z.string(),
+  state: z.enum(tabStates),
+  cause: z.string().nullable(),
+  because: z.string(),
+  since: time,
+  gone: z.boolean(),
+  leader: z.boolean(),
+  load: z.string(),
+  loads: z.int(),
+  loadedAt: time,
+  lastBeatAt: time.nullable(),
+  focusedAt: time.nullable(),
+  visibility,
+  user: z.string().nullable(),
+  url: z.string().nullable(),
+  build: z.string().nullable(),
+  browser: z.string().nullable(),
+  labels: z.record(z.string(), z.string()),
+  /** The latest sample. */
+  census: censusSample.extend({ at: time, ageMs: z.number() }).nullable(),
+  errors: z.array(pageError.extend({ at: time })),
+  commands: z.array(z.never()),
+  holders: z.array(z.never()),
+  closesAt: time.nullable(),
+});
+export type TabView = z.output<typeof tabView>;
+
+const milliseconds = z.int().nonnegative();
+
+export const policy = z.strictObject({
+  /** How long an unfit leader keeps the lead. Null is for ever. */
+  failoverMs: milliseconds.nullable(),
+});
+export type Policy = z.output<typeof policy>;
+export const defaultPolicy: Policy = { failoverMs: 0 };
+
+export const roomView = z.object({
+  room: z.string(),
+  leader: z.string().nullable(),
+  term: z.int(),
+  counts: z.partialRecord(z.enum(tabStates), z.int()),
+  policy,
+});
+export type RoomView = z.output<typeof roomView>;
+
+export const eventKinds = [
+  "tab-state",
+  "tab-gone",
+  "tab-reloaded",
+  "tab-duplicated",
+  "tab-reconnected",
+  "verdict-revised",
+  "leader-changed",
+  "app-event",
+  "policy-changed",
+  "tokens-revoked",
+  "writer-changed",
+  "journal-gap",
+] as const;
+export type EventKind = (typeof eventKinds)[number];
+
+export const eventView = z.object({
+  seq: z.int(),
+  at: time,
+  room: z.string().nullable(),
+  tab: z.string().nullable(),
+  kind: z.enum(eventKinds),
+  state: z.enum(tabStates).nullable(),
+  data: z.record(z.string(), z.unknown()),
+});
+export type EventView = z.output<typeof eventView>;
+
+const next = z.string().nullable();
+export const roomsPage = z.object({ rooms: z.array(roomView), next });
+export const tabsPage = z.object({ tabs: z.array(tabView), next });
+export const roomTabsPage = tabsPage.extend({ gone: z.array(tabView), cursor: z.string() });
+export const eventsPage = z.object({ events: z.array(eventView), cursor: z.string(), next });
+export type RoomsPage = z.output<typeof roomsPage>;
+export type TabsPage = z.output<typeof tabsPage>;
+export type RoomTabsPage = z.output<typeof roomTabsPage>;
+export type EventsPage = z.output<typeof eventsPage>;
+
+const queryText = z.string().trim().overwrite(storableText);
+const pageSize = z.coerce.number().int().min(1).max(maxPageSize, `is over the limit maxPageSize (${maxPageSize})`);
+export const pageQuery = z.object({ limit: pageSize.default(defaultPageSize), after: queryText.optional() });
+export const roomsQuery = pageQuery.extend({ prefix: queryText.optional() });
+export const tabsQuery = roomsQuery.extend({
+  user: queryText.optional(),
+  /** `name`, `name=value` or `name:value`. */
+  label: queryText.optional(),
+  state: word(tabStates).optional(),
+  build: queryText.optional(),
+});
+export const eventsQuery = roomsQuery.extend({
+  room: roomName.optional(),
+  tab: uuid.optional(),
+  kind: word(eventKinds).optional(),
+  /** Start this many events from the end, in place of `after`. */
+  last: z.coerce.number().int().min(0).max(maxPageSize).optional(),
+});
+
+const ttlSeconds = z
+  .int()
+  .positive()
+  .max(100 * 365 * 86_400);
+
+export const keyRequest = z.strictObject({
+  role: word(roles),
+  prefix: roomName.nullish(),
+  ttlSeconds: ttlSeconds.nullish(),
+});
+export const keyView = z.object({
+  id: z.string(),
+  role: z.enum(roles),
+  prefix: z.string().nullable(),
+  createdAt: time,
+  expiresAt: time.nullable(),
+});
+export type KeyView = z.output<typeof keyView>;
+
+/** An origin as browsers spell it. A port of `*` matches any. */
+const origin = z.string().transform((text, context) => {
+  const anyPort = /:\*\/?$/;
+  const url = URL.parse(text.trim().replace(anyPort, ""));
+  if (url?.host) return `${url.protocol}//${url.host}${anyPort.test(text.trim()) ? ":*" : ""}`;
+  context.addIssue({ code: "custom", message: "must be an origin such as https://app.example.com" });
+  return z.NEVER;
+});
+
+export const tokenRequest = z.strictObject({
+  user: name.nullish(),
+  can: z.array(word(abilities)).default(["lead", "emit"]),
+  origins: z.array(origin).min(1).optional(),
+  ttlSeconds: ttlSeconds.nullable().default(86_400),
+});
+export type TokenRequest = z.input<typeof tokenRequest>;
+
+export const tokenClaims = z.object({
+  room: roomName,
+  sub: z.union([name, z.int().transform(String)]).nullish(),
+  can: z.array(z.string()).default([]),
+  origins: z.array(origin).optional(),
+  jti: name.optional(),
+  iat: z.number().optional(),
+  /** Tells a token minted just after a revocation from one minted just before. */
+  iat_ms: z.number().optional(),
+  exp: z.number().nullish(),
+});
+export type TokenClaims = z.output<typeof tokenClaims>;
+
+export const leaderRequest = z.strictObject({ tab: uuid });
+
+/** Who a key or a dashboard cookie is. */
+export const sessionView = z.object({ role: z.enum(roles), prefix: z.string().nullable() });
+export type SessionView = z.output<typeof sessionView>;
+
+export type ApiErrorBody = { error: { code: string; message: string } };

@@ -1,0 +1,9 @@
+// The part of the protocol that has no dependencies, so that the browser SDK can import it.
+export * from "./close-codes.ts";
+export * from "./limits.ts";
+export * from "./timings.ts";
+
+export const protocolVersion = 1;
+
+/** Marks a 4xx as the server's own, so that a proxy's is not taken for one. */
+export const refusalHeader = "x-tabwatch-refusal";

@@ -1,0 +1,144 @@
+// What a tab and the server say to each other. Both ends ignore unknown fields and frames.
+import { z } from "zod";
+import { keptLoads, maxGauges } from "./limits.ts";
+import { labels, longText, name, shortText, uuid } from "./text.ts";
+
+const count = z.int().nonnegative();
+const duration = z.number().nonnegative();
+const hex128 = z
+  .string()
+  .regex(/^[0-9a-f]{32}$/i, "must be 32 hex digits")
+  .toLowerCase();
+
+export const visibility = z.enum(["visible", "hidden"]);
+
+/** What the page knows of itself. It travels by several routes, and the highest `rev` wins. */
+const status = z
+  .object({
+    rev: count,
+    visibility,
+    ready: z.boolean(),
+    frozen: z.boolean(),
+    focused: z.boolean(),
+    printing: z.boolean(),
+    url: longText,
+    labels,
+  })
+  .partial();
+
+/** What the worker knows of the page. */
+const pulse = z.object({
+  seq: count,
+  lagMs: duration,
+  /** When the next beat is due. Without it, the `beatMs` of the welcome holds. */
+  nextMs: duration.optional(),
+  /** The declared activity that is running or, without `ms`, the last one. */
+  activity: z.object({ label: shortText, ms: duration.optional() }).optional(),
+});
+
+const identity = z.object({ tab: uuid, load: uuid, secret: hex128 });
+
+const arrival = z.object({
+  /** Earlier loads in this storage, oldest first, and whether each recorded its `pagehide`. */
+  before: z
+    .array(z.object({ load: uuid, over: z.boolean() }))
+    .max(keptLoads)
+    .optional(),
+  discarded: z.boolean().optional(),
+  workerless: z.boolean().optional(),
+  build: shortText.optional(),
+  nonce: hex128.optional(),
+});
+
+const goodbye = z.object({
+  t: z.literal("goodbye"),
+  cause: z.enum(["goodbye", "cached", "disconnected"]).catch("goodbye"),
+  reload: z.boolean().optional(),
+});
+
+export const censusSample = z.object({
+  heapBytes: duration.optional(),
+  heapLimitBytes: duration.optional(),
+  domNodes: count.optional(),
+  gauges: z
+    .record(shortText, z.number())
+    .refine((all) => Object.keys(all).length <= maxGauges, `is over the limit maxGauges (${maxGauges})`)
+    .optional(),
+});
+
+export const pageError = z.object({ message: longText, source: longText.optional() });
+
+export const clientFrames = {
+  hello: z.object({
+    t: z.literal("hello"),
+    v: z.number(),
+    token: z.string(),
+    ...identity.shape,
+    ...arrival.shape,
+    ...status.shape,
+    ...pulse.partial().shape,
+  }),
+  beat: z.object({ t: z.literal("beat"), ...pulse.shape, status: status.optional() }),
+  goodbye,
+  census: z.object({ t: z.literal("census"), sample: censusSample }),
+  error: z.object({ t: z.literal("error"), error: pageError }),
+  /** `n` counts a load's events, so that one sent again is stored once. */
+  emit: z.object({ t: z.literal("emit"), n: count, name, data: z.unknown().optional() }),
+  claim: z.object({ t: z.literal("claim"), n: count }),
+  token: z.object({ t: z.literal("token"), token: z.string() }),
+};
+
+/** What a tab says over HTTP. The tab's secret proves it. */
+export const signals = {
+  arrive: z.object({
+    t: z.literal("arrive"),
+    ...identity.shape,
+    ...arrival.shape,
+    ...status.shape,
+    /** Lets a first load be seen before it has a socket. */
+    token: z.string().optional(),
+  }),
+  /** `down` says that the worker has seen its socket close, so this beat is newer than the close. */
+  beat: clientFrames.beat.extend({ ...identity.shape, down: z.boolean().optional() }),
+  status: z.object({ t: z.literal("status"), ...identity.shape, status }),
+  goodbye: goodbye.extend(identity.shape),
+};
+
+type OneOf<Schemas extends Record<string, z.ZodType>> = z.output<Schemas[keyof Schemas]>;
+
+export type ClientFrame = OneOf<typeof clientFrames>;
+export type Signal = OneOf<typeof signals>;
+export type Hello = z.output<typeof clientFrames.hello>;
+export type Beat = z.output<typeof clientFrames.beat>;
+export type Goodbye = z.output<typeof goodbye>;
+export type Identity = z.output<typeof identity>;
+export type Arrival = z.output<typeof arrival>;
+export type PageStatus = z.output<typeof status>;
+export type Pulse = z.output<typeof pulse>;
+export type CensusSample = z.output<typeof censusSample>;
+export type PageError = z.output<typeof pageError>;
+export type Visibility = z.output<typeof visibility>;
+
+export type Lead = { leader: boolean; term: number };
+
+export type ServerFrame =
+  | ({
+      t: "welcome";
+      tab: string;
+      beatMs: number;
+      /** False asks the page for a beacon, to learn whether its goodbye could arrive. */
+      beacon: boolean;
+      expiresInMs: number | null;
+    } & Lead)
+  | ({ t: "lead"; beatMs: number } & Lead)
+  | { t: "ack"; seq: number }
+  /** Asks for a beat now. */
+  | { t: "poke" }
+  /** This process has lost its database, and another may be the writer by now. */
+  | { t: "paused"; paused: boolean }
+  | { t: "emitted"; n: number; error?: string }
+  | { t: "claimed"; n: number; granted: boolean }
+  | { t: "renewed"; expiresInMs: number | null };
+
+/** The answer to a beat by `fetch`: whether the writer holds a socket of this load, and whether it leads. */
+export type SignalAnswer = { socket: boolean; leader: boolean };

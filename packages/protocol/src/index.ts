@@ -1,0 +1,4 @@
+export * from "./api.ts";
+export * from "./constants.ts";
+export * from "./frames.ts";
+export * from "./text.ts";

@@ -1,0 +1,27 @@
+/** One frame, or one request body. */
+export const maxMessageBytes = 1024 * 1024;
+export const maxJsonDepth = 64;
+export const maxLabels = 32;
+export const maxGauges = 16;
+/** Names, labels, builds, users and activities. */
+export const maxNameLength = 256;
+/** URLs and error messages. Longer ones are cut. */
+export const maxTextLength = 2048;
+
+export const messagesPerSecond = 50;
+export const messageBurst = 500;
+/** Bytes queued for a socket whose peer is not reading. */
+export const maxSocketBacklogBytes = 4 * maxMessageBytes;
+/** Events that a page may have emitted and not yet had acknowledged. */
+export const maxQueuedEmits = 1000;
+/** What may wait in memory for a database that is away. */
+export const maxBufferedEvents = 200_000;
+export const maxBufferedBytes = 128 * 1024 * 1024;
+
+export const defaultPageSize = 100;
+export const maxPageSize = 1000;
+
+/** How many census samples and page errors a tab keeps. */
+export const keptSamples = 6;
+/** How many earlier loads of a tab can still be recognised and revised. */
+export const keptLoads = 4;

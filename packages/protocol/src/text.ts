@@ -1,0 +1,57 @@
+import { z } from "zod";
+import { maxJsonDepth, maxLabels, maxNameLength, maxTextLength } from "./limits.ts";
+
+export const roomName = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][A-Za-z0-9._:@-]{0,127}$/,
+    "a room is 1-128 of A-Z a-z 0-9 . _ : @ - and starts with a letter or digit",
+  );
+
+export const uuid = z.guid().toLowerCase();
+
+export const name = z.string().min(1).max(maxNameLength, `is over the limit maxNameLength (${maxNameLength})`);
+
+/** What a page merely describes is cut to size: a long URL is no reason to lose sight of a tab. */
+const cutTo = (length: number) => z.string().overwrite((text) => text.slice(0, length).toWellFormed());
+export const shortText = cutTo(maxNameLength);
+export const longText = cutTo(maxTextLength);
+
+export const labels = z
+  .record(name, shortText)
+  .refine((all) => Object.keys(all).length <= maxLabels, `is over the limit maxLabels (${maxLabels})`);
+
+/** PostgreSQL stores neither a NUL nor a lone surrogate. */
+export const storableText = (text: string) => text.toWellFormed().replaceAll("\0", "\uFFFD");
+
+/** Input that cannot be used. Its message is meant for the sender. */
+export class BadInput extends Error {}
+
+function storable(value: unknown, depth: number): unknown {
+  if (typeof value === "string") return storableText(value);
+  if (typeof value !== "object" || value === null) return value;
+  if (depth >= maxJsonDepth) throw new BadInput(`the JSON is over the limit maxJsonDepth (${maxJsonDepth})`);
+  if (Array.isArray(value)) return value.map((item) => storable(item, depth + 1));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [storableText(key), storable(item, depth + 1)]));
+}
+
+/** Parses JSON from outside into a value that can always be written to the journal. */
+export function parseJson(text: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new BadInput(`malformed JSON (${(error as Error).message.slice(0, 100)})`);
+  }
+  // A beat is too short to nest deeply, and has no escapes.
+  return text.length < 2 * maxJsonDepth && !text.includes("\\u") ? value : storable(value, 0);
+}
+
+export function parseAs<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const issues = result.error.issues.slice(0, 3);
+  throw new BadInput(
+    issues.map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message)).join("; "),
+  );
+}

@@ -1,0 +1,50 @@
+// The page and its worker
+export const fastBeatMs = 1000;
+export const slowBeatMs = 5000;
+export const pingMs = 250;
+/** Low enough that the server hears of a hang before the browser can finish closing the tab. */
+export const overdueMs = 200;
+export const hungMs = 3000;
+export const busyMs = 1000;
+export const censusMs = 5000;
+/** Shorter than the silence after which the server moves the lead. */
+export const leaderTrustMs = 3000;
+
+// Verdicts
+export const missedBeats = 3;
+/** The last missed beat may be this late. */
+export const beatSlackMs = 500;
+/** How long a pong may take, and how long a page then has to follow it with a beat. */
+export const pongMs = 1000;
+export const leavingMs = 2000;
+export const reloadMs = 10_000;
+export const readyMs = 120_000;
+export const unreachableGoneMs = 60_000;
+export const suspendedGoneMs = 24 * 60 * 60 * 1000;
+/** How long a new load waits to learn whether its predecessor is alive. */
+export const successionMs = 1000;
+export const successionAfterRestartMs = 3000;
+/** Gone tabs and idle rooms stay in memory this long, and then only in the database. */
+export const lingerMs = 30_000;
+
+// Leadership
+export const claimGapMs = 2000;
+/** The lead fails over only to a tab that was heard this recently. */
+export const freshMs = 2000;
+
+// The connection
+export const helloMs = 5000;
+/** Every tab hears from the server at least this often. */
+export const keepAliveMs = 20_000;
+export const silentSocketMs = keepAliveMs + slowBeatMs;
+export const offlineMs = 1500;
+export const quietWindowMs = 5000;
+export const maxBackoffMs = 5000;
+
+// The writer
+export const leaseMs = 4000;
+export const leaseRenewMs = 1000;
+export const leaseTrustMs = 3500;
+export const standbyPollMs = 100;
+export const returnMs = 10_000;
+export const drainMs = 5000;
