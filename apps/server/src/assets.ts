@@ -1,0 +1,129 @@
+// The dashboard and the SDK's scripts, built in memory at start.
+import { basename, join } from "node:path";
+import { Hono } from "hono";
+import { etag } from "hono/etag";
+import { html } from "hono/html";
+
+const root = join(import.meta.dir, "../../..");
+
+const contentSecurityPolicy = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "worker-src 'self' blob:",
+  "style-src 'self'",
+  "img-src 'self' data:",
+  "connect-src 'self'",
+  "base-uri 'self'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+].join("; ");
+
+type Asset = { name: string; type: string; body: string; kind: Bun.BuildArtifact["kind"] };
+
+async function build(entry: string, options: Partial<Bun.BuildConfig>): Promise<Asset[]> {
+  const { outputs } = await Bun.build({
+    entrypoints: [join(root, entry)],
+    root,
+    // Named outright, or Bun would read them from the working directory, which is the user's.
+    tsconfig: join(root, "tsconfig.json"),
+    jsx: { runtime: "automatic", importSource: "preact", development: false },
+    target: "browser",
+    minify: true,
+    ...options,
+  });
+  return Promise.all(
+    outputs.map(async (file) => ({
+      name: basename(file.path),
+      type: file.type,
+      body: await file.text(),
+      kind: file.kind,
+    })),
+  );
+}
+
+/** Bun's hashes vary with the working directory. These follow the contents alone, so replicas agree on them. */
+function withStableNames(assets: Asset[]): Asset[] {
+  const rename = (text: string, stamp: string) =>
+    assets.reduce((out, { name }, index) => out.replaceAll(name, name.replace(/-\w+\./, `-${stamp}${index}.`)), text);
+  const stamp = Bun.hash(assets.map(({ body }) => rename(body, "")).join()).toString(36);
+  return assets.map((asset) => ({ ...asset, name: rename(asset.name, stamp), body: rename(asset.body, stamp) }));
+}
+
+function find(assets: Asset[], wanted: (asset: Asset) => boolean): Asset {
+  const found = assets.find(wanted);
+  if (!found) throw new Error(`the web build is incomplete: it made only ${assets.map(({ name }) => name).join(", ")}`);
+  return found;
+}
+
+const isEntry = ({ kind }: Asset) => kind === "entry-point";
+
+/** The way from a page up to the app's root. It is relative, so it also holds behind a proxy that strips a prefix. */
+const wayToRoot = (url: string) => "../".repeat(new URL(url).pathname.split("/").length - 2) || "./";
+
+/** Mount it last: it answers every path that nothing else did. */
+export async function buildAssets(): Promise<Hono> {
+  const hashed = "[name]-[hash].[ext]";
+  const naming = { entry: hashed, chunk: hashed, asset: hashed };
+  const [web, script, worker] = await Promise.all([
+    build("apps/web/src/main.tsx", { splitting: true, naming }).then(withStableNames),
+    build("packages/client/src/script.ts", { format: "iife" }),
+    build("packages/client/src/worker-script.ts", { format: "iife" }),
+  ]);
+  const entry = find(web, isEntry);
+  const styles = find(web, ({ name }) => /^main-.*\.css$/.test(name));
+  const icon = find(web, ({ name }) => /^icon-.*\.svg$/.test(name));
+
+  const app = new Hono();
+
+  app.get("/assets/*", (c) => {
+    const asset = web.find(({ name }) => c.req.path === `/assets/${name}`);
+    if (!asset) return c.text("no such asset", 404, { "cache-control": "no-store" });
+    return c.body(asset.body, 200, {
+      "content-type": asset.type,
+      "cache-control": "public, max-age=31536000, immutable",
+      "x-content-type-options": "nosniff",
+    });
+  });
+
+  for (const [path, { body, type }] of [
+    ["/tabwatch.js", find(script, isEntry)],
+    ["/tabwatch-worker.js", find(worker, isEntry)],
+  ] as const) {
+    const anyOrigin = { "access-control-allow-origin": "*", "cross-origin-resource-policy": "cross-origin" };
+    const validity = { "cache-control": "no-cache", etag: `"${Bun.hash(body).toString(36)}"` };
+    app.get(path, etag({ retainedHeaders: Object.keys({ ...anyOrigin, ...validity }) }), (c) =>
+      c.body(body, 200, { "content-type": type, "x-content-type-options": "nosniff", ...anyOrigin, ...validity }),
+    );
+  }
+
+  app.get("*", (c) =>
+    c.html(
+      html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<base href="${wayToRoot(c.req.url)}">
+<title>Tabwatch</title>
+<link rel="icon" href="assets/${icon.name}">
+<link rel="stylesheet" href="assets/${styles.name}">
+<script type="module" src="assets/${entry.name}"></script>
+</head>
+<body>
+<div id="app"><p class="boot">Loading Tabwatch, which needs JavaScript. If this stays, reload the page.</p></div>
+</body>
+</html>
+`,
+      200,
+      {
+        "cache-control": "no-store",
+        "content-security-policy": contentSecurityPolicy,
+        "referrer-policy": "same-origin",
+        "x-content-type-options": "nosniff",
+      },
+    ),
+  );
+
+  return app;
+}
