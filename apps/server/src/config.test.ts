@@ -1,0 +1,68 @@
+import { expect, test } from "bun:test";
+import { resolve } from "node:path";
+import { readConfig } from "./config.ts";
+import { StartError } from "./start-error.ts";
+
+const key = "k".repeat(32);
+
+test("no settings give a private server on the embedded database", () => {
+  expect(readConfig({ XDG_STATE_HOME: "/state" })).toEqual({
+    port: 7420,
+    host: "127.0.0.1",
+    databaseUrl: null,
+    dataDir: "/state/tabwatch",
+    pgBin: null,
+    adminKey: null,
+    tokenSecrets: [],
+    publicUrl: null,
+    takeover: false,
+    advertiseUrl: null,
+  });
+});
+
+test("blank values count as unset", () => {
+  const blank = { PORT: "", HOST: " ", DATABASE_URL: "\r\n", TABWATCH_DATA_DIR: " ", TABWATCH_ADMIN_KEY: "" };
+  expect(readConfig(blank)).toEqual(readConfig({}));
+});
+
+test.each([
+  ["PORT", "0", { port: 0 }],
+  ["PORT", " 8080\r", { port: 8080 }],
+  ["HOST", "[::1]", { host: "::1" }],
+  ["HOST", "LocalHost", { host: "localhost" }],
+  ["DATABASE_URL", "POSTGRES://u:Pw@db/App", { databaseUrl: "postgres://u:Pw@db/App" }],
+  ["DATABASE_URL", "postgresql://u:p@a:1,b:2/app", { databaseUrl: "postgresql://u:p@a:1,b:2/app" }],
+  ["TABWATCH_DATA_DIR", "~/tabs/", { dataDir: "/home/someone/tabs" }],
+  ["TABWATCH_PG_BIN", "pg/bin", { pgBin: resolve("pg/bin") }],
+  ["TABWATCH_TOKEN_SECRET", `${key}1, ${key}2,`, { tokenSecrets: [`${key}1`, `${key}2`] }],
+  ["TABWATCH_PUBLIC_URL", "HTTPS://Example.com/Tabs//", { publicUrl: "https://example.com/Tabs" }],
+  ["TABWATCH_ADVERTISE_URL", "http://127.0.0.1:7421/", { advertiseUrl: "http://127.0.0.1:7421" }],
+  ["TABWATCH_TAKEOVER", "True", { takeover: true }],
+  ["TABWATCH_TAKEOVER", "0", { takeover: false }],
+])("%s=%j is understood", (name, value, expected) => {
+  expect(readConfig({ HOME: "/home/someone", TABWATCH_ADMIN_KEY: key, [name]: value })).toMatchObject(expected);
+});
+
+test.each([
+  ["PORT", "65536"],
+  ["PORT", "-1"],
+  ["PORT", "80.5"],
+  ["HOST", "localhost:80"],
+  ["DATABASE_URL", "mysql://u:hunter2@db/app"],
+  ["DATABASE_URL", "postgres://u:hunter2#@db/app"],
+  ["TABWATCH_ADMIN_KEY", "hunter2"],
+  ["TABWATCH_ADMIN_KEY", `${key} hunter2`],
+  ["TABWATCH_TOKEN_SECRET", `${key},hunter2`],
+  ["TABWATCH_PUBLIC_URL", "localhost:7420"],
+  ["TABWATCH_PUBLIC_URL", "https://u:hunter2@example.com"],
+  ["TABWATCH_ADVERTISE_URL", "http://example.com/?a=1"],
+  ["TABWATCH_TAKEOVER", "maybe"],
+])("%s=%j is refused in one line that does not repeat it", (name, value) => {
+  const read = () => readConfig({ TABWATCH_ADMIN_KEY: key, [name]: value });
+  expect(read).toThrow(StartError);
+  expect(read).toThrow(new RegExp(`^${name} must (?!.*hunter2).*$`));
+});
+
+test("an outside database needs an admin key", () => {
+  expect(() => readConfig({ DATABASE_URL: "postgres://db/app" })).toThrow("TABWATCH_ADMIN_KEY is required");
+});

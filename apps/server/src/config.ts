@@ -1,0 +1,110 @@
+import { homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
+import { z } from "zod";
+import { StartError } from "./start-error.ts";
+
+export type Env = Record<string, string | undefined>;
+
+export type Config = {
+  port: number;
+  host: string;
+  databaseUrl: string | null;
+  dataDir: string;
+  pgBin: string | null;
+  adminKey: string | null;
+  tokenSecrets: string[];
+  publicUrl: string | null;
+  takeover: boolean;
+  advertiseUrl: string | null;
+};
+
+const minSecretLength = 32;
+
+const portRule = "must be a whole number from 0 to 65535";
+const port = z.string().regex(/^\d+$/, portRule).transform(Number).pipe(z.number(portRule).max(65535, portRule));
+
+const host = z
+  .string()
+  .transform((text) => text.replace(/^\[(.*)\]$/, "$1").toLowerCase())
+  .refine(
+    (text) => z.union([z.ipv4(), z.ipv6(), z.hostname()]).safeParse(text).success,
+    "must be an IP address or a host name, such as 127.0.0.1, with no scheme or port",
+  );
+
+const databaseUrl = z
+  .string()
+  .transform((text) => text.replace(/^\w+:/, (scheme) => scheme.toLowerCase()))
+  .refine(
+    // The driver takes a list of hosts, which a URL parser does not.
+    (text) => /^postgres(ql)?:\/\//.test(text) && URL.canParse(text.replace(/,[^/@]*(?=\/[^@]*$|$)/, "")),
+    "must look like postgres://user:password@host:5432/database, with special characters percent-encoded",
+  );
+
+const baseUrlRule = "must be an http:// or https:// address with no password, query or fragment";
+const baseUrl = z
+  .string()
+  .refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), baseUrlRule)
+  .transform((text) => new URL(text))
+  .refine((url) => !(url.username || url.password || url.search || url.hash), baseUrlRule)
+  .transform((url) => url.origin + url.pathname.replace(/\/+$/, ""));
+
+const adminKey = z
+  .string()
+  .min(minSecretLength, `must be at least ${minSecretLength} characters (make one with: openssl rand -hex 32)`)
+  .regex(/^[!-~]+$/, "must be printable ASCII with no spaces, since it travels in a header");
+
+const secretList = z
+  .string()
+  .transform((text) => text.split(/[,\n]/).flatMap((secret) => secret.trim() || []))
+  .refine(
+    (secrets) => secrets.every((secret) => secret.length >= minSecretLength),
+    `must be one or more secrets of at least ${minSecretLength} characters, separated by commas`,
+  );
+
+const settings = z.object({
+  PORT: port.default(7420),
+  HOST: host.default("127.0.0.1"),
+  DATABASE_URL: databaseUrl.optional(),
+  TABWATCH_PG_BIN: z.string().optional(),
+  TABWATCH_ADMIN_KEY: adminKey.optional(),
+  TABWATCH_TOKEN_SECRET: secretList.default([]),
+  TABWATCH_PUBLIC_URL: baseUrl.optional(),
+  TABWATCH_TAKEOVER: z.stringbool("must be 1 or 0").default(false),
+  TABWATCH_ADVERTISE_URL: baseUrl.optional(),
+});
+
+/** Throws a StartError that names the first bad setting. It never repeats a value, which may be a secret. */
+export function readConfig(env: Env): Config {
+  const given = Object.keys(settings.shape).map((name) => [name, env[name]?.trim() || undefined]);
+  const { data, error } = settings.safeParse(Object.fromEntries(given));
+  if (error) throw new StartError(`${error.issues[0]?.path.join()} ${error.issues[0]?.message}.`);
+  if (data.DATABASE_URL && !data.TABWATCH_ADMIN_KEY) {
+    throw new StartError("TABWATCH_ADMIN_KEY is required with DATABASE_URL (make one with: openssl rand -hex 32).");
+  }
+  return {
+    port: data.PORT,
+    host: data.HOST,
+    databaseUrl: data.DATABASE_URL ?? null,
+    dataDir: readDataDir(env),
+    pgBin: data.TABWATCH_PG_BIN ? absolutePath(data.TABWATCH_PG_BIN, env) : null,
+    adminKey: data.TABWATCH_ADMIN_KEY ?? null,
+    tokenSecrets: data.TABWATCH_TOKEN_SECRET,
+    publicUrl: data.TABWATCH_PUBLIC_URL ?? null,
+    takeover: data.TABWATCH_TAKEOVER,
+    advertiseUrl: data.TABWATCH_ADVERTISE_URL ?? null,
+  };
+}
+
+/** Apart from readConfig, so that a client can find the data directory whatever else its environment holds. */
+export function readDataDir(env: Env): string {
+  const chosen = env.TABWATCH_DATA_DIR?.trim();
+  if (chosen) return absolutePath(chosen, env);
+  if (env.XDG_STATE_HOME && isAbsolute(env.XDG_STATE_HOME)) return join(env.XDG_STATE_HOME, "tabwatch");
+  // PostgreSQL runs as another user then, who could not run programs installed under root's home.
+  if (process.getuid?.() === 0) return "/var/lib/tabwatch";
+  return absolutePath("~/.local/state/tabwatch", env);
+}
+
+function absolutePath(path: string, env: Env): string {
+  return resolve(path.replace(/^~(?=\/|$)/, () => env.HOME || homedir()));
+}
