@@ -1,0 +1,37 @@
+import { delimiter } from "node:path";
+import { findPostgres } from "@tabwatch/server/embedded/index";
+
+const onPath = (...names: string[]) => names.some((name) => Bun.which(name, { PATH: process.env.PATH }));
+
+/** The programs that the tests run, by the Debian package that provides each. */
+const isPresent = {
+  postgresql: () => findPostgres({ pgBin: process.env.TABWATCH_PG_BIN }) !== null,
+  "postgresql-client": () => onPath("psql"),
+  chromium: () => onPath(process.env.CHROMIUM_BIN || "chromium", "chromium-browser", "google-chrome"),
+  "firefox-esr": () => onPath(process.env.FIREFOX_BIN || "firefox-esr", "firefox"),
+  haproxy: () => onPath("haproxy"),
+  pgbouncer: () => onPath("pgbouncer"),
+};
+
+const missingPackages = () => Object.entries(isPresent).flatMap(([name, check]) => (check() ? [] : name));
+
+/** Installs the missing programs through apt-get, or throws an error that names the command. */
+export function ensurePrograms(): void {
+  // Debian keeps haproxy and pgbouncer off an ordinary user's PATH.
+  process.env.PATH += `${delimiter}/usr/sbin`;
+
+  const wanted = missingPackages();
+  if (wanted.length === 0) return;
+  const sudo = process.getuid?.() === 0 ? [] : ["sudo"];
+  if (["apt-get", ...sudo].every((name) => onPath(name))) {
+    for (const args of [["update"], ["install", "--yes", "--no-install-recommends", ...wanted]]) {
+      const command = [...sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", ...args];
+      Bun.spawnSync(command, { stdio: ["inherit", "inherit", "inherit"] });
+    }
+  }
+
+  const missing = missingPackages();
+  if (missing.length > 0) {
+    throw new Error(`The tests need more programs. Run: ${[...sudo, "apt-get install", ...missing].join(" ")}`);
+  }
+}

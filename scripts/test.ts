@@ -1,0 +1,34 @@
+// `npm test`: installs the programs that the tests need, runs both suites and prints their sum.
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ensurePrograms } from "./programs.ts";
+import { type Tally, tally } from "./tally.ts";
+
+async function runSuite(args: (reportPath: string) => string[]): Promise<Tally> {
+  const folder = mkdtempSync(join(tmpdir(), "tabwatch-report-"));
+  const reportPath = join(folder, "junit.xml");
+  const exitCode = await Bun.spawn([process.execPath, ...args(reportPath)], {
+    env: { ...process.env, PLAYWRIGHT_JUNIT_OUTPUT_FILE: reportPath },
+    stdio: ["ignore", "inherit", "inherit"],
+  }).exited;
+  const report = existsSync(reportPath) ? readFileSync(reportPath, "utf8") : "";
+  rmSync(folder, { recursive: true });
+  return tally(report, exitCode);
+}
+
+function finish({ passed, failed }: Tally): never {
+  console.log(`${passed} passed, ${failed} failed`);
+  process.exit(failed === 0 ? 0 : 1);
+}
+
+try {
+  ensurePrograms();
+} catch (error) {
+  console.error((error as Error).message);
+  finish({ passed: 0, failed: 1 });
+}
+
+const unit = await runSuite((reportPath) => ["test", "--reporter=junit", `--reporter-outfile=${reportPath}`]);
+const browser = await runSuite(() => ["node_modules/@playwright/test/cli.js", "test", "--reporter=list,junit"]);
+finish({ passed: unit.passed + browser.passed, failed: unit.failed + browser.failed });
