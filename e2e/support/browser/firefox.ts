@@ -1,0 +1,114 @@
+import type { Browser, Page } from "./browser.ts";
+import { findFirefox } from "./programs.ts";
+import { launchRemote, type Remote } from "./remote.ts";
+import { ScriptedPage } from "./scripted-page.ts";
+
+const PREFERENCES = {
+  // With no name but localhost to resolve, Firefox stays on loopback.
+  "network.dns.disabled": true,
+  "network.trr.mode": 5,
+  "network.proxy.type": 0,
+  "network.captive-portal-service.enabled": false,
+  "network.connectivity-service.enabled": false,
+  // A process for each tab, so that one tab's hang or crash is its own.
+  "dom.ipc.processCount.webIsolated": 64,
+  "dom.disable_open_during_load": false,
+};
+
+/** Firefox over WebDriver BiDi. */
+export async function launchFirefox(): Promise<Browser> {
+  const preferences = Object.entries(PREFERENCES).map(([name, value]) => `user_pref("${name}", ${value});\n`);
+  const remote = await launchRemote({
+    command: (profile) => [
+      findFirefox(),
+      "--headless",
+      "--no-remote",
+      "--remote-debugging-port=0",
+      // BiDi has no call to crash or unload a tab, so those go through the browser's own window.
+      "--remote-allow-system-access",
+      "--profile",
+      profile,
+    ],
+    files: { "user.js": preferences.join("") },
+    address: (output) => output.match(/WebDriver BiDi listening on (\S+)\n/)?.[1]?.concat("/session"),
+  });
+  await remote.call("session.new", { capabilities: {} });
+
+  async function open(url: string) {
+    const { context } = await remote.call<{ context: string }>("browsingContext.create", { type: "window" });
+    await remote.call("browsingContext.navigate", { context, url, wait: "complete" });
+    return new FirefoxPage(remote, context);
+  }
+  return { ...remote.processes, open };
+}
+
+type Evaluated = { result: { value?: string }; exceptionDetails?: { text: string } };
+
+async function evaluateIn<T>(remote: Remote, context: string, promise: string): Promise<T> {
+  const expression = `Promise.resolve(${promise}).then((value) => JSON.stringify(value))`;
+  const params = { expression, target: { context }, awaitPromise: true };
+  const { result, exceptionDetails } = await remote.call<Evaluated>("script.evaluate", params);
+  if (exceptionDetails) throw new Error(exceptionDetails.text);
+  return result.value && JSON.parse(result.value);
+}
+
+class FirefoxPage extends ScriptedPage implements Page {
+  readonly #remote: Remote;
+  readonly #context: string;
+
+  constructor(remote: Remote, context: string) {
+    super();
+    this.#remote = remote;
+    this.#context = context;
+  }
+
+  evaluate<T>(expression: string) {
+    return evaluateIn<T>(this.#remote, this.#context, `(0, eval)(${JSON.stringify(expression)})`);
+  }
+
+  async reload() {
+    await this.#remote.call("browsingContext.reload", { context: this.#context, wait: "complete" });
+  }
+
+  async hide() {
+    await this.#remote.call("browsingContext.create", { type: "tab", referenceContext: this.#context });
+    await this.untilVisibility("hidden");
+  }
+
+  async show() {
+    await this.#withTab("gBrowser.selectedTab = tab");
+    await this.untilVisibility("visible");
+  }
+
+  async close() {
+    await this.#remote.call("browsingContext.close", { context: this.#context });
+  }
+
+  async crash() {
+    process.kill(await this.#withTab<number>("return tab.linkedBrowser.frameLoader.remoteTab.osPid"), "SIGKILL");
+  }
+
+  async freeze() {
+    throw new Error("Firefox does not freeze pages");
+  }
+
+  async discard() {
+    await this.hide();
+    await this.#withTab("await gBrowser.prepareDiscardBrowser(tab); gBrowser.discardBrowser(tab, true)");
+  }
+
+  /** Runs statements in the browser's own window, with this page's `tab` and its `gBrowser` in scope. */
+  async #withTab<T>(statements: string) {
+    type Tree = { contexts: [{ context: string }] };
+    const { contexts } = await this.#remote.call<Tree>("browsingContext.getTree", { "moz:scope": "chrome" });
+    const script = `(async () => {
+      const { NavigableManager } = ChromeUtils.importESModule("chrome://remote/content/shared/NavigableManager.sys.mjs");
+      for (const { gBrowser } of Services.wm.getEnumerator("navigator:browser")) {
+        const tab = gBrowser.tabs.find((tab) => NavigableManager.getIdForBrowser(tab.linkedBrowser) === "${this.#context}");
+        if (tab) return (async () => { ${statements} })();
+      }
+      throw new Error("The tab is gone");
+    })()`;
+    return evaluateIn<T>(this.#remote, contexts[0].context, script);
+  }
+}

@@ -1,0 +1,20 @@
+function findProgram(setting: string, names: string[]) {
+  const chosen = process.env[setting];
+  const candidates = chosen ? [chosen] : names;
+  const path = candidates.map((name) => Bun.which(name)).find(Boolean);
+  if (!path) throw new Error(`Found no ${candidates.join(" or ")}. Install it, or set ${setting} to its path.`);
+  return path;
+}
+
+export const findChromium = () => findProgram("CHROMIUM_BIN", ["chromium", "chromium-browser", "google-chrome"]);
+export const findFirefox = () => findProgram("FIREFOX_BIN", ["firefox-esr", "firefox"]);
+
+/** Keeps Chromium off every network but loopback. */
+export const CHROMIUM_OFFLINE_FLAGS = [
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+  "--no-proxy-server",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-quic",
+  "--disable-sync",
+];

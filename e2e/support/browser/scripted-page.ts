@@ -1,0 +1,38 @@
+import { until } from "../wait.ts";
+
+/** What a page can be made to do by script alone, which is the same in every browser. */
+export abstract class ScriptedPage {
+  abstract evaluate<T = unknown>(expression: string): Promise<T>;
+
+  navigate(url: string) {
+    return this.#leave(`location.href = ${JSON.stringify(url)}`);
+  }
+
+  back() {
+    return this.#leave("history.back()");
+  }
+
+  async block(ms: number) {
+    const loop = `const end = performance.now() + ${ms}; while (performance.now() < end);`;
+    // A hidden page's timers are throttled, and its messages are not.
+    await this.evaluate(`{
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => { ${loop} };
+      port2.postMessage(null);
+    }`);
+  }
+
+  protected async untilVisibility(state: DocumentVisibilityState) {
+    await this.untilTrue(`document.visibilityState === "${state}" && document.readyState === "complete"`);
+  }
+
+  protected async untilTrue(expression: string) {
+    // Between two documents there is nothing to evaluate in.
+    await until(expression, () => this.evaluate(expression).catch(() => false));
+  }
+
+  async #leave(statement: string) {
+    const origin = await this.evaluate(`setTimeout(() => { ${statement} }), performance.timeOrigin`);
+    await this.untilTrue(`performance.timeOrigin !== ${origin} && document.readyState === "complete"`);
+  }
+}

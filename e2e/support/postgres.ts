@@ -1,0 +1,36 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { findPostgres, openEmbedded } from "../../apps/server/src/embedded/index.ts";
+
+export type Cluster = Awaited<ReturnType<typeof startCluster>>;
+
+const pgBin = process.env.TABWATCH_PG_BIN ?? null;
+
+/** A throwaway cluster of real PostgreSQL. */
+export async function startCluster() {
+  const dataDir = await mkdtemp(join(tmpdir(), "tabwatch-cluster-"));
+  const { url, close } = await openEmbedded({ dataDir, pgBin, adminKey: null });
+  const program = join(findPostgres({ pgBin, dataDir })?.bin ?? "", "psql");
+  let databases = 0;
+
+  /** Runs a statement in the real `psql`, and gives its rows as text. */
+  async function psql(databaseUrl: string, statement: string) {
+    const text = await Bun.$`${program} -XAtq -F ${"\t"} -c ${statement} ${databaseUrl}`.text();
+    return text.split("\n").flatMap((line) => (line ? [line.split("\t")] : []));
+  }
+
+  return {
+    psql,
+    /** Gives the URL of a new, empty database. */
+    async createDatabase() {
+      const name = `test_${++databases}`;
+      await psql(url, `create database ${name}`);
+      return new URL(name, url).href;
+    },
+    async [Symbol.asyncDispose]() {
+      await close();
+      await rm(dataDir, { recursive: true, force: true });
+    },
+  };
+}

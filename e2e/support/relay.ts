@@ -1,0 +1,51 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+
+export type Relay = Awaited<ReturnType<typeof startRelay>>;
+
+/** A TCP relay to a port on loopback: the network between two parties, which a test can break. */
+export async function startRelay(targetPort: number) {
+  const sockets = new Set<Socket>();
+  let held: (() => void)[] | null = null;
+  const deliver = (step: () => void) => (held ? held.push(step) : step());
+
+  function forward(from: Socket, to: Socket) {
+    sockets.add(from);
+    from.setNoDelay(true);
+    from.on("data", (bytes) => deliver(() => to.writable && to.write(bytes)));
+    from.on("end", () => deliver(() => to.end()));
+    from.on("error", () => deliver(() => to.destroy()));
+    from.on("close", () => sockets.delete(from));
+  }
+
+  const listener = createServer({ allowHalfOpen: true }, (near) => {
+    const far = connect({ host: "127.0.0.1", port: targetPort, allowHalfOpen: true });
+    forward(near, far);
+    forward(far, near);
+  });
+  await once(listener.listen(0, "127.0.0.1"), "listening");
+  const { port } = listener.address() as AddressInfo;
+
+  return {
+    port,
+    url: `http://127.0.0.1:${port}`,
+    /** A black hole: nothing passes either way, on old connections or new ones, not even a close. */
+    hold() {
+      held ??= [];
+    },
+    /** Delivers what was held, in order. */
+    release() {
+      const steps = held ?? [];
+      held = null;
+      for (const step of steps) step();
+    },
+    /** Resets both sides of every open connection. */
+    reset() {
+      for (const socket of sockets) socket.resetAndDestroy();
+    },
+    [Symbol.dispose]() {
+      listener.close();
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+}

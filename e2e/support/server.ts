@@ -1,0 +1,68 @@
+import { join } from "node:path";
+import { Api } from "./api.ts";
+import { Child } from "./child.ts";
+import { freePort } from "./ports.ts";
+
+export const ADMIN_KEY = "an-admin-key-for-tests-only-0123456789";
+const MAIN = join(import.meta.dirname, "../../apps/cli/src/main.ts");
+
+/** Environment variables. `undefined` unsets a default. */
+export type Settings = Record<string, string | undefined>;
+
+/** A real `tabwatch serve` process, which keeps its port across restarts. */
+export class Server {
+  /** Starts a process, and waits until it is the writer. */
+  static async start(databaseUrl: string, settings?: Settings) {
+    const server = new Server(databaseUrl, settings);
+    await server.untilHealth("ready");
+    return server;
+  }
+
+  readonly port = freePort();
+  readonly url = `http://127.0.0.1:${this.port}`;
+  /** The API, called as the admin. */
+  readonly api = new Api(this.url, ADMIN_KEY);
+  readonly databaseUrl: string;
+  /** The latest process. */
+  process: Child;
+  readonly #settings: Settings;
+
+  /** Starts a process, and waits for nothing. */
+  constructor(databaseUrl: string, settings: Settings = {}) {
+    this.databaseUrl = databaseUrl;
+    this.#settings = { DATABASE_URL: databaseUrl, TABWATCH_ADMIN_KEY: ADMIN_KEY, PORT: `${this.port}`, ...settings };
+    this.process = this.#spawn();
+  }
+
+  /** The word that `/api/health/ready` answers, or null while nothing listens. */
+  health() {
+    return fetch(`${this.url}/api/health/ready`)
+      .then((response) => response.text())
+      .catch(() => null);
+  }
+
+  async untilHealth(word: string) {
+    await this.process.until(`the server to be ${word}`, async () => (await this.health()) === word);
+  }
+
+  /** Gives the exit code. */
+  stop(signal: NodeJS.Signals = "SIGTERM") {
+    this.process.signal(signal);
+    return this.process.exited;
+  }
+
+  /** Stops the process if it still runs, starts another, and waits until that is the writer. */
+  async restart() {
+    await this.stop();
+    this.process = this.#spawn();
+    await this.untilHealth("ready");
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.process.kill();
+  }
+
+  #spawn() {
+    return new Child([process.execPath, MAIN, "serve"], { PATH: process.env.PATH, ...this.#settings });
+  }
+}
