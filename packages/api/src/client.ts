@@ -1,0 +1,71 @@
+import type {
+  EventsPage,
+  KeyView,
+  Policy,
+  Role,
+  RoomsPage,
+  RoomTabsPage,
+  RoomView,
+  SessionView,
+  TabsPage,
+  TabView,
+  TokenRequest,
+} from "@tabwatch/protocol";
+import { type FeedOptions, feed } from "./feed.ts";
+import type { EventsQuery, FeedQuery, PageQuery, RoomsQuery, TabsQuery } from "./queries.ts";
+import { type Cancellable, type ClientOptions, path, type Query, Transport } from "./transport.ts";
+
+export type KeyRequest = { role: Role; prefix?: string | null; ttlSeconds?: number | null };
+export type KeysPage = { keys: KeyView[]; next: string | null };
+export type Credential = { ticket: string } | { key: string };
+export type Client = ReturnType<typeof createClient>;
+
+/** One method for each route. None repeats its request, except `feed`. */
+export function createClient(options: ClientOptions) {
+  const transport = new Transport(options);
+  const get = <Answer>(route: string, query: Query, call?: Cancellable) =>
+    transport.json<Answer>("GET", route, { query, signal: call?.signal });
+  const send = <Answer>(method: string, route: string, body: unknown, call?: Cancellable) =>
+    transport.json<Answer>(method, route, { body, signal: call?.signal });
+  const remove = async (route: string, query: Query, call?: Cancellable) => {
+    await transport.json("DELETE", route, { query, signal: call?.signal });
+  };
+
+  return {
+    /** The role and prefix of this client's key or cookie. */
+    getSession: (call?: Cancellable) => get<SessionView>("session", {}, call),
+    /** Sets a browser's cookie. */
+    signIn: (credential: Credential, call?: Cancellable) => send<SessionView>("POST", "session", credential, call),
+    signOut: (call?: Cancellable) => remove("session", {}, call),
+    /** A one-time link that signs a browser in as this client's key. */
+    createTicket: (call?: Cancellable) => send<{ ticket: string; url: string }>("POST", "tickets", {}, call),
+
+    listRooms: (query: RoomsQuery = {}, call?: Cancellable) => get<RoomsPage>("rooms", query, call),
+    getRoom: (room: string, call?: Cancellable) => get<RoomView>(path`rooms/${room}`, {}, call),
+    setPolicy: (room: string, policy: Partial<Policy>, call?: Cancellable) =>
+      send<RoomView>("PATCH", path`rooms/${room}`, policy, call),
+    setLeader: (room: string, tab: string, call?: Cancellable) =>
+      send<RoomView>("PUT", path`rooms/${room}/leader`, { tab }, call),
+
+    /** Live tabs, oldest first, and then gone ones, newest first, paged as one list. */
+    listRoomTabs: (room: string, query: PageQuery = {}, call?: Cancellable) =>
+      get<RoomTabsPage>(path`rooms/${room}/tabs`, query, call),
+    getTab: (room: string, id: string, call?: Cancellable) => get<TabView>(path`rooms/${room}/tabs/${id}`, {}, call),
+    listTabs: (query: TabsQuery = {}, call?: Cancellable) => get<TabsPage>("tabs", query, call),
+
+    listEvents: (query: EventsQuery = {}, call?: Cancellable) => get<EventsPage>("events", query, call),
+    /** Events in order, each once, through restarts and outages. It ends with its signal, and throws if refused. */
+    feed: (query: FeedQuery = {}, call: FeedOptions = {}) => feed(transport, query, call),
+
+    createToken: (room: string, request: TokenRequest = {}, call?: Cancellable) =>
+      send<{ id: string; token: string }>("POST", path`rooms/${room}/tokens`, request, call),
+    revokeToken: (room: string, id: string, call?: Cancellable) => remove(path`rooms/${room}/tokens/${id}`, {}, call),
+    revokeUserTokens: (room: string, user: string, call?: Cancellable) =>
+      remove(path`rooms/${room}/tokens`, { user }, call),
+
+    listKeys: (query: PageQuery = {}, call?: Cancellable) => get<KeysPage>("keys", query, call),
+    createKey: (request: KeyRequest, call?: Cancellable) =>
+      send<{ id: string; key: string }>("POST", "keys", request, call),
+    revokeKey: (id: string, call?: Cancellable) => remove(path`keys/${id}`, {}, call),
+  };
+}

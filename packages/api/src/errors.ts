@@ -1,0 +1,37 @@
+/** Every failure of a request. A cancelled request throws its signal's reason instead. */
+export abstract class TabwatchError extends Error {
+  abstract readonly code: string;
+  /** Whether the same request may work later. */
+  abstract readonly transient: boolean;
+}
+
+/** Tabwatch itself answered, with an error. */
+export class ApiError extends TabwatchError {
+  override readonly name = "ApiError";
+  readonly status: number;
+  readonly code: string;
+  readonly transient: boolean;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(status: number, code: string, message: string, retryAfterMs?: number) {
+    super(message);
+    this.status = status;
+    this.code = code;
+    this.transient = status >= 500 || status === 429;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** No answer of Tabwatch's arrived, so a request that changes something may or may not have done so. */
+export class UnreachableError extends TabwatchError {
+  override readonly name = "UnreachableError";
+  readonly code = "unreachable";
+  readonly transient = true;
+
+  constructor(url: URL, why: string, cause?: unknown) {
+    super(`cannot reach Tabwatch at ${url.origin}: ${why}`, { cause });
+  }
+}
+
+export const isTransient = (error: unknown): error is TabwatchError =>
+  error instanceof TabwatchError && error.transient;

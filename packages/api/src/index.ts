@@ -1,0 +1,24 @@
+export type {
+  EventKind,
+  EventsPage,
+  EventView,
+  KeyView,
+  Policy,
+  Role,
+  RoomsPage,
+  RoomTabsPage,
+  RoomView,
+  SessionView,
+  TabState,
+  TabsPage,
+  TabView,
+  TokenRequest,
+} from "@tabwatch/protocol";
+export { type Client, type Credential, createClient, type KeyRequest, type KeysPage } from "./client.ts";
+export { ApiError, isTransient, TabwatchError, UnreachableError } from "./errors.ts";
+export type { FeedItem, FeedOptions } from "./feed.ts";
+export { pages } from "./paging.ts";
+export type * from "./queries.ts";
+export { type RetryOptions, retrying } from "./retry.ts";
+export type { Cancellable, ClientOptions } from "./transport.ts";
+export { type Picture, type WatchOptions, watch } from "./watch.ts";

@@ -1,0 +1,90 @@
+import type { ApiErrorBody } from "@tabwatch/protocol";
+import { ApiError, TabwatchError, UnreachableError } from "./errors.ts";
+
+export type ClientOptions = {
+  /** The server's address, with its path prefix if it has one. */
+  url: string | URL;
+  /** Without one, a browser's sign-in cookie is used. */
+  key?: string;
+  /** How long an answer may take. The default is 10 s. */
+  timeoutMs?: number;
+};
+
+export type Cancellable = { signal?: AbortSignal };
+export type Query = Record<string, string | number | undefined>;
+type RequestOptions = Cancellable & { query?: Query; body?: unknown; accept?: string };
+
+function parseBase(address: string | URL): URL {
+  const text = String(address).trim();
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol)) throw new TypeError(`url must start with http:// or https://: ${text}`);
+  return new URL(`${url.origin}${url.pathname.replace(/\/+$/, "")}/api/`);
+}
+
+/** Fills in a route. A URL would resolve `.` and `..` to another route, so they are refused. */
+export function path(parts: TemplateStringsArray, ...names: string[]): string {
+  const unusable = names.find((name) => /^\.{0,2}$/.test(name));
+  if (unusable !== undefined) throw new TypeError(`"${unusable}" cannot be a room or an id`);
+  return String.raw(parts, ...names.map(encodeURIComponent));
+}
+
+/** Turns requests into answers or typed errors. */
+export class Transport {
+  readonly base: URL;
+  readonly timeoutMs: number;
+  readonly #authorization: Record<string, string>;
+
+  constructor({ url, key, timeoutMs = 10_000 }: ClientOptions) {
+    this.base = parseBase(url);
+    this.timeoutMs = timeoutMs;
+    // Checked here because fetch would quote the key in its error, and a retry would never end.
+    if (key && /[^ -~]/.test(key.trim())) throw new TypeError("key must be one line of printable ASCII");
+    this.#authorization = key ? { authorization: `Bearer ${key.trim()}` } : {};
+  }
+
+  async json<Answer>(method: string, route: string, options: RequestOptions = {}): Promise<Answer> {
+    const body = options.body === undefined ? undefined : JSON.stringify(options.body);
+    const deadline = AbortSignal.timeout(this.timeoutMs);
+    const signal = options.signal ? AbortSignal.any([options.signal, deadline]) : deadline;
+    try {
+      const response = await this.open(method, route, { ...options, body, signal });
+      return (response.status === 204 ? undefined : await response.json()) as Answer;
+    } catch (error) {
+      options.signal?.throwIfAborted();
+      throw this.explain(error, deadline.aborted);
+    }
+  }
+
+  /** Resolves to a successful response whose body is still unread. */
+  async open(method: string, route: string, options: RequestOptions & { body?: string }): Promise<Response> {
+    const { query = {}, body, accept = "application/json", signal } = options;
+    const url = new URL(route, this.base);
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
+    const headers = { accept, ...this.#authorization, ...(body && { "content-type": "application/json" }) };
+    const response = await fetch(url, { method, headers, body, signal, cache: "no-store" });
+    const expected = response.status === 204 || response.headers.get("content-type")?.startsWith(accept);
+    if (response.ok && expected) return response;
+    throw await this.#errorIn(response);
+  }
+
+  explain(error: unknown, timedOut: boolean): TabwatchError {
+    if (error instanceof TabwatchError) return error;
+    const { message, cause } = error as Error;
+    const why = timedOut ? "no answer in time" : (cause instanceof Error && cause.message) || message;
+    return new UnreachableError(this.base, why, error);
+  }
+
+  async #errorIn(response: Response): Promise<TabwatchError> {
+    const body = (await response.json().catch(() => null)) as Partial<ApiErrorBody> | null;
+    const { code, message } = body?.error ?? {};
+    if (typeof code !== "string" || typeof message !== "string") {
+      return new UnreachableError(this.base, `something else answered, with HTTP ${response.status}`);
+    }
+    return new ApiError(
+      response.status,
+      code,
+      message,
+      Number(response.headers.get("retry-after")) * 1000 || undefined,
+    );
+  }
+}
