@@ -1,5 +1,9 @@
 import { render } from "preact";
-import icon from "./icon.svg";
-import "./styles.css";
+import { App } from "./app.tsx";
+import "./styles/theme.css";
+import "./styles/layout.css";
+import "./styles/parts.css";
 
-render(<img src={new URL(icon, import.meta.url).href} alt="Tabwatch" />, document.body);
+const container = document.getElementById("app") as HTMLElement;
+container.replaceChildren();
+render(<App />, container);

@@ -1,0 +1,61 @@
+import { useRef, useState } from "preact/hooks";
+import { demoUrl } from "../router.tsx";
+import { api, root } from "../server.ts";
+import { canOperate, useSession } from "../session/use-session.ts";
+import { Icon } from "./icons.tsx";
+
+/** The empty state: how to make a page appear in `room`. */
+export function FirstTab({ title, room }: { title: string; room: string }) {
+  const operator = canOperate(useSession());
+  const [token, setToken] = useState<string>();
+  const [note, setNote] = useState("");
+  const code = useRef<HTMLElement>(null);
+  const snippet = `<script src="${root}tabwatch.js" data-token="${token ?? "TOKEN"}"></script>`;
+
+  async function mint() {
+    try {
+      setToken((await api.createToken(room)).token);
+      setNote("This token lasts a day.");
+    } catch (error) {
+      setNote(`No token was made: ${(error as Error).message}`);
+    }
+  }
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(snippet);
+      setNote("Copied. The token lasts a day.");
+    } catch {
+      // Pages on plain HTTP have no clipboard.
+      if (code.current) getSelection()?.selectAllChildren(code.current);
+      setNote("Selected: copy it with your keyboard.");
+    }
+  }
+
+  return (
+    <section class="card padded">
+      <h2>{title}</h2>
+      <p class="muted">
+        Paste this into a page, with a token for room <code>{room}</code>, and its tabs appear here.
+        {!operator && " An operator can make the token."}
+      </p>
+      <pre>
+        <code ref={code}>{snippet}</code>
+      </pre>
+      {operator && (
+        <div class="buttons">
+          <button type="button" class="primary" onClick={token ? copy : mint}>
+            <Icon name={token ? "copy" : "plus"} />
+            {token ? "Copy" : "Fill in a token"}
+          </button>
+          <a class="button" href={demoUrl} target="_blank" rel="noopener">
+            Try the demo
+          </a>
+          <span class="small muted" aria-live="polite">
+            {note}
+          </span>
+        </div>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,20 @@
+import type { ComponentChildren } from "preact";
+
+export const Notice = ({ title, children }: { title: string; children: ComponentChildren }) => (
+  <div class="card notice" role="alert">
+    <h1>{title}</h1>
+    {children}
+  </div>
+);
+
+export const ReloadButton = () => (
+  <button type="button" class="primary" onClick={() => location.reload()}>
+    Reload the page
+  </button>
+);
+
+export const ShowMore = ({ onClick }: { onClick: () => void }) => (
+  <button type="button" class="more" onClick={onClick}>
+    Show more
+  </button>
+);
