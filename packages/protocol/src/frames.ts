@@ -136,6 +136,8 @@ export type ServerFrame =
   | { t: "poke" }
   /** This process has lost its database, and another may be the writer by now. */
   | { t: "paused"; paused: boolean }
+  /** A frame was ignored, and why. */
+  | { t: "problem"; message: string }
   | { t: "emitted"; n: number; error?: string }
   | { t: "claimed"; n: number; granted: boolean }
   | { t: "renewed"; expiresInMs: number | null };

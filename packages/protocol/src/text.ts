@@ -18,7 +18,7 @@ export const shortText = cutTo(maxNameLength);
 export const longText = cutTo(maxTextLength);
 
 export const labels = z
-  .record(name, shortText)
+  .record(shortText, shortText)
   .refine((all) => Object.keys(all).length <= maxLabels, `is over the limit maxLabels (${maxLabels})`);
 
 /** PostgreSQL stores neither a NUL nor a lone surrogate. */
@@ -27,12 +27,22 @@ export const storableText = (text: string) => text.toWellFormed().replaceAll("\0
 /** Input that cannot be used. Its message is meant for the sender. */
 export class BadInput extends Error {}
 
-function storable(value: unknown, depth: number): unknown {
-  if (typeof value === "string") return storableText(value);
-  if (typeof value !== "object" || value === null) return value;
-  if (depth >= maxJsonDepth) throw new BadInput(`the JSON is over the limit maxJsonDepth (${maxJsonDepth})`);
-  if (Array.isArray(value)) return value.map((item) => storable(item, depth + 1));
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [storableText(key), storable(item, depth + 1)]));
+/** Well-formed JSON that nests too deeply. Its top level can still be read. */
+export class TooDeep extends BadInput {
+  constructor(readonly value: unknown) {
+    super(`the JSON is over the limit maxJsonDepth (${maxJsonDepth})`);
+  }
+}
+
+function storable(root: unknown) {
+  const clean = (value: unknown, depth: number): unknown => {
+    if (typeof value === "string") return storableText(value);
+    if (typeof value !== "object" || value === null) return value;
+    if (depth >= maxJsonDepth) throw new TooDeep(root);
+    if (Array.isArray(value)) return value.map((item) => clean(item, depth + 1));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [storableText(key), clean(item, depth + 1)]));
+  };
+  return clean(root, 0);
 }
 
 /** Parses JSON from outside into a value that can always be written to the journal. */
@@ -44,7 +54,7 @@ export function parseJson(text: string): unknown {
     throw new BadInput(`malformed JSON (${(error as Error).message.slice(0, 100)})`);
   }
   // A beat is too short to nest deeply, and has no escapes.
-  return text.length < 2 * maxJsonDepth && !text.includes("\\u") ? value : storable(value, 0);
+  return text.length < 2 * maxJsonDepth && !text.includes("\\u") ? value : storable(value);
 }
 
 export function parseAs<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {

@@ -1,0 +1,183 @@
+// Finds the tab that a load belongs to, and connects its socket.
+import { closeBadFrame, closeReplaced, closeSuperseded } from "@tabwatch/protocol";
+import { Deadlines } from "./deadlines.ts";
+import { elect, leadOf, placeCandidate } from "./election.ts";
+import { applyStatus, beat, goodbye, signOfLife } from "./evidence.ts";
+import { endToken, expiresInMs } from "./grants.ts";
+import { newLoad } from "./load.ts";
+import type { Grant, Greeting, Newcomer, Speaker, Tab } from "./model.ts";
+import { recordVerdict } from "./record.ts";
+import { addTab } from "./records.ts";
+import { revisePast } from "./revisions.ts";
+import { retire, standingOf } from "./succession.ts";
+import type { World } from "./world.ts";
+
+const maxContenders = 16;
+
+export const goodbyeKey = ({ secretHash, load }: Pick<Speaker, "secretHash" | "load">) => `${secretHash} ${load}`;
+
+export function admit(world: World, newcomer: Newcomer) {
+  const tab = world.tab(newcomer.room, newcomer.tab);
+  const { grant, greeting } = newcomer;
+  if (!tab) {
+    if (grant) create(world, newcomer.tab, newcomer, grant);
+    return;
+  }
+  if (tab.secretHash !== newcomer.secretHash) return separate(world, newcomer, null);
+  if (grant && grant.user !== tab.grant.user) {
+    // The page lives on as another user's tab, so this one is over.
+    if (greeting && tab.load.id === newcomer.load) endToken(world, tab, closeReplaced, "another user signed in");
+    return separate(world, newcomer, null);
+  }
+  if (tab.load.id === newcomer.load) {
+    if (greeting) connect(world, tab, greeting);
+    else tab.load.beacon = true;
+    return;
+  }
+
+  const past = tab.past.find((load) => load.id === newcomer.load);
+  if (past) {
+    if (!greeting) return;
+    if (past.over) return world.refuse(greeting.socket, closeSuperseded, "this load is over");
+    revisePast(
+      world,
+      tab,
+      past,
+      null,
+      "The load came back after another had taken its place, and is now a tab of its own.",
+    );
+    return separate(world, newcomer, tab, past.emitted);
+  }
+  contend(world, tab, newcomer);
+}
+
+function contend(world: World, tab: Tab, newcomer: Newcomer) {
+  const earlier = tab.contenders.find((contender) => contender.load === newcomer.load);
+  const { greeting } = newcomer;
+  if (earlier && !greeting) return;
+  if (earlier?.greeting) world.refuse(earlier.greeting.socket, closeReplaced, "replaced by a newer socket");
+  if (!earlier && tab.contenders.length >= maxContenders) return separate(world, newcomer, tab);
+
+  if (earlier) Object.assign(earlier, newcomer);
+  else tab.contenders.push({ ...newcomer, at: world.now });
+  if (greeting) world.tabsBySocket.set(greeting.socket, tab);
+  world.reply(tab, { t: "poke" });
+  world.touchedTabs.add(tab);
+}
+
+export function settleContenders(world: World, tab: Tab, deadlines: Deadlines) {
+  for (const contender of [...tab.contenders]) {
+    const standing = standingOf(world, tab, contender, deadlines);
+    if (standing === "waiting") continue;
+    tab.contenders.splice(tab.contenders.indexOf(contender), 1);
+    if (standing === "copy") {
+      separate(world, contender, tab);
+      continue;
+    }
+    retire(world, tab, contender);
+    world.hangUp(tab, closeReplaced, "a newer load has arrived");
+    const from = tab.load.id;
+    tab.load = loadOf(world, contender, false);
+    tab.loads += 1;
+    tab.row = null;
+    world.journal("tab-reloaded", tab.room, tab.id, { load: tab.load.id, from, loads: tab.loads });
+    begin(world, tab, contender);
+    // The rest now stand against another load.
+    tab.contenders = tab.contenders.filter((other) => other.greeting || !tab.past.some(({ id }) => id === other.load));
+    for (const other of tab.contenders.splice(0)) admit(world, other);
+    return;
+  }
+}
+
+/** Gives the newcomer an id of its own. It learns that id from its welcome, so this waits for a hello. */
+function separate(world: World, newcomer: Newcomer, original: Tab | null, emitted = 0) {
+  const { greeting } = newcomer;
+  if (!greeting) return;
+  const existing = world.tab(newcomer.room, greeting.spareId);
+  if (existing) {
+    const same = existing.secretHash === newcomer.secretHash && existing.grant.user === greeting.grant.user;
+    if (same && existing.load.id === newcomer.load) connect(world, existing, greeting);
+    else world.refuse(greeting.socket, same ? closeSuperseded : closeBadFrame, "this load belongs to another tab");
+    return;
+  }
+  if (original)
+    world.journal("tab-duplicated", newcomer.room, greeting.spareId, { of: original.id, load: newcomer.load });
+  // The loads before it were the original's.
+  const copy = { ...newcomer, arrival: { ...newcomer.arrival, before: [] } };
+  create(world, greeting.spareId, copy, greeting.grant).load.emitted = emitted;
+}
+
+const loadOf = (world: World, { load, arrival, browser }: Newcomer, first: boolean) =>
+  newLoad(load, { ...arrival, browser, first }, world.now, world.stamp);
+
+function create(world: World, id: string, newcomer: Newcomer, grant: Grant) {
+  // Strictly rising, so that the older of two tabs is never in doubt.
+  world.newestStamp = Math.max(world.stamp, world.newestStamp + 0.001);
+  const tab = addTab(world, {
+    room: newcomer.room,
+    id,
+    secretHash: newcomer.secretHash,
+    createdStamp: world.newestStamp,
+    focusedStamp: null,
+    grant,
+    loads: 1,
+    load: loadOf(world, newcomer, true),
+    past: (newcomer.arrival.before ?? []).map(({ load, over }) => ({ id: load, over, emitted: 0, row: null })),
+    verdict: { state: "loading", cause: null, gone: false, because: "", sinceStamp: world.stamp },
+  });
+  begin(world, tab, newcomer);
+  return tab;
+}
+
+function begin(world: World, tab: Tab, newcomer: Newcomer) {
+  const { greeting } = newcomer;
+  tab.load.beacon = !greeting;
+  world.amend(tab);
+  // Ready means that the page can be talked to, which only its worker can show.
+  if (greeting) connect(world, tab, greeting);
+  else applyStatus(world, tab, { ...newcomer.status, rev: undefined, ready: false });
+  recordVerdict(world, tab);
+
+  const key = goodbyeKey(newcomer);
+  const early = world.earlyGoodbyes.get(key);
+  if (early) goodbye(world, tab, early);
+  world.earlyGoodbyes.delete(key);
+}
+
+function connect(world: World, tab: Tab, { socket, hello, grant }: Greeting) {
+  const { load } = tab;
+  if (load.departure?.kind === "goodbye") return world.refuse(socket, closeSuperseded, "this load is over");
+
+  world.hangUp(tab, closeReplaced, "replaced by a newer socket");
+  if (load.lost?.code) {
+    const gapMs = Math.round(world.now - load.lost.at);
+    world.journal("tab-reconnected", tab.room, tab.id, { load: load.id, code: load.lost.code, gapMs });
+  }
+  const { user, can, tokenId, expiresStamp } = tab.grant;
+  const sameGrant = user === grant.user && tokenId === grant.tokenId && expiresStamp === grant.expiresStamp;
+  if (!sameGrant || `${can}` !== `${grant.can}`) world.changes.tabs.add(tab);
+  tab.grant = grant;
+  const connection = { id: socket, beatMs: 0, toldAt: world.now, pingedAt: null, pongs: null };
+  tab.socket = connection;
+  world.tabsBySocket.set(socket, tab);
+  load.workerless = hello.workerless ?? false;
+  load.lost = null;
+  load.departure = null;
+  load.report = null;
+
+  signOfLife(world, tab);
+  load.blindUntil = 0;
+  applyStatus(world, tab, { ready: true, ...hello });
+  // A client that gives no `seq` here counts its beats afresh on each socket.
+  if (hello.seq === undefined) load.seq = -2;
+  beat(world, tab, { ...hello, seq: hello.seq ?? -1, lagMs: hello.lagMs ?? 0 });
+
+  recordVerdict(world, tab);
+  placeCandidate(world, tab);
+  elect(world, tab.home, new Deadlines(world.now));
+  const lead = leadOf(tab);
+  connection.beatMs = lead.beatMs;
+  if (hello.nextMs === undefined) load.nextMs = lead.beatMs;
+  world.touchedTabs.add(tab);
+  world.tell(tab, { t: "welcome", tab: tab.id, ...lead, beacon: load.beacon, expiresInMs: expiresInMs(world, grant) });
+}

@@ -1,0 +1,94 @@
+import { claimGapMs, fastBeatMs, freshMs, type Lead, pingMs, reloadMs, returnMs, slowBeatMs } from "@tabwatch/protocol";
+import type { Deadlines } from "./deadlines.ts";
+import type { Room, Tab } from "./model.ts";
+import { isHealthy, isTroubled } from "./verdict.ts";
+import { policyOf } from "./view.ts";
+import type { World } from "./world.ts";
+
+const mayLead = (tab: Tab) => tab.grant.can.includes("lead");
+
+export const isEligible = (tab: Tab) => isHealthy(tab.verdict.state) && tab.socket !== null && mayLead(tab);
+
+export const leaderOf = (room: Room) => (room.leader === null ? undefined : room.tabs.get(room.leader));
+
+export function leadOf(tab: Tab): Lead & { beatMs: number } {
+  const leader = tab.home.leader === tab.id;
+  return { leader, term: tab.home.term, beatMs: leader || tab.load.visibility === "visible" ? fastBeatMs : slowBeatMs };
+}
+
+export function moveLead(world: World, room: Room, next: Tab | undefined, reason: string) {
+  const previous = leaderOf(room);
+  const from = room.leader;
+  const to = next?.id ?? null;
+  if (from === to) return;
+  room.leader = to;
+  room.term += 1;
+  world.changes.rooms.add(room);
+  world.touchedRooms.add(room);
+  world.journal("leader-changed", room.name, to ?? from, { from, to, term: room.term, reason });
+  for (const tab of [previous, next]) {
+    if (!tab) continue;
+    world.changes.tabs.add(tab);
+    // One that is still to be welcomed learns it there.
+    if (tab.socket?.beatMs) world.tell(tab, { t: "lead", ...leadOf(tab) });
+  }
+}
+
+/** From when the leader counts as unfit, on the evidence so far. */
+function unfitAt({ verdict, load, socket, troubledAt }: Tab) {
+  if (isTroubled(verdict.state)) return troubledAt;
+  if (load.departure) return Infinity;
+  if (!load.ready) return load.arrivedAt + reloadMs;
+  return socket ? Infinity : (load.lost?.at ?? load.arrivedAt) + returnMs;
+}
+
+/**
+ * What stopped the leader (a cut network, a shared process that hangs) may have stopped its
+ * successor too, which shows later if that one beats slowly. So only a tab that was just heard will do.
+ */
+function failOver(world: World, room: Room, leader: Tab, deadlines: Deadlines) {
+  const isFresh = ({ load }: Tab) => world.now - (load.heardAt ?? 0) <= freshMs && load.lagMs < fastBeatMs;
+  const reason = isHealthy(leader.verdict.state) ? "no-socket" : leader.verdict.state;
+  const oldest = room.eligible.first?.item();
+  if (!oldest) return;
+  if (isFresh(oldest)) return moveLead(world, room, oldest, reason);
+
+  if (world.now - room.polledAt > freshMs) {
+    room.polledAt = world.now;
+    for (const slot of room.eligible.slots) world.reply(slot.item(), { t: "poke" });
+  }
+  if (!deadlines.passed(room.polledAt + pingMs)) return;
+  const fresh = room.eligible.slots.filter((slot) => isFresh(slot.item()));
+  if (fresh.length === 0) deadlines.passed(world.now + pingMs);
+  else moveLead(world, room, fresh.reduce((a, b) => (b.key < a.key ? b : a)).item(), reason);
+}
+
+export function elect(world: World, room: Room, deadlines: Deadlines) {
+  if (world.paused) return;
+  const leader = leaderOf(room);
+  if (!leader || leader.verdict.gone || !mayLead(leader)) {
+    const reason = !leader ? "vacant" : leader.verdict.gone ? leader.verdict.state : "not-allowed";
+    return moveLead(world, room, room.eligible.first?.item(), reason);
+  }
+  const failsOverAt = unfitAt(leader) + (policyOf(room).failoverMs ?? Infinity);
+  if (deadlines.passed(Math.max(failsOverAt, leader.load.excusedUntil))) failOver(world, room, leader, deadlines);
+}
+
+export function claim(world: World, tab: Tab) {
+  const room = tab.home;
+  const leader = leaderOf(room);
+  if (leader === tab) return true;
+  const blocked = world.paused || leader?.verdict.state === "busy" || world.now - room.claimedAt < claimGapMs;
+  if (blocked || !isEligible(tab)) return false;
+  room.claimedAt = world.now;
+  moveLead(world, room, tab, "claimed");
+  return true;
+}
+
+/** Keeps the room's list of eligible tabs in step with this tab. */
+export function placeCandidate(world: World, tab: Tab) {
+  const key = isEligible(tab) ? tab.createdStamp : Infinity;
+  if (key === tab.candidacy.key && tab.home.leader !== tab.id) return;
+  tab.home.eligible.set(tab.candidacy, key);
+  world.touchedRooms.add(tab.home);
+}

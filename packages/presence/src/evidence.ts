@@ -1,0 +1,159 @@
+// Records what a tab's current load says and what its socket does. The reconciler draws the conclusions.
+import {
+  beatSlackMs,
+  closeGoingAway,
+  closeRestarting,
+  fastBeatMs,
+  type Goodbye,
+  keptSamples,
+  leavingMs,
+  overdueMs,
+  type PageStatus,
+  type Pulse,
+  returnMs,
+  slowBeatMs,
+} from "@tabwatch/protocol";
+import { excuse, noteLoss } from "./excuses.ts";
+import type { Doubt } from "./load.ts";
+import type { Tab } from "./model.ts";
+import type { World } from "./world.ts";
+
+const closeNormal = 1000;
+const closeNoStatus = 1005;
+const firefoxCrashReason = "Child was killed";
+
+export function signOfLife(world: World, tab: Tab) {
+  const { load, socket } = tab;
+  // After a gap, old beats arrive in a burst, and a beacon sent during it is lost.
+  if (load.heardAt !== null && world.now - load.heardAt > load.nextMs + fastBeatMs) {
+    load.blindUntil = world.now + leavingMs;
+  }
+  if (load.silence || load.expired) {
+    load.silence = null;
+    load.expired = false;
+    world.touchedTabs.add(tab);
+  }
+  if (load.excusedUntil !== 0) world.touchedTabs.add(tab);
+  load.heardAt = world.now;
+  load.excusedUntil = 0;
+  load.awaited = false;
+  if (socket && (socket.pingedAt !== null || socket.pongs)) {
+    socket.pingedAt = null;
+    socket.pongs = null;
+    world.touchedTabs.add(tab);
+  }
+}
+
+/** Whether a beat shows that the page outlived its departure, if it has one. */
+function survives(world: World, tab: Tab, socketDown: boolean) {
+  const { departure } = tab.load;
+  if (!departure) return true;
+  if (departure.kind !== "dropped") return false;
+  departure.stirredAt ??= world.now;
+  // One beat may have been in flight as the page died. A second one was not.
+  if (!socketDown && world.now - departure.stirredAt < beatSlackMs) return false;
+  tab.load.departure = null;
+  tab.load.report = null;
+  world.amend(tab);
+  return true;
+}
+
+export function beat(world: World, tab: Tab, pulse: Pulse, status?: PageStatus, socketDown = false) {
+  const { load } = tab;
+  if (pulse.seq <= load.seq) return;
+  load.seq = pulse.seq;
+  if (!survives(world, tab, socketDown)) return;
+
+  const nextMs = Math.min(Math.max(pulse.nextMs ?? (tab.socket?.beatMs || load.nextMs), fastBeatMs), slowBeatMs);
+  const activity = pulse.activity ?? null;
+  // A healthy tab's ordinary beat changes nothing, and its timer finds the new time when it fires.
+  const ordinary =
+    tab.verdict.state === "present" &&
+    pulse.lagMs < overdueMs &&
+    nextMs === load.nextMs &&
+    !activity &&
+    tab.contenders.length === 0;
+  if (!ordinary) world.touchedTabs.add(tab);
+
+  signOfLife(world, tab);
+  if (load.report && tab.verdict.gone) load.report = null;
+  load.lagMs = pulse.lagMs;
+  load.nextMs = nextMs;
+  load.activity = activity;
+  if (status) applyStatus(world, tab, status);
+}
+
+export function applyStatus(world: World, tab: Tab, status: PageStatus) {
+  const { load } = tab;
+  if (status.rev !== undefined && status.rev <= load.rev) return;
+  load.rev = status.rev ?? load.rev;
+  load.visibility = status.visibility ?? load.visibility;
+  load.ready = status.ready ?? load.ready;
+  load.printing = status.printing ?? load.printing;
+  load.url = status.url ?? load.url;
+  load.labels = status.labels ?? load.labels;
+  if (status.focused) tab.focusedStamp = world.stamp;
+  if (status.frozen) load.frozenAt ??= world.now;
+  else if (status.frozen === false && load.frozenAt !== null) {
+    load.frozenAt = null;
+    load.thawedAt = world.now;
+    signOfLife(world, tab);
+  }
+  // A page that is being shut down hides first, and that beacon can lose the race with the close.
+  if (load.departure?.kind === "dropped" && load.visibility === "hidden") load.departure.doubt ??= "while-hidden";
+  world.amend(tab);
+}
+
+export function goodbye(world: World, tab: Tab, { cause, reload = false }: Goodbye) {
+  const { load } = tab;
+  if (load.departure?.kind === "goodbye") return;
+  load.departure = { kind: "goodbye", at: world.now, final: tab.verdict.gone, cause, reload };
+  load.excusedUntil = 0;
+  world.amend(tab);
+}
+
+export function pong(world: World, tab: Tab) {
+  const { socket } = tab;
+  if (!socket || socket.pingedAt === null) return;
+  socket.pingedAt = null;
+  socket.pongs = { firstAt: socket.pongs?.firstAt ?? world.now, lastAt: world.now };
+  world.touchedTabs.add(tab);
+}
+
+function doubtAbout(world: World, { load }: Tab, code: number): Doubt | null {
+  const hidden = load.visibility === "hidden";
+  if (load.lagMs >= overdueMs || (load.silence?.kind === "mute" && !hidden)) return "while-hung";
+  if (hidden || load.frozenAt !== null) return "while-hidden";
+  const silent = world.now - (load.heardAt ?? 0) > load.nextMs + fastBeatMs;
+  const couldMissGoodbye = world.paused || silent || world.now < load.blindUntil || !load.beacon;
+  // Firefox names a crash in its close frame, and sends a bare 1001 at the start of every navigation.
+  const crashLooksOtherwise = code !== closeGoingAway || load.browser?.startsWith("Firefox");
+  return couldMissGoodbye || crashLooksOtherwise ? "unobserved" : null;
+}
+
+export function socketClosed(world: World, tab: Tab, code: number, reason: string) {
+  const { load } = tab;
+  tab.socket = null;
+  load.lost = { at: world.now, code: code === closeRestarting ? null : code };
+  world.touchedTabs.add(tab);
+  if (load.departure) return;
+  // A standby that was forwarding this socket is restarting.
+  if (code === closeRestarting) return excuse(world, tab, returnMs);
+
+  if (code === closeGoingAway || code === closeNormal || code === closeNoStatus) {
+    const thawing =
+      tab.verdict.state === "suspended" || (load.thawedAt !== null && world.now - load.thawedAt < leavingMs);
+    const doubt = doubtAbout(world, tab, code);
+    load.departure = { kind: "dropped", at: world.now, final: false, doubt, thawing, stirredAt: null };
+    world.amend(tab);
+    if (reason === firefoxCrashReason) {
+      load.report ??= "reported";
+      return;
+    }
+  }
+  noteLoss(world, tab);
+}
+
+export function keepSample<Sample>(samples: Sample[], sample: Sample) {
+  if (samples.push(sample) > keptSamples) samples.shift();
+}

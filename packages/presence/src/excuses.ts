@@ -1,0 +1,38 @@
+// Silence that the server or its proxy caused is no evidence against a tab.
+import { leavingMs, returnMs } from "@tabwatch/protocol";
+import type { Tab } from "./model.ts";
+import type { World } from "./world.ts";
+
+/** Fewer sockets than this, lost together, are as likely to be one browser as one proxy. */
+const stormSockets = 5;
+
+export function excuse(world: World, tab: Tab, forMs: number) {
+  const { load, socket } = tab;
+  load.excusedUntil = Math.max(load.excusedUntil, world.now + forMs);
+  load.blindUntil = world.now + leavingMs;
+  if (load.departure?.kind === "dropped" && !load.departure.final) load.departure.doubt ??= "unobserved";
+  if (socket) socket.pingedAt = null;
+  world.touchedTabs.add(tab);
+}
+
+/** Notes a socket that ended with no goodbye, and excuses them all if most did so at once. */
+export function noteLoss(world: World, tab: Tab) {
+  const { losses, now } = world;
+  if (now < world.stormUntil) return excuse(world, tab, returnMs);
+
+  for (const [load, loss] of losses) {
+    if (now - loss.at < leavingMs) break;
+    losses.delete(load);
+  }
+  losses.delete(tab.load);
+  losses.set(tab.load, { at: now, tab });
+  if (losses.size < stormSockets || losses.size <= world.tabsBySocket.size) return;
+
+  for (const [load, loss] of losses) {
+    const unexplained = loss.tab.load === load && !loss.tab.socket && load.departure?.kind !== "goodbye";
+    if (unexplained) excuse(world, loss.tab, returnMs);
+    else losses.delete(load);
+  }
+  if (losses.size >= stormSockets) world.stormUntil = now + leavingMs;
+  losses.clear();
+}

@@ -1,0 +1,41 @@
+import { closeInvalidToken, closeTokenExpired } from "@tabwatch/protocol";
+import type { Grant, Revocation, Tab } from "./model.ts";
+import type { World } from "./world.ts";
+
+export function isRevoked(grant: Grant, { by, subject, stamp }: Omit<Revocation, "room">) {
+  if (by === "token") return grant.tokenId === subject;
+  return grant.user === subject && (grant.issuedStamp ?? 0) <= stamp;
+}
+
+export const expiresInMs = (world: World, { expiresStamp }: Grant) =>
+  expiresStamp === null ? null : expiresStamp - world.stamp;
+
+/** Only a hello with a good token brings the load back. */
+export function endToken(world: World, tab: Tab, code: number, reason: string) {
+  world.hangUp(tab, code, reason);
+  if (tab.load.departure?.kind === "goodbye" || tab.verdict.gone) return;
+  tab.load.departure = { kind: "token-ended", at: world.now, final: false };
+  world.amend(tab);
+}
+
+export function renew(world: World, tab: Tab, grant: Grant) {
+  // Another user is another tab, which the next hello sorts out.
+  if (grant.user !== tab.grant.user) return endToken(world, tab, closeTokenExpired, "the token is another user's");
+  tab.grant = grant;
+  world.amend(tab);
+  world.tell(tab, { t: "renewed", expiresInMs: expiresInMs(world, grant) });
+}
+
+export function revoke(world: World, revocation: Revocation) {
+  const { room, by, subject } = revocation;
+  world.changes.revocations.push(revocation);
+  world.journal("tokens-revoked", room, null, { [by]: subject });
+  for (const tab of world.rooms.get(room)?.tabs.values() ?? []) {
+    if (isRevoked(tab.grant, revocation)) endToken(world, tab, closeInvalidToken, "token revoked");
+    tab.contenders = tab.contenders.filter(({ greeting }) => {
+      if (!greeting || !isRevoked(greeting.grant, revocation)) return true;
+      world.refuse(greeting.socket, closeInvalidToken, "token revoked");
+      return false;
+    });
+  }
+}

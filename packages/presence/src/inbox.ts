@@ -1,0 +1,84 @@
+// Takes a frame or a signal to the load that it is about.
+import { type ClientFrame, keepAliveMs, type Signal, type SignalAnswer, slowBeatMs } from "@tabwatch/protocol";
+import { goodbyeKey } from "./admission.ts";
+import { claim } from "./election.ts";
+import { applyStatus, beat, goodbye, keepSample } from "./evidence.ts";
+import { crashes } from "./explain.ts";
+import type { CrashCause } from "./load.ts";
+import type { Speaker, Tab } from "./model.ts";
+import { revisePast } from "./revisions.ts";
+import type { World } from "./world.ts";
+
+/** Hellos and tokens are verified by the shell first, and come in by their own doors. */
+export type TabFrame = Exclude<ClientFrame, { t: "hello" | "token" }>;
+export type LoadSignal = Exclude<Signal, { t: "arrive" }>;
+
+const maxEarlyGoodbyes = 10_000;
+
+export function receiveFrame(world: World, tab: Tab, frame: TabFrame) {
+  const { load, socket } = tab;
+  switch (frame.t) {
+    case "beat":
+      beat(world, tab, frame, frame.status);
+      if (socket && (tab.home.leader === tab.id || world.now - socket.toldAt > keepAliveMs - 2 * slowBeatMs)) {
+        socket.toldAt = world.now;
+        world.reply(tab, { t: "ack", seq: frame.seq });
+      }
+      return;
+    case "goodbye":
+      return goodbye(world, tab, frame);
+    case "census":
+      return keepSample(load.census, { ...frame.sample, stamp: world.stamp });
+    case "error":
+      return keepSample(load.errors, { ...frame.error, stamp: world.stamp });
+    case "claim":
+      return world.tell(tab, { t: "claimed", n: frame.n, granted: claim(world, tab) });
+    case "emit": {
+      const { n, name, data = null } = frame;
+      if (!tab.grant.can.includes("emit")) return world.tell(tab, { t: "emitted", n, error: 'the token lacks "emit"' });
+      if (n > load.emitted) {
+        load.emitted = n;
+        world.changes.tabs.add(tab);
+        world.journal("app-event", tab.room, tab.id, { name, data });
+      }
+      return world.tell(tab, { t: "emitted", n });
+    }
+  }
+}
+
+export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal): SignalAnswer {
+  const found = world.tab(speaker.room, speaker.tab);
+  const tab = found?.secretHash === speaker.secretHash ? found : undefined;
+
+  if (tab?.load.id === speaker.load) {
+    if (signal.t === "beat") beat(world, tab, signal, signal.status, signal.down);
+    else if (signal.t === "goodbye") goodbye(world, tab, signal);
+    else {
+      tab.load.beacon = true;
+      applyStatus(world, tab, signal.status);
+    }
+    return { socket: tab.socket !== null, leader: tab.home.leader === tab.id };
+  }
+
+  if (signal.t === "goodbye") {
+    const past = tab?.past.find((load) => load.id === speaker.load);
+    if (tab && past) {
+      past.over = true;
+      revisePast(world, tab, past, { state: "closed", cause: signal.cause }, "Its goodbye arrived late.");
+    } else {
+      const { earlyGoodbyes } = world;
+      earlyGoodbyes.set(goodbyeKey(speaker), { t: "goodbye", cause: signal.cause, reload: signal.reload });
+      if (earlyGoodbyes.size > maxEarlyGoodbyes) earlyGoodbyes.delete(earlyGoodbyes.keys().next().value as string);
+    }
+  }
+  return { socket: false, leader: false };
+}
+
+export function receiveReport(world: World, tab: Tab, loadId: string, cause: CrashCause) {
+  if (tab.load.id === loadId) {
+    tab.load.report = cause;
+    return world.amend(tab);
+  }
+  const past = tab.past.find((load) => load.id === loadId);
+  if (past) revisePast(world, tab, past, { state: "crashed", cause }, `${crashes[cause]}.`);
+}

@@ -1,0 +1,7 @@
+export { isRevoked } from "./grants.ts";
+export type { LoadSignal, TabFrame } from "./inbox.ts";
+export type { CrashCause } from "./load.ts";
+export type { Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, TabRecord } from "./model.ts";
+export { type Batch, type Denial, Presence, type Records } from "./presence.ts";
+export { iso, policyOf } from "./view.ts";
+export type { Effect, JournalEvent } from "./world.ts";

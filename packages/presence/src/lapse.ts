@@ -1,0 +1,89 @@
+// Turns the passing of time into evidence, which then stays with the load until a sign of life clears it.
+import {
+  beatSlackMs,
+  closeTokenExpired,
+  leavingMs,
+  missedBeats,
+  pongMs,
+  readyMs,
+  reloadMs,
+  returnMs,
+  suspendedGoneMs,
+  unreachableGoneMs,
+} from "@tabwatch/protocol";
+import type { Deadlines } from "./deadlines.ts";
+import { endToken } from "./grants.ts";
+import type { Departure, Load, Silence } from "./load.ts";
+import type { Socket, Tab } from "./model.ts";
+import type { World } from "./world.ts";
+
+type Passed = (at: number) => boolean;
+
+/** Early enough that the pong, and the beat that a live page would follow it with, come before the verdict. */
+const probeLeadMs = pongMs + beatSlackMs / 2;
+
+export function departureDeadline(departure: Departure) {
+  if (departure.kind === "dropped") return (departure.stirredAt ?? departure.at) + leavingMs;
+  return departure.at + (departure.kind === "goodbye" && departure.reload ? reloadMs : leavingMs);
+}
+
+export function lapse(world: World, tab: Tab, deadlines: Deadlines) {
+  const { load, grant } = tab;
+  const passed: Passed = (at) => deadlines.passed(Math.max(at, load.excusedUntil));
+  if (tab.verdict.gone && load.expired) return;
+
+  if (!load.departure && grant.expiresStamp !== null) {
+    const expiresAt = grant.expiresStamp - world.stampOffset;
+    // A tab renews over its socket, so one without a socket gets the time to open one.
+    if (tab.socket ? deadlines.passed(expiresAt) : passed(Math.max(expiresAt, load.lost?.at ?? 0) + returnMs)) {
+      endToken(world, tab, closeTokenExpired, "token expired");
+    }
+  }
+  if (load.departure) {
+    load.departure.final ||= passed(departureDeadline(load.departure));
+    return;
+  }
+  if (load.frozenAt !== null) {
+    load.expired = passed(load.frozenAt + suspendedGoneMs);
+    return;
+  }
+  if (!load.ready) load.overslow ||= passed(load.arrivedAt + readyMs);
+  if (load.heardAt === null) {
+    load.expired = passed(load.arrivedAt + readyMs + unreachableGoneMs);
+    return;
+  }
+
+  const silentAt = load.heardAt + missedBeats * load.nextMs + beatSlackMs;
+  if (tab.socket) probe(world, tab, tab.socket, Math.max(silentAt, load.excusedUntil) - probeLeadMs, deadlines);
+  const kind = passed(silentAt) ? kindOfSilence(load, tab.socket, passed) : null;
+  if (kind && kind !== load.silence?.kind) load.silence = { kind, at: world.now };
+
+  if (load.silence?.kind === "mute") {
+    load.expired = load.visibility === "hidden" && passed(load.silence.at + suspendedGoneMs);
+  } else if (load.silence) {
+    load.expired = passed(load.silence.at + unreachableGoneMs);
+  }
+}
+
+function probe(world: World, tab: Tab, socket: Socket, from: number, deadlines: Deadlines) {
+  if (socket.pingedAt !== null) return;
+  if (!deadlines.passed(Math.max(from, socket.pongs ? socket.pongs.lastAt + tab.load.nextMs : from))) return;
+  socket.pingedAt = world.now;
+  world.replies.push({ kind: "ping", socket: socket.id });
+  // A hidden page with no Worker has throttled timers, but still answers a message.
+  if (!socket.pongs) world.reply(tab, { t: "poke" });
+}
+
+/** Null while the answer is not in. */
+function kindOfSilence(load: Load, socket: Socket | null, passed: Passed): Silence["kind"] | null {
+  if (!socket) {
+    if (load.silence && load.silence.kind !== "mute") return load.silence.kind;
+    return load.awaited ? "not-returned" : "unreachable";
+  }
+  if (socket.pingedAt !== null && passed(socket.pingedAt + (socket.pongs ? missedBeats : 1) * pongMs)) {
+    socket.pongs = null;
+    return "unreachable";
+  }
+  // A browser that wakes answers the ping first and beats just after, which is no hang.
+  return socket.pongs && passed(socket.pongs.firstAt + pongMs) ? "mute" : null;
+}

@@ -1,0 +1,130 @@
+// One page load, and all that is known of it.
+// A time named `…At` or `…Until` is on the monotonic clock. One named `…Stamp` is wall time, and only shown.
+import {
+  type Arrival,
+  type CensusSample,
+  fastBeatMs,
+  type Goodbye,
+  type PageError,
+  type Pulse,
+  type Visibility,
+} from "@tabwatch/protocol";
+
+/** Why a dropped page cannot be called crashed. */
+export type Doubt = "while-hidden" | "while-hung" | "discarded" | "unobserved";
+export type CrashCause = "oom" | "unresponsive" | "reported";
+
+/** A departure turns `final` once nothing has followed it in time. */
+export type Departure =
+  | { kind: "goodbye"; at: number; final: boolean; cause: Goodbye["cause"]; reload: boolean }
+  | { kind: "token-ended"; at: number; final: boolean }
+  | {
+      kind: "dropped";
+      at: number;
+      final: boolean;
+      doubt: Doubt | null;
+      /** Browsers close a frozen page's socket as it resumes, so this drop is expected to heal. */
+      thawing: boolean;
+      /** When a beat came that may have been sent before the drop. */
+      stirredAt: number | null;
+    };
+
+export type Silence = {
+  /** `mute`: no beats, but the browser answers pings. */
+  kind: "mute" | "unreachable" | "not-returned";
+  at: number;
+};
+
+export type Load = {
+  id: string;
+  first: boolean;
+  arrivedAt: number;
+  arrivedStamp: number;
+  build: string | null;
+  browser: string | null;
+  nonce: string | null;
+  workerless: boolean;
+
+  rev: number;
+  visibility: Visibility;
+  ready: boolean;
+  printing: boolean;
+  frozenAt: number | null;
+  url: string | null;
+  labels: Record<string, string>;
+
+  heardAt: number | null;
+  seq: number;
+  lagMs: number;
+  nextMs: number;
+  activity: NonNullable<Pulse["activity"]> | null;
+  census: (CensusSample & { stamp: number })[];
+  errors: (PageError & { stamp: number })[];
+  emitted: number;
+
+  departure: Departure | null;
+  silence: Silence | null;
+  report: CrashCause | null;
+  /** Still not ready, long after it arrived. */
+  overslow: boolean;
+  /** Waited for long enough: gone, whatever its state. */
+  expired: boolean;
+  everHung: boolean;
+
+  /** A beacon of this load has arrived, so its goodbye could too. */
+  beacon: boolean;
+  /** A drop before this time may have had a goodbye that was lost. */
+  blindUntil: number;
+  /** Until this time, or its next sign of life, silence is the server's doing. */
+  excusedUntil: number;
+  /** Not heard since the server came back. */
+  awaited: boolean;
+  thawedAt: number | null;
+  /** How its last socket ended. No code means that a restart ended it. */
+  lost: { at: number; code: number | null } | null;
+};
+
+export function newLoad(
+  id: string,
+  arrival: Arrival & { first: boolean; browser: string | null },
+  now: number,
+  stamp: number,
+): Load {
+  return {
+    id,
+    first: arrival.first,
+    arrivedAt: now,
+    arrivedStamp: stamp,
+    build: arrival.build ?? null,
+    browser: arrival.browser,
+    nonce: arrival.nonce ?? null,
+    workerless: false,
+    rev: -1,
+    visibility: "visible",
+    ready: false,
+    printing: false,
+    frozenAt: null,
+    url: null,
+    labels: {},
+    heardAt: null,
+    seq: -1,
+    lagMs: 0,
+    nextMs: fastBeatMs,
+    activity: null,
+    census: [],
+    errors: [],
+    emitted: 0,
+    departure: null,
+    silence: null,
+    report: null,
+    overslow: false,
+    expired: false,
+    everHung: false,
+    beacon: false,
+    blindUntil: 0,
+    excusedUntil: 0,
+    awaited: false,
+    thawedAt: null,
+    lost: null,
+  };
+}

@@ -1,0 +1,120 @@
+import type { Arrival, Hello, Identity, PageStatus, Policy, TabState } from "@tabwatch/protocol";
+import type { MinHeap, Slot } from "./heap.ts";
+import type { Load } from "./load.ts";
+
+/** What a verified token allows. */
+export type Grant = {
+  user: string | null;
+  can: string[];
+  tokenId: string | null;
+  issuedStamp: number | null;
+  expiresStamp: number | null;
+};
+
+export type Finding = { state: TabState; cause: string | null; gone: boolean };
+export type Verdict = Finding & { because: string; sinceStamp: number };
+
+/** A load's line in the history that crash lists and build health are drawn from. */
+export type LoadRow = {
+  room: string;
+  tab: string;
+  load: string;
+  stamp: number;
+  build: string | null;
+  browser: string | null;
+  url: string | null;
+  nonce: string | null;
+  hung: boolean;
+  neverReady: boolean;
+  /** How it ended, once it has. */
+  fate: { state: TabState; cause: string | null; stamp: number; census: unknown[] } | null;
+};
+
+export type PastLoad = {
+  id: string;
+  /** It is known to have left, so whatever it still says is late. */
+  over: boolean;
+  emitted: number;
+  /** Null for a load that the server knows only from its successor. */
+  row: LoadRow | null;
+};
+
+/** The part of a tab that is stored. */
+export type TabRecord = {
+  room: string;
+  id: string;
+  secretHash: string;
+  createdStamp: number;
+  focusedStamp: number | null;
+  grant: Grant;
+  loads: number;
+  load: Load;
+  past: PastLoad[];
+  verdict: Verdict;
+};
+
+export type Timer = Slot<() => void>;
+
+export type Socket = {
+  id: number;
+  /** The `beatMs` of its welcome, or 0 before that. */
+  beatMs: number;
+  toldAt: number;
+  /** When the ping that is still unanswered was sent. */
+  pingedAt: number | null;
+  /** The first and last of the pongs since the last beat. */
+  pongs: { firstAt: number; lastAt: number } | null;
+};
+
+/** Who is speaking: an identity whose secret the shell has hashed. */
+export type Speaker = Omit<Identity, "secret"> & { room: string; secretHash: string };
+
+/** A load that has shown up, by signal or with a hello. */
+export type Newcomer = Speaker & {
+  arrival: Arrival;
+  status: PageStatus;
+  browser: string | null;
+  grant: Grant | null;
+  greeting: Greeting | null;
+};
+
+export type Greeting = {
+  socket: number;
+  hello: Omit<Hello, "token" | "secret">;
+  grant: Grant;
+  /** The id that it gets if it cannot have the one that it asks for. The same each time it asks. */
+  spareId: string;
+};
+
+/** A load that wants a tab's id while the tab's current load may still be alive. */
+export type Contender = Newcomer & { at: number };
+
+export type Tab = TabRecord & {
+  home: Room;
+  socket: Socket | null;
+  contenders: Contender[];
+  /** When it last stopped being fit to lead. */
+  troubledAt: number;
+  goneAt: number;
+  /** Its last beat before the gap that it is in. */
+  silentStamp: number | null;
+  /** The load's row as last written, or null before that. */
+  row: LoadRow | null;
+  timer: Timer;
+  candidacy: Slot<() => Tab>;
+};
+
+export type RoomRecord = { name: string; leader: string | null; term: number; policy: Partial<Policy> };
+
+export type Room = RoomRecord & {
+  tabs: Map<string, Tab>;
+  /** The tabs that could lead, oldest first. */
+  eligible: MinHeap<() => Tab>;
+  claimedAt: number;
+  /** When the eligible tabs were last asked for a beat, during a failover. */
+  polledAt: number;
+  idleAt: number | null;
+  timer: Timer;
+};
+
+export type Revocation = { room: string; by: "token" | "user"; subject: string; stamp: number };

@@ -1,0 +1,221 @@
+import { type EventKind, type Policy, returnMs, type SignalAnswer, type TabView } from "@tabwatch/protocol";
+import { admit } from "./admission.ts";
+import { isEligible, moveLead } from "./election.ts";
+import { pong, socketClosed } from "./evidence.ts";
+import { excuse } from "./excuses.ts";
+import { renew, revoke } from "./grants.ts";
+import { type LoadSignal, receiveFrame, receiveReport, receiveSignal, type TabFrame } from "./inbox.ts";
+import type { CrashCause } from "./load.ts";
+import type { Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
+import { fireTimers, reconcile } from "./reconcile.ts";
+import { addRoom, recallTab, roomRecord, tabRecord, useRoom } from "./records.ts";
+import { policyOf, viewTab } from "./view.ts";
+import { Changes, type Effect, type JournalEvent, World } from "./world.ts";
+
+export type Records = { rooms: RoomRecord[]; tabs: TabRecord[] };
+
+/** To be written in one transaction. Only then may its effects be carried out. */
+export type Batch = {
+  events: JournalEvent[];
+  rooms: RoomRecord[];
+  tabs: { record: TabRecord; leader: boolean }[];
+  loads: LoadRow[];
+  revocations: Revocation[];
+  effects: Effect[];
+};
+
+/** Why a request was not carried out. */
+export type Denial = { code: "not-found" | "conflict"; message: string };
+
+const noReplies: readonly Effect[] = [];
+
+/**
+ * Verdicts and decisions for every room, with no clock, I/O or randomness of its own.
+ * Each input takes `now` on a monotonic clock. Outputs pile up until `takeReplies` and `takeBatch`.
+ * Gone tabs and idle rooms leave memory, so the shell must `recall` any that an input may be about.
+ */
+export class Presence {
+  readonly #world = new World();
+
+  constructor(now: number, stamp: number) {
+    this.tick(now, stamp);
+  }
+
+  #step<Result>(now: number, input: (world: World) => Result): Result {
+    this.#world.now = now;
+    const result = input(this.#world);
+    reconcile(this.#world);
+    return result;
+  }
+
+  #onSocket(socket: number, now: number, input: (world: World, tab: Tab) => void) {
+    const tab = this.#world.tabsBySocket.get(socket);
+    if (tab?.socket?.id === socket) this.#step(now, (world) => input(world, tab));
+  }
+
+  // Time, and the server's own condition
+
+  tick(now: number, stamp: number) {
+    this.#step(now, (world) => {
+      // Follows a wall clock that is set, and not its jitter.
+      if (Math.abs(stamp - now - world.stampOffset) > 50) world.stampOffset = stamp - now;
+      fireTimers(world);
+    });
+  }
+
+  /** Takes over a former writer's tabs. Leaders notice a silent server sooner than others, who get `othersMs`. */
+  restore(records: Records, now: number, othersMs = returnMs) {
+    this.#step(now, (world) => {
+      for (const room of records.rooms) addRoom(world, room);
+      for (const record of records.tabs) {
+        const tab = recallTab(world, record);
+        tab.load.awaited = true;
+        tab.load.lost = { at: now, code: null };
+        excuse(world, tab, tab.home.leader === tab.id ? returnMs : othersMs);
+      }
+    });
+  }
+
+  recall(records: Records, now: number) {
+    this.#step(now, (world) => {
+      for (const room of records.rooms) if (!world.rooms.has(room.name)) addRoom(world, room);
+      for (const record of records.tabs) if (!world.tab(record.room, record.id)) recallTab(world, record);
+    });
+  }
+
+  /** The server has not run for `forMs`. Call this before any input that was waiting. */
+  stalled(forMs: number, now: number) {
+    this.#step(now, (world) => {
+      for (const tab of world.tabs()) excuse(world, tab, Math.min(forMs, returnMs));
+    });
+  }
+
+  setPaused(paused: boolean, now: number) {
+    this.#step(now, (world) => {
+      world.paused = paused;
+      for (const room of world.rooms.values()) {
+        room.idleAt = null;
+        world.touchedRooms.add(room);
+      }
+      for (const tab of world.tabs()) {
+        world.reply(tab, { t: "paused", paused });
+        if (paused) continue;
+        // Gone tabs must outstay the commit of what was buffered.
+        tab.goneAt = now;
+        tab.load.awaited ||= !tab.socket;
+        excuse(world, tab, returnMs);
+      }
+    });
+  }
+
+  /** Journals something that is about the server, not about a room. */
+  note(kind: EventKind, data: JournalEvent["data"], now: number) {
+    this.#step(now, (world) => world.journal(kind, null, null, data));
+  }
+
+  // Tabs
+
+  arrive(newcomer: Newcomer, now: number) {
+    this.#step(now, (world) => admit(world, newcomer));
+  }
+
+  frame(socket: number, frame: TabFrame, now: number) {
+    this.#onSocket(socket, now, (world, tab) => receiveFrame(world, tab, frame));
+  }
+
+  renew(socket: number, grant: Grant, now: number) {
+    this.#onSocket(socket, now, (world, tab) => renew(world, tab, grant));
+  }
+
+  pong(socket: number, now: number) {
+    this.#onSocket(socket, now, pong);
+  }
+
+  closed(socket: number, code: number, reason: string, now: number) {
+    this.#step(now, (world) => {
+      const tab = world.tabsBySocket.get(socket);
+      world.tabsBySocket.delete(socket);
+      if (tab?.socket?.id === socket) socketClosed(world, tab, code, reason);
+      else if (tab) tab.contenders = tab.contenders.filter(({ greeting }) => greeting?.socket !== socket);
+    });
+  }
+
+  signal(speaker: Speaker, signal: LoadSignal, now: number): SignalAnswer {
+    return this.#step(now, (world) => receiveSignal(world, speaker, signal));
+  }
+
+  report(about: Omit<Speaker, "secretHash">, cause: CrashCause, now: number) {
+    const tab = this.#world.tab(about.room, about.tab);
+    if (tab) this.#step(now, (world) => receiveReport(world, tab, about.load, cause));
+  }
+
+  // Operators
+
+  moveLead(room: string, id: string, now: number): Denial | null {
+    return this.#step(now, (world) => {
+      const tab = world.tab(room, id);
+      if (!tab) return { code: "not-found", message: `Room ${room} has no tab ${id}.` };
+      if (tab.home.leader !== id && !isEligible(tab)) {
+        const needs = 'a leader must be present or busy, connected, and have "lead" in its token';
+        return { code: "conflict", message: `Tab ${id} is ${tab.verdict.state} and cannot lead: ${needs}.` };
+      }
+      moveLead(world, tab.home, tab, "operator");
+      return null;
+    });
+  }
+
+  setPolicy(name: string, policy: Partial<Policy>, now: number) {
+    this.#step(now, (world) => {
+      const room = useRoom(world, name);
+      room.policy = { ...room.policy, ...policy };
+      room.idleAt = null;
+      world.changes.rooms.add(room);
+      world.touchedRooms.add(room);
+      world.journal("policy-changed", name, null, { policy: policyOf(room) });
+    });
+  }
+
+  revoke(revocation: Omit<Revocation, "stamp">, stamp: number, now: number) {
+    this.#step(now, (world) => revoke(world, { ...revocation, stamp }));
+  }
+
+  // Outputs
+
+  knows(room: string, tab: string) {
+    return this.#world.tab(room, tab) !== undefined;
+  }
+
+  view(stored: TabRecord, leader: boolean, now: number): TabView {
+    return this.#step(now, (world) => viewTab(world, stored, leader));
+  }
+
+  get hasBatch() {
+    return !this.#world.changes.empty;
+  }
+
+  get waitingEvents() {
+    return this.#world.changes.events.length;
+  }
+
+  takeReplies(): readonly Effect[] {
+    const { replies } = this.#world;
+    if (replies.length === 0) return noReplies;
+    this.#world.replies = [];
+    return replies;
+  }
+
+  /** Its records share objects with live tabs: serialise it before the next input. */
+  takeBatch(): Batch {
+    const world = this.#world;
+    const { events, rooms, tabs, loads, revocations, effects } = world.changes;
+    world.changes = new Changes();
+    return {
+      events,
+      rooms: Array.from(rooms, roomRecord),
+      tabs: Array.from(tabs, (tab) => ({ record: tabRecord(world, tab), leader: tab.home.leader === tab.id })),
+      loads: [...loads.values()],
+      revocations,
+      effects,
+    };
+  }
+}

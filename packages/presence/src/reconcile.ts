@@ -1,0 +1,56 @@
+// The one place where evidence becomes verdicts and decisions. It costs what was touched or is due.
+import { lingerMs } from "@tabwatch/protocol";
+import { settleContenders } from "./admission.ts";
+import { Deadlines } from "./deadlines.ts";
+import { elect, placeCandidate } from "./election.ts";
+import { lapse } from "./lapse.ts";
+import type { Room, Tab } from "./model.ts";
+import { recordVerdict } from "./record.ts";
+import type { World } from "./world.ts";
+
+export function reconcile(world: World) {
+  while (world.touchedTabs.size > 0 || world.touchedRooms.size > 0) {
+    // A Set's iterator also visits what is added on the way.
+    for (const tab of world.touchedTabs) {
+      world.touchedTabs.delete(tab);
+      reconcileTab(world, tab);
+    }
+    for (const room of world.touchedRooms) {
+      world.touchedRooms.delete(room);
+      reconcileRoom(world, room);
+    }
+  }
+}
+
+export function fireTimers(world: World) {
+  for (let due = world.timers.first; due && due.key <= world.now; due = world.timers.first) {
+    world.timers.set(due, Infinity);
+    due.item();
+  }
+}
+
+function reconcileTab(world: World, tab: Tab) {
+  if (tab.home.tabs.get(tab.id) !== tab) return;
+  const deadlines = new Deadlines(world.now);
+  if (tab.contenders.length > 0) settleContenders(world, tab, deadlines);
+  if (!world.paused) lapse(world, tab, deadlines);
+  recordVerdict(world, tab);
+  placeCandidate(world, tab);
+
+  if (tab.verdict.gone && tab.contenders.length > 0) {
+    world.touchedTabs.add(tab);
+  } else if (tab.verdict.gone && !world.paused && deadlines.passed(tab.goneAt + lingerMs)) {
+    tab.home.tabs.delete(tab.id);
+    world.touchedRooms.add(tab.home);
+    deadlines.next = Infinity;
+  }
+  world.timers.set(tab.timer, deadlines.next);
+}
+
+function reconcileRoom(world: World, room: Room) {
+  const deadlines = new Deadlines(world.now);
+  elect(world, room, deadlines);
+  room.idleAt = room.tabs.size > 0 ? null : (room.idleAt ?? world.now);
+  if (room.idleAt !== null && !world.paused && deadlines.passed(room.idleAt + lingerMs)) world.rooms.delete(room.name);
+  world.timers.set(room.timer, deadlines.next);
+}

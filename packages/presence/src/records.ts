@@ -1,0 +1,88 @@
+// Moves tabs and rooms between memory and the form in which they are stored.
+import { MinHeap, newSlot } from "./heap.ts";
+import type { Load } from "./load.ts";
+import type { Room, RoomRecord, Tab, TabRecord } from "./model.ts";
+import { loadRow } from "./record.ts";
+import type { World } from "./world.ts";
+
+/** A monotonic clock means nothing to the next process, so times are stored as wall time. */
+function retimed(load: Load, convert: (at: number) => number): Load {
+  const maybe = (at: number | null) => (at === null ? null : convert(at));
+  const { departure, silence } = load;
+  return {
+    ...load,
+    arrivedAt: convert(load.arrivedAt),
+    frozenAt: maybe(load.frozenAt),
+    heardAt: maybe(load.heardAt),
+    departure: departure && {
+      ...departure,
+      at: convert(departure.at),
+      ...(departure.kind === "dropped" && { stirredAt: null }),
+    },
+    silence: silence && { ...silence, at: convert(silence.at) },
+    blindUntil: 0,
+    excusedUntil: 0,
+    thawedAt: null,
+    lost: null,
+  };
+}
+
+/** Shares objects with the live tab, so it must be serialised before the next step. */
+export function tabRecord(world: World, tab: Tab): TabRecord {
+  const { room, id, secretHash, createdStamp, focusedStamp, grant, loads, past, verdict } = tab;
+  const load = retimed(tab.load, (at) => Math.round(at + world.stampOffset));
+  return { room, id, secretHash, createdStamp, focusedStamp, grant, loads, load, past, verdict };
+}
+
+export const roomRecord = ({ name, leader, term, policy }: Room): RoomRecord => ({ name, leader, term, policy });
+
+export function addRoom(world: World, record: RoomRecord) {
+  const room: Room = {
+    ...record,
+    tabs: new Map(),
+    eligible: new MinHeap(),
+    claimedAt: -Infinity,
+    polledAt: -Infinity,
+    idleAt: null,
+    timer: newSlot(() => void world.touchedRooms.add(room)),
+  };
+  world.rooms.set(room.name, room);
+  world.touchedRooms.add(room);
+  return room;
+}
+
+/** The shell has recalled the room first, so one that is not in memory is new. */
+export function useRoom(world: World, name: string) {
+  const known = world.rooms.get(name);
+  if (known) return known;
+  const room = addRoom(world, { name, leader: null, term: 0, policy: {} });
+  world.changes.rooms.add(room);
+  return room;
+}
+
+export function addTab(world: World, record: TabRecord) {
+  const tab: Tab = {
+    ...record,
+    home: useRoom(world, record.room),
+    socket: null,
+    contenders: [],
+    troubledAt: world.now,
+    goneAt: world.now,
+    silentStamp: null,
+    row: null,
+    timer: newSlot(() => void world.touchedTabs.add(tab)),
+    candidacy: newSlot(() => tab),
+  };
+  tab.home.tabs.set(tab.id, tab);
+  world.touchedTabs.add(tab);
+  world.touchedRooms.add(tab.home);
+  return tab;
+}
+
+export function recallTab(world: World, record: TabRecord) {
+  const load = retimed(record.load, (stamp) => Math.min(stamp - world.stampOffset, world.now));
+  const tab = addTab(world, { ...record, load });
+  tab.row = loadRow(tab);
+  if (record.verdict.gone) tab.silentStamp = record.load.heardAt;
+  return tab;
+}

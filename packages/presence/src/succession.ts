@@ -1,0 +1,67 @@
+// Whether a new load that carries a tab's id is its next load or a copy of it.
+import { keptLoads, pingMs, successionAfterRestartMs, successionMs } from "@tabwatch/protocol";
+import { Deadlines } from "./deadlines.ts";
+import { elect, placeCandidate } from "./election.ts";
+import { departureDeadline } from "./lapse.ts";
+import type { Contender, Newcomer, PastLoad, Tab } from "./model.ts";
+import { recordVerdict } from "./record.ts";
+import type { World } from "./world.ts";
+
+/** What the newcomer's storage says of the tab's current load. */
+const storedEntry = (tab: Tab, { arrival }: Newcomer) => arrival.before?.find((entry) => entry.load === tab.load.id);
+
+const wasDiscarded = (tab: Tab, newcomer: Newcomer) =>
+  newcomer.arrival.discarded === true && newcomer.arrival.before?.at(-1)?.load === tab.load.id;
+
+export function standingOf(world: World, tab: Tab, contender: Contender, deadlines: Deadlines) {
+  const { departure, heardAt, awaited, excusedUntil } = tab.load;
+  const after = <Standing>(at: number, standing: Standing) => (deadlines.passed(at) ? standing : "waiting");
+
+  if (storedEntry(tab, contender)?.over || wasDiscarded(tab, contender) || tab.verdict.gone) return "heir";
+  if (world.paused) return "waiting";
+  if (departure?.kind === "goodbye") {
+    // Its storage missed that goodbye, so it may be a copy, with the true heir still on its way.
+    return contender.arrival.before ? after(departureDeadline(departure), "heir" as const) : "heir";
+  }
+  // Firefox drops the sockets of pages that live on, which then say so.
+  if (departure?.kind === "dropped")
+    return after((departure.stirredAt ?? departure.at) + successionMs, "heir" as const);
+  if (awaited && !tab.socket) return after(contender.at + successionAfterRestartMs, "heir" as const);
+  if (heardAt !== null && heardAt > contender.at) return after(contender.at + pingMs, "copy" as const);
+  return after(
+    Math.max(contender.at + successionMs, Math.min(excusedUntil, contender.at + successionAfterRestartMs)),
+    "copy" as const,
+  );
+}
+
+/** Gives the tab's current load its last verdict, and moves it into the past. */
+export function retire(world: World, tab: Tab, heir: Newcomer) {
+  const { load } = tab;
+  const { now } = world;
+  const over = load.departure?.kind === "goodbye" || storedEntry(tab, heir)?.over === true;
+  if (over) {
+    const final = tab.verdict.gone;
+    if (load.departure?.kind !== "goodbye")
+      load.departure = { kind: "goodbye", at: now, final, cause: "goodbye", reload: false };
+  } else if (wasDiscarded(tab, heir)) {
+    load.departure = { kind: "dropped", at: now, final: true, doubt: "discarded", thawing: false, stirredAt: null };
+  } else if (load.departure) {
+    load.departure.final = true;
+  } else if (!tab.verdict.gone) {
+    load.frozenAt = null;
+    load.silence = { kind: "not-returned", at: now };
+    load.expired = true;
+  }
+  if (!over || tab.verdict.gone) {
+    recordVerdict(world, tab);
+    placeCandidate(world, tab);
+    elect(world, tab.home, new Deadlines(now));
+  }
+
+  const unseen = (heir.arrival.before ?? [])
+    .filter((entry) => entry.load !== load.id && !tab.past.some((past) => past.id === entry.load))
+    .map((entry): PastLoad => ({ id: entry.load, over: entry.over, emitted: 0, row: null }));
+  // Only a load that ended badly can be revised.
+  const row = over ? null : tab.row;
+  tab.past = [...tab.past, ...unseen, { id: load.id, over, emitted: load.emitted, row }].slice(-keptLoads - 1);
+}

@@ -1,0 +1,34 @@
+import { busyMs, hungMs, type TabState } from "@tabwatch/protocol";
+import type { Load } from "./load.ts";
+import type { Finding } from "./model.ts";
+
+/** The state that the evidence about a load shows. The first line that fits wins. */
+export function judge(load: Load, connected: boolean): Finding {
+  const gone = (state: TabState, cause: string | null) => ({ state, cause, gone: true });
+  const is = (state: TabState, cause: string | null = null) => ({ state, cause, gone: load.expired });
+  const { departure, silence } = load;
+
+  if (departure?.kind === "goodbye") {
+    if (departure.final) return gone("closed", departure.cause);
+    return is(departure.reload ? "reloading" : "leaving");
+  }
+  if (departure?.kind === "token-ended") return departure.final ? gone("closed", "disconnected") : is("leaving");
+  // Whoever else receives crash reports could forge one, but cannot close the page's socket.
+  if (load.report && !connected) return gone("crashed", load.report);
+  if (departure?.final) return departure.doubt ? gone("vanished", departure.doubt) : gone("crashed", "probable");
+  if (departure && !departure.thawing) return is("leaving");
+
+  const mute = silence?.kind === "mute";
+  if (load.frozenAt !== null || (mute && load.visibility === "hidden")) return is("suspended");
+  if (silence && !mute) return is("unreachable", silence.kind === "not-returned" ? silence.kind : null);
+  if (!load.ready) return is(load.overslow ? "unresponsive" : load.first ? "loading" : "reloading");
+  if (load.printing) return is("busy");
+  if (load.lagMs >= hungMs) return is("hung");
+  if (mute) return is("hung", "silent");
+  return is((load.activity?.ms ?? 0) >= busyMs ? "busy" : "present");
+}
+
+export const isHealthy = (state: TabState) => state === "present" || state === "busy";
+
+export const isTroubled = (state: TabState) =>
+  state === "hung" || state === "suspended" || state === "unreachable" || state === "unresponsive";

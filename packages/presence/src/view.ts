@@ -1,0 +1,47 @@
+import { defaultPolicy, type Policy, type TabView } from "@tabwatch/protocol";
+import { explain } from "./explain.ts";
+import type { RoomRecord, TabRecord } from "./model.ts";
+import type { World } from "./world.ts";
+
+export const iso = (stamp: number) => new Date(stamp).toISOString();
+
+export const stamped = <Item extends { stamp: number }>({ stamp, ...rest }: Item) => ({ ...rest, at: iso(stamp) });
+
+export const policyOf = (room: Pick<RoomRecord, "policy">): Policy => ({ ...defaultPolicy, ...room.policy });
+
+/** Describes a tab as it was committed, with what changes between commits (beats, census, ages) brought up to date. */
+export function viewTab(world: World, stored: TabRecord, leader: boolean): TabView {
+  const { verdict } = stored;
+  const live = world.tab(stored.room, stored.id);
+  const current = live?.load.id === stored.load.id && live.verdict.sinceStamp === verdict.sinceStamp;
+  const { load, grant, focusedStamp } = current ? live : stored;
+  const ages = current && live.verdict.state === verdict.state && !verdict.gone && !load.awaited;
+  const sample = load.census.at(-1);
+  const heardStamp = load.heardAt === null ? null : current ? load.heardAt + world.stampOffset : load.heardAt;
+  return {
+    id: stored.id,
+    room: stored.room,
+    state: verdict.state,
+    cause: verdict.cause,
+    because: ages ? explain(verdict, load, world.now) : verdict.because,
+    since: iso(verdict.sinceStamp),
+    gone: verdict.gone,
+    leader,
+    load: load.id,
+    loads: stored.loads,
+    loadedAt: iso(load.arrivedStamp),
+    lastBeatAt: heardStamp === null ? null : iso(Math.round(heardStamp)),
+    focusedAt: focusedStamp === null ? null : iso(focusedStamp),
+    visibility: load.visibility,
+    user: grant.user,
+    url: load.url,
+    build: load.build,
+    browser: load.browser,
+    labels: load.labels,
+    census: sample ? { ...stamped(sample), ageMs: Math.max(0, world.stamp - sample.stamp) } : null,
+    errors: load.errors.map(stamped),
+    commands: [],
+    holders: [],
+    closesAt: null,
+  };
+}

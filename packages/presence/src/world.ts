@@ -1,0 +1,103 @@
+import type { EventKind, Goodbye, ServerFrame, TabState } from "@tabwatch/protocol";
+import { MinHeap } from "./heap.ts";
+import type { Load } from "./load.ts";
+import type { LoadRow, Revocation, Room, Tab } from "./model.ts";
+
+export type JournalEvent = {
+  stamp: number;
+  room: string | null;
+  tab: string | null;
+  kind: EventKind;
+  state: TabState | null;
+  data: Record<string, unknown>;
+};
+
+export type Effect =
+  | { kind: "send"; socket: number; frame: ServerFrame }
+  | { kind: "ping"; socket: number }
+  | { kind: "close"; socket: number; code: number; reason: string };
+
+/** What has happened since the shell last took it for the journal. */
+export class Changes {
+  readonly events: JournalEvent[] = [];
+  readonly tabs = new Set<Tab>();
+  readonly rooms = new Set<Room>();
+  readonly loads = new Map<string, LoadRow>();
+  readonly revocations: Revocation[] = [];
+  /** To be carried out only once all of the above is committed. */
+  readonly effects: Effect[] = [];
+
+  get empty() {
+    return !(this.events.length || this.tabs.size || this.rooms.size || this.loads.size || this.effects.length);
+  }
+}
+
+/** All that the core knows, and what it has yet to hand to the shell. */
+export class World {
+  now = 0;
+  /** Wall time less monotonic time. */
+  stampOffset = 0;
+  /** The database is away: evidence is recorded, but nothing is decided or concluded from silence. */
+  paused = false;
+
+  readonly rooms = new Map<string, Room>();
+  readonly tabsBySocket = new Map<number, Tab>();
+  readonly timers = new MinHeap<() => void>();
+  /** Goodbyes that overtook their load's arrival. */
+  readonly earlyGoodbyes = new Map<string, Goodbye>();
+  /** Sockets that ended just now with no goodbye, oldest first. */
+  readonly losses = new Map<Load, { at: number; tab: Tab }>();
+  stormUntil = 0;
+  newestStamp = 0;
+
+  /** Tabs and rooms with new evidence, for the reconciler. */
+  readonly touchedTabs = new Set<Tab>();
+  readonly touchedRooms = new Set<Room>();
+
+  changes = new Changes();
+  /** Effects that tell of no decision, and so need not wait for a commit. */
+  replies: Effect[] = [];
+
+  get stamp() {
+    return Math.round(this.now + this.stampOffset);
+  }
+
+  tab(room: string, id: string) {
+    return this.rooms.get(room)?.tabs.get(id);
+  }
+
+  *tabs() {
+    for (const room of this.rooms.values()) yield* room.tabs.values();
+  }
+
+  /** New evidence that must be stored even if it changes no verdict. */
+  amend(tab: Tab) {
+    this.changes.tabs.add(tab);
+    this.touchedTabs.add(tab);
+  }
+
+  journal(kind: EventKind, room: string | null, tab: string | null, data: JournalEvent["data"], state?: TabState) {
+    this.changes.events.push({ stamp: this.stamp, room, tab, kind, state: state ?? null, data });
+  }
+
+  /** Sends a frame once what led to it is committed. */
+  tell(tab: Tab, frame: ServerFrame) {
+    if (tab.socket) this.changes.effects.push({ kind: "send", socket: tab.socket.id, frame });
+  }
+
+  reply(tab: Tab, frame: ServerFrame) {
+    if (tab.socket) this.replies.push({ kind: "send", socket: tab.socket.id, frame });
+  }
+
+  refuse(socket: number, code: number, reason: string) {
+    this.tabsBySocket.delete(socket);
+    this.changes.effects.push({ kind: "close", socket, code, reason });
+  }
+
+  hangUp(tab: Tab, code: number, reason: string) {
+    if (!tab.socket) return;
+    this.refuse(tab.socket.id, code, reason);
+    tab.socket = null;
+    tab.load.lost = { at: this.now, code };
+  }
+}
