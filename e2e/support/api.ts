@@ -53,7 +53,7 @@ export class Api {
   }
 
   /** Every event that matches, oldest first. */
-  async events(filter: { room?: string; after?: string } = {}): Promise<EventView[]> {
+  async events(filter: Record<string, string> = {}): Promise<EventView[]> {
     const { events, cursor } = await this.json<EventsPage>("GET", `/api/events?${new URLSearchParams(filter)}`);
     return events.length ? [...events, ...(await this.events({ ...filter, after: cursor }))] : [];
   }

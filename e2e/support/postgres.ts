@@ -21,6 +21,8 @@ export async function startCluster() {
   }
 
   return {
+    /** A server given this as its `TABWATCH_DATA_DIR` takes the cluster for its embedded one. */
+    dataDir,
     psql,
     /** Gives the URL of a new, empty database. */
     async createDatabase() {

@@ -11,8 +11,8 @@ export type Settings = Record<string, string | undefined>;
 
 /** A real `tabwatch serve` process, which keeps its port across restarts. */
 export class Server {
-  /** Starts a process, and waits until it is the writer. */
-  static async start(databaseUrl: string, settings?: Settings) {
+  /** Starts a process, and waits until it is the writer. With no URL it runs the embedded database. */
+  static async start(databaseUrl: string | undefined, settings?: Settings) {
     const server = new Server(databaseUrl, settings);
     await server.untilHealth("ready");
     return server;
@@ -22,13 +22,13 @@ export class Server {
   readonly url = `http://127.0.0.1:${this.port}`;
   /** The API, called as the admin. */
   readonly api = new Api(this.url, ADMIN_KEY);
-  readonly databaseUrl: string;
+  readonly databaseUrl: string | undefined;
   /** The latest process. */
   process: Child;
   readonly #settings: Settings;
 
   /** Starts a process, and waits for nothing. */
-  constructor(databaseUrl: string, settings: Settings = {}) {
+  constructor(databaseUrl: string | undefined, settings: Settings = {}) {
     this.databaseUrl = databaseUrl;
     this.#settings = { DATABASE_URL: databaseUrl, TABWATCH_ADMIN_KEY: ADMIN_KEY, PORT: `${this.port}`, ...settings };
     this.process = this.#spawn();

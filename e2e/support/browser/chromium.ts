@@ -26,30 +26,28 @@ export async function launchChromium(): Promise<Browser> {
   return { ...remote.processes, open: (url) => ChromiumPage.open(remote, url) };
 }
 
+type Targets = { targetInfos: { targetId: string; title: string }[] };
 type Evaluated<T> = { result: { value: T }; exceptionDetails?: { text: string; exception?: { description?: string } } };
 
 class ChromiumPage extends ScriptedPage implements Page {
   static async open(remote: Remote, url: string) {
     const { targetId } = await remote.call<{ targetId: string }>("Target.createTarget", { url, newWindow: true });
-    const { sessionId } = await remote.call<{ sessionId: string }>("Target.attachToTarget", {
-      targetId,
-      flatten: true,
-    });
-    await remote.call("Page.enable", {}, sessionId);
-    const page = new ChromiumPage(remote, targetId, sessionId);
-    await page.untilTrue(`location.href !== "about:blank" && document.readyState === "complete"`);
+    const page = new ChromiumPage(remote, targetId);
+    await page.#attach();
+    await page.untilLoaded();
     return page;
   }
 
   readonly #remote: Remote;
-  readonly #targetId: string;
-  readonly #sessionId: string;
+  /** The title by which chrome://discards knows this tab. */
+  readonly #mark = crypto.randomUUID();
+  #targetId: string;
+  #sessionId = "";
 
-  constructor(remote: Remote, targetId: string, sessionId: string) {
+  constructor(remote: Remote, targetId: string) {
     super();
     this.#remote = remote;
     this.#targetId = targetId;
-    this.#sessionId = sessionId;
   }
 
   async evaluate<T>(expression: string) {
@@ -71,6 +69,11 @@ class ChromiumPage extends ScriptedPage implements Page {
 
   async show() {
     await this.#remote.call("Target.activateTarget", { targetId: this.#targetId });
+    if (!this.#sessionId) {
+      // A discarded tab reloads by itself only in a focused window, and a headless one cannot be focused.
+      await this.#fromDiscardsPage("loadById(tab.id)");
+      await this.#attach();
+    }
     await this.untilVisibility("visible");
   }
 
@@ -79,32 +82,53 @@ class ChromiumPage extends ScriptedPage implements Page {
   }
 
   async crash() {
-    await this.#call("Page.navigate", { url: "chrome://crash" });
+    // The process dies before it can answer.
+    this.#call("Page.crash").catch(() => {});
+    await this.#remote.nextEvent("Inspector.targetCrashed", this.#sessionId);
   }
 
   async freeze() {
-    await this.hide();
+    await this.#markAndHide();
     await this.#fromDiscardsPage("freezeById(tab.id)");
   }
 
   async discard() {
-    await this.hide();
+    await this.#markAndHide();
+    // Chromium spares a tab that is being inspected.
+    await this.#remote.call("Target.detachFromTarget", { sessionId: this.#sessionId });
+    this.#sessionId = "";
     await this.#fromDiscardsPage("discardById(tab.id, 1)");
+    // Another target takes the place of a discarded one.
+    const { targetId } = await until("the discarded tab", async () => {
+      const { targetInfos } = await this.#remote.call<Targets>("Target.getTargets");
+      return targetInfos.find(({ title, targetId }) => title === this.#mark && targetId !== this.#targetId);
+    });
+    this.#targetId = targetId;
   }
 
-  /** Does what a button of chrome://discards does, to this tab, which it knows by a title made for the purpose. */
+  async #markAndHide() {
+    await this.evaluate(`document.title = "${this.#mark}"`);
+    await this.hide();
+  }
+
+  /** Does to this tab what a button of chrome://discards does. */
   async #fromDiscardsPage(action: string) {
-    await this.evaluate(`document.title = "${this.#targetId}"`);
     const discards = await ChromiumPage.open(this.#remote, "chrome://discards");
     await until("the tab in chrome://discards", () =>
       discards.evaluate(`import("chrome://discards/discards.js").then(async ({ getOrCreateDetailsProvider }) => {
         const provider = getOrCreateDetailsProvider();
-        const tab = (await provider.getTabDiscardsInfo()).infos.find(({ title }) => title === "${this.#targetId}");
+        const tab = (await provider.getTabDiscardsInfo()).infos.find(({ title }) => title === "${this.#mark}");
         if (tab) await provider.${action};
         return Boolean(tab);
       })`),
     );
     await discards.close();
+  }
+
+  async #attach() {
+    const target = { targetId: this.#targetId, flatten: true };
+    this.#sessionId = (await this.#remote.call<{ sessionId: string }>("Target.attachToTarget", target)).sessionId;
+    await this.#call("Page.enable");
   }
 
   #call<T>(method: string, params?: object) {

@@ -1,3 +1,4 @@
+import { until } from "../wait.ts";
 import type { Browser, Page } from "./browser.ts";
 import { findFirefox } from "./programs.ts";
 import { launchRemote, type Remote } from "./remote.ts";
@@ -86,6 +87,9 @@ class FirefoxPage extends ScriptedPage implements Page {
 
   async crash() {
     process.kill(await this.#withTab<number>("return tab.linkedBrowser.frameLoader.remoteTab.osPid"), "SIGKILL");
+    const noticed = `return !tab.linkedBrowser.isRemoteBrowser && !tab.linkedBrowser.webProgress.isLoadingDocument &&
+      (tab.hasAttribute("pending") || tab.linkedBrowser.documentURI.spec.startsWith("about:tabcrashed"))`;
+    await until("Firefox to notice the crash", () => this.#withTab(noticed));
   }
 
   async freeze() {

@@ -22,17 +22,18 @@ export abstract class ScriptedPage {
     }`);
   }
 
-  protected async untilVisibility(state: DocumentVisibilityState) {
-    await this.untilTrue(`document.visibilityState === "${state}" && document.readyState === "complete"`);
+  protected untilVisibility(state: DocumentVisibilityState) {
+    return this.untilLoaded(`document.visibilityState === "${state}"`);
   }
 
-  protected async untilTrue(expression: string) {
+  protected async untilLoaded(condition = "true") {
+    const expression = `document.URL !== "about:blank" && document.readyState === "complete" && ${condition}`;
     // Between two documents there is nothing to evaluate in.
     await until(expression, () => this.evaluate(expression).catch(() => false));
   }
 
   async #leave(statement: string) {
     const origin = await this.evaluate(`setTimeout(() => { ${statement} }), performance.timeOrigin`);
-    await this.untilTrue(`performance.timeOrigin !== ${origin} && document.readyState === "complete"`);
+    await this.untilLoaded(`performance.timeOrigin !== ${origin}`);
   }
 }
