@@ -1,5 +1,6 @@
 // The dashboard and the SDK's scripts, built in memory at start.
 import { basename, join } from "node:path";
+import { buildWorker } from "@tabwatch/client/build";
 import { Hono } from "hono";
 import { etag } from "hono/etag";
 import { html } from "hono/html";
@@ -64,11 +65,12 @@ const wayToRoot = (url: string) => "../".repeat(new URL(url).pathname.split("/")
 export async function buildAssets(): Promise<Hono> {
   const hashed = "[name]-[hash].[ext]";
   const naming = { entry: hashed, chunk: hashed, asset: hashed };
-  const [web, script, worker] = await Promise.all([
-    build("apps/web/src/main.tsx", { splitting: true, naming }).then(withStableNames),
-    build("packages/client/src/script.ts", { format: "iife" }),
-    build("packages/client/src/worker-script.ts", { format: "iife" }),
+  const { source: worker, define } = await buildWorker();
+  const [web, script] = await Promise.all([
+    build("apps/web/src/main.tsx", { splitting: true, naming, define }).then(withStableNames),
+    build("packages/client/src/script.ts", { format: "iife", define }),
   ]);
+  const sdk = find(script, isEntry);
   const entry = find(web, isEntry);
   const styles = find(web, ({ name }) => /^main-.*\.css$/.test(name));
   const icon = find(web, ({ name }) => /^icon-.*\.svg$/.test(name));
@@ -86,8 +88,8 @@ export async function buildAssets(): Promise<Hono> {
   });
 
   for (const [path, { body, type }] of [
-    ["/tabwatch.js", find(script, isEntry)],
-    ["/tabwatch-worker.js", find(worker, isEntry)],
+    ["/tabwatch.js", sdk],
+    ["/tabwatch-worker.js", { ...sdk, body: worker }],
   ] as const) {
     const anyOrigin = { "access-control-allow-origin": "*", "cross-origin-resource-policy": "cross-origin" };
     const validity = { "cache-control": "no-cache", etag: `"${Bun.hash(body).toString(36)}"` };

@@ -3,7 +3,7 @@ import { admit } from "./admission.ts";
 import { isEligible, moveLead } from "./election.ts";
 import { pong, socketClosed } from "./evidence.ts";
 import { excuse } from "./excuses.ts";
-import { renew, revoke } from "./grants.ts";
+import { endToken, renew, revoke } from "./grants.ts";
 import { type LoadSignal, receiveFrame, receiveReport, receiveSignal, type TabFrame } from "./inbox.ts";
 import type { CrashCause } from "./load.ts";
 import type { Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
@@ -127,6 +127,11 @@ export class Presence {
     this.#onSocket(socket, now, (world, tab) => renew(world, tab, grant));
   }
 
+  /** The token that a connected tab sent to renew its own is no good. */
+  tokenEnded(socket: number, code: number, reason: string, now: number) {
+    this.#onSocket(socket, now, (world, tab) => endToken(world, tab, code, reason));
+  }
+
   pong(socket: number, now: number) {
     this.#onSocket(socket, now, pong);
   }
@@ -175,8 +180,8 @@ export class Presence {
     });
   }
 
-  revoke(revocation: Omit<Revocation, "stamp">, stamp: number, now: number) {
-    this.#step(now, (world) => revoke(world, { ...revocation, stamp }));
+  revoke(revocation: Revocation, now: number) {
+    this.#step(now, (world) => revoke(world, revocation));
   }
 
   // Outputs

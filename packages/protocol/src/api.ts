@@ -188,6 +188,7 @@ export const tokenClaims = z.object({
   iat: z.number().optional(),
   /** Tells a token minted just after a revocation from one minted just before. */
   iat_ms: z.number().optional(),
+  nbf: z.number().optional(),
   exp: z.number().nullish(),
 });
 export type TokenClaims = z.output<typeof tokenClaims>;

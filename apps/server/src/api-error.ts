@@ -1,0 +1,15 @@
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+
+/** A failure that the caller is told as `{error: {code, message}}`. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: ContentfulStatusCode,
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const notWriter = () =>
+  new ApiError(503, "not-ready", "This process is not the ready writer. Try again in a moment.");

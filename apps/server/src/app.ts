@@ -1,0 +1,66 @@
+import { type ApiErrorBody, BadInput, maxMessageBytes, refusalHeader } from "@tabwatch/protocol";
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { cors } from "hono/cors";
+import { ApiError } from "./api-error.ts";
+import { DatabaseError } from "./db/database.ts";
+import { log } from "./log.ts";
+import { credentialRoutes } from "./routes/credentials.ts";
+import { eventRoutes } from "./routes/events.ts";
+import { roomRoutes } from "./routes/rooms.ts";
+import { mount } from "./routes/route.ts";
+import { sessionRoutes } from "./routes/session.ts";
+import { tabsOwnRoutes } from "./routes/tabs-own.ts";
+import { type Env, healthOf, type Runtime } from "./runtime.ts";
+
+export const routes = [...tabsOwnRoutes, ...roomRoutes, ...eventRoutes, ...credentialRoutes, ...sessionRoutes];
+
+function asApiError(error: unknown) {
+  if (error instanceof ApiError) return error;
+  if (error instanceof BadInput) return new ApiError(400, "bad-request", error.message);
+  if (error instanceof DatabaseError && error.passing) {
+    return new ApiError(503, "database-away", "The database is away. Try again in a moment.");
+  }
+  log.bug("a request", error);
+  return new ApiError(500, "internal", "Something went wrong in the server. Its log says what.");
+}
+
+function answerError(error: unknown, c: Context) {
+  const { status, code, message } = asApiError(error);
+  if (status === 503) c.header("retry-after", "1");
+  if (status === 401) c.header("www-authenticate", "Bearer");
+  if (status < 500) c.header(refusalHeader, "1");
+  return c.json({ error: { code, message } } satisfies ApiErrorBody, status);
+}
+
+export function createApp(runtime: Runtime) {
+  const app = new Hono<Env>({ strict: false });
+  app.onError(answerError);
+
+  app.use("/api/*", (c, next) => {
+    c.header("cache-control", "no-store");
+    c.header("x-content-type-options", "nosniff");
+    return next();
+  });
+  app.get("/api/health/live", (c) => c.text("live"));
+  app.get("/api/health/ready", (c) => {
+    const health = healthOf(runtime);
+    return c.text(health, health === "ready" ? 200 : 503);
+  });
+
+  const anyOrigin = cors({ allowMethods: ["POST"], exposeHeaders: [refusalHeader], maxAge: 86_400 });
+  for (const { access, method, path } of routes) if (access === "tab" && method !== "GET") app.use(path, anyOrigin);
+  const tooLarge = () => {
+    throw new ApiError(413, "too-large", `The body is over the limit maxMessageBytes (${maxMessageBytes}).`);
+  };
+  app.use("/api/*", bodyLimit({ maxSize: maxMessageBytes, onError: tooLarge }));
+  for (const spec of routes) mount(app, spec, runtime);
+
+  const noRoute = (c: Context) => {
+    throw new ApiError(404, "not-found", `There is no route ${c.req.method} ${c.req.path}.`);
+  };
+  app.all("/api/*", noRoute);
+  app.get("*", async (c) => (await runtime.assets).fetch(c.req.raw));
+  app.notFound((c) => answerError(new ApiError(404, "not-found", "There is no such route."), c));
+  return app;
+}

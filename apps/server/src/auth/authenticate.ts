@@ -1,0 +1,32 @@
+import type { Context } from "hono";
+import { getCookie } from "hono/cookie";
+import { ApiError } from "../api-error.ts";
+import type { Keys } from "./keys.ts";
+
+export const cookieName = "tabwatch";
+
+/** SameSite is not enough: another port or subdomain is the same site. */
+export function isSameOrigin(c: Context, publicUrl: string) {
+  const site = c.req.header("sec-fetch-site");
+  const origin = c.req.header("origin");
+  if (site !== undefined && site !== "same-origin" && site !== "none") return false;
+  if (origin === undefined || site === "same-origin") return true;
+  return origin === new URL(publicUrl).origin || URL.parse(origin)?.host === c.req.header("host");
+}
+
+const unauthorized = (message: string) => new ApiError(401, "unauthorized", message);
+
+export async function authenticate(c: Context, keys: Keys, publicUrl: string) {
+  const key = c.req.header("authorization")?.match(/^\s*bearer\s+(.+)$/i)?.[1];
+  if (key !== undefined) {
+    const principal = await keys.byKey(key);
+    if (!principal) throw unauthorized("The key is unknown, expired or revoked.");
+    return principal;
+  }
+  const cookie = getCookie(c, cookieName);
+  if (cookie === undefined) throw unauthorized("Send a key as: Authorization: Bearer <key>");
+  if (!isSameOrigin(c, publicUrl)) throw unauthorized("The dashboard's cookie works only from its own origin.");
+  const principal = await keys.byCookie(cookie);
+  if (!principal) throw unauthorized("The sign-in has ended.");
+  return principal;
+}

@@ -1,0 +1,113 @@
+import type { KeyView, keyRequest, SessionView } from "@tabwatch/protocol";
+import { and, asc, eq, gt, isNull, lt, or, sql } from "drizzle-orm";
+import type { z } from "zod";
+import type { Database } from "../db/database.ts";
+import { keys, passes } from "../db/schema.ts";
+import { coveredBy } from "../reads/filters.ts";
+import { hashSecret, newSecret } from "./secrets.ts";
+
+export type Principal = SessionView & { keyHash: string };
+
+/** How long a key's revocation by another process may go unnoticed here. */
+const cacheMs = 500;
+export const passSeconds = { ticket: 24 * 3600, cookie: 30 * 24 * 3600 };
+
+const secondsFromNow = (seconds: number) => sql`now() + make_interval(secs => ${seconds})`;
+const unexpired = or(isNull(keys.expiresAt), gt(keys.expiresAt, sql`now()`));
+
+/** API keys, and the tickets and cookies that stand for them. Only hashes are stored. */
+export class Keys {
+  readonly admin: Principal;
+  readonly #cache = new Map<string, Promise<Principal | null>>();
+
+  constructor(
+    private readonly database: Database,
+    adminKey: string,
+  ) {
+    this.admin = { role: "admin", prefix: null, keyHash: hashSecret(adminKey) };
+  }
+
+  byKey(key: string) {
+    return this.#byHash(hashSecret(key.trim()));
+  }
+
+  async #byHash(keyHash: string): Promise<Principal | null> {
+    if (keyHash === this.admin.keyHash) return this.admin;
+    let found = this.#cache.get(keyHash);
+    if (!found) {
+      found = this.database
+        .run((db) =>
+          db
+            .select({ role: keys.role, prefix: keys.prefix, keyHash: keys.hash })
+            .from(keys)
+            .where(and(eq(keys.hash, keyHash), unexpired)),
+        )
+        .then(([principal]) => principal ?? null);
+      this.#cache.set(keyHash, found);
+      setTimeout(() => this.#cache.delete(keyHash), cacheMs).unref();
+    }
+    return found;
+  }
+
+  async create({ role, prefix, ttlSeconds }: z.output<typeof keyRequest>) {
+    const id = crypto.randomUUID();
+    const key = `tw_${newSecret()}`;
+    const expiresAt = ttlSeconds ? secondsFromNow(ttlSeconds) : null;
+    await this.database.run((db) => db.insert(keys).values({ id, hash: hashSecret(key), role, prefix, expiresAt }));
+    return { id, key };
+  }
+
+  async list(within: string | null, after: string | undefined, limit: number): Promise<KeyView[]> {
+    const { id, role, prefix, createdAt, expiresAt } = keys;
+    const rows = await this.database.run((db) =>
+      db
+        .select({ id, role, prefix, createdAt, expiresAt })
+        .from(keys)
+        .where(and(unexpired, coveredBy(prefix, within), after === undefined ? undefined : gt(id, after)))
+        .orderBy(asc(id))
+        .limit(limit),
+    );
+    return rows.map((row) => ({
+      ...row,
+      createdAt: row.createdAt.toISOString(),
+      expiresAt: row.expiresAt?.toISOString() ?? null,
+    }));
+  }
+
+  async revoke(id: string, within: string | null) {
+    const [revoked] = await this.database.run((db) =>
+      db
+        .delete(keys)
+        .where(and(eq(keys.id, id), coveredBy(keys.prefix, within)))
+        .returning(),
+    );
+    if (revoked) this.#cache.delete(revoked.hash);
+    return revoked !== undefined;
+  }
+
+  async issuePass(kind: keyof typeof passSeconds, { keyHash }: Principal) {
+    const pass = newSecret();
+    await this.database.run(async (db) => {
+      await db.delete(passes).where(lt(passes.expiresAt, sql`now()`));
+      await db
+        .insert(passes)
+        .values({ hash: hashSecret(pass), kind, keyHash, expiresAt: secondsFromNow(passSeconds[kind]) });
+    });
+    return pass;
+  }
+
+  #isPass(kind: keyof typeof passSeconds, pass: string) {
+    return and(eq(passes.hash, hashSecret(pass.trim())), eq(passes.kind, kind), gt(passes.expiresAt, sql`now()`));
+  }
+
+  async byCookie(cookie: string) {
+    const [pass] = await this.database.run((db) => db.select().from(passes).where(this.#isPass("cookie", cookie)));
+    return pass ? this.#byHash(pass.keyHash) : null;
+  }
+
+  /** Uses the pass up, and says whose it was. */
+  async spendPass(kind: keyof typeof passSeconds, secret: string) {
+    const [pass] = await this.database.run((db) => db.delete(passes).where(this.#isPass(kind, secret)).returning());
+    return pass ? this.#byHash(pass.keyHash) : null;
+  }
+}

@@ -1,0 +1,89 @@
+import type { Grant } from "@tabwatch/presence";
+import {
+  BadInput,
+  closeInvalidToken,
+  closeTokenExpired,
+  parseAs,
+  parseJson,
+  type TokenClaims,
+  tokenClaims,
+  type tokenRequest,
+} from "@tabwatch/protocol";
+import { compactVerify, errors, SignJWT } from "jose";
+import type { z } from "zod";
+import type { Database } from "../db/database.ts";
+import { secrets } from "../db/schema.ts";
+import { newSecret } from "./secrets.ts";
+
+export class TokenError extends Error {
+  constructor(
+    readonly closeCode: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const invalid = (why: string) => new TokenError(closeInvalidToken, `invalid token: ${why}`);
+
+const hmacKey = (secret: string) =>
+  crypto.subtle.importKey("raw", Buffer.from(secret), { name: "HMAC", hash: "SHA-256" }, false, ["sign", "verify"]);
+
+/** A client that sends no Origin is no browser, and could send any. */
+const allowsOrigin = ({ origins }: TokenClaims, origin: string | null) =>
+  !origins || origin === null || origins.includes(origin) || origins.includes(`${origin.replace(/:\d+$/, "")}:*`);
+
+export class Tokens {
+  private constructor(private readonly keys: [own: CryptoKey, ...others: CryptoKey[]]) {}
+
+  static async open(database: Database, otherSecrets: string[]) {
+    const [own] = await database.run((db) =>
+      db
+        .insert(secrets)
+        .values({ name: "tokens", value: newSecret() })
+        .onConflictDoUpdate({ target: secrets.name, set: { name: "tokens" } })
+        .returning(),
+    );
+    const { value } = own as { value: string };
+    return new Tokens([await hmacKey(value), ...(await Promise.all(otherSecrets.map(hmacKey)))]);
+  }
+
+  async mint(room: string, { user, can, origins, ttlSeconds }: z.output<typeof tokenRequest>) {
+    const id = crypto.randomUUID();
+    const now = Date.now();
+    const iat = Math.floor(now / 1000);
+    const exp = ttlSeconds === null ? undefined : iat + ttlSeconds;
+    const claims = { room, sub: user ?? undefined, can, origins, jti: id, iat, iat_ms: now, exp };
+    const token = await new SignJWT(claims).setProtectedHeader({ alg: "HS256", typ: "JWT" }).sign(this.keys[0]);
+    return { id, token };
+  }
+
+  async #claims(token: string) {
+    for (const key of this.keys) {
+      try {
+        const { payload } = await compactVerify(token.trim(), key, { algorithms: ["HS256"] });
+        return parseAs(tokenClaims, parseJson(Buffer.from(payload).toString()));
+      } catch (error) {
+        if (error instanceof errors.JWSSignatureVerificationFailed) continue;
+        throw invalid(error instanceof BadInput ? error.message : "it is not an HS256 JWT");
+      }
+    }
+    throw invalid("its signature matches no known secret");
+  }
+
+  async verify(token: string, room: string, origin: string | null): Promise<Grant> {
+    const claims = await this.#claims(token);
+    if (claims.room !== room) throw invalid("it is for another room");
+    if (!allowsOrigin(claims, origin)) throw invalid("it is not for this page's origin");
+    const expiresStamp = claims.exp == null ? null : claims.exp * 1000;
+    if (expiresStamp !== null && expiresStamp <= Date.now()) throw new TokenError(closeTokenExpired, "token expired");
+    if ((claims.nbf ?? 0) * 1000 > Date.now() + 60_000) throw invalid("it is not valid yet");
+    return {
+      user: claims.sub ?? null,
+      can: claims.can,
+      tokenId: claims.jti ?? null,
+      issuedStamp: claims.iat_ms ?? (claims.iat === undefined ? null : claims.iat * 1000),
+      expiresStamp,
+    };
+  }
+}

@@ -1,0 +1,77 @@
+import { DrizzleQueryError, type SQL } from "drizzle-orm";
+import { drizzle, type PostgresJsDatabase } from "drizzle-orm/postgres-js";
+import postgres from "postgres";
+
+/** A query failed, or its answer never came, in which case it may have taken effect. */
+export class DatabaseError extends Error {
+  /** The SQLSTATE, where PostgreSQL itself answered. */
+  readonly sqlState: string | null;
+
+  constructor(thrown: unknown) {
+    // Drizzle's own message repeats the query and its parameters.
+    const cause = (thrown instanceof DrizzleQueryError ? thrown.cause : thrown) as Error & { code?: string };
+    super(cause.message || cause.code);
+    this.sqlState = cause instanceof postgres.PostgresError ? cause.code : null;
+  }
+
+  /** Whether waiting may cure it: the connection, a lock, resources, a shutdown, or a read-only replica. */
+  get passing() {
+    return this.sqlState === null || /^(08|25|40|53|55|57|58)/.test(this.sqlState);
+  }
+}
+
+export type DatabaseOptions = { connections: number; timeoutMs: number; onClose?: () => void };
+
+/** A pool whose queries all end, even when the database is frozen or cut off. */
+export class Database {
+  #pool;
+
+  constructor(
+    private readonly url: string,
+    private readonly options: DatabaseOptions,
+  ) {
+    this.#pool = this.#open();
+  }
+
+  #open() {
+    return drizzle(
+      postgres(this.url, {
+        max: this.options.connections,
+        // A transaction pooler hands each statement to another session.
+        prepare: false,
+        fetch_types: false,
+        max_lifetime: null,
+        backoff: () => 0.1,
+        connection: { application_name: "tabwatch" },
+        onnotice: () => {},
+        onclose: this.options.onClose,
+      }),
+    );
+  }
+
+  async run<Result>(query: (db: PostgresJsDatabase) => PromiseLike<Result>, timeoutMs = this.options.timeoutMs) {
+    const pool = this.#pool;
+    const { promise: timeout, reject } = Promise.withResolvers<never>();
+    const timer = setTimeout(() => {
+      reject(new Error(`no answer within ${timeoutMs / 1000} s`));
+      if (this.#pool !== pool) return;
+      this.#pool = this.#open();
+      void pool.$client.end({ timeout: 0 });
+    }, timeoutMs);
+    try {
+      return await Promise.race([query(pool), timeout]);
+    } catch (error) {
+      throw new DatabaseError(error);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  rows<Row extends Record<string, unknown>>(statement: SQL, timeoutMs?: number) {
+    return this.run((db) => db.execute<Row>(statement), timeoutMs) as Promise<Row[]>;
+  }
+
+  close() {
+    return this.#pool.$client.end({ timeout: 0 });
+  }
+}

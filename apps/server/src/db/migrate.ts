@@ -1,0 +1,49 @@
+import { join } from "node:path";
+import { sql } from "drizzle-orm";
+import { readMigrationFiles } from "drizzle-orm/migrator";
+import { StartError } from "../start-error.ts";
+import type { Database } from "./database.ts";
+
+const migrationsFolder = join(import.meta.dir, "../../migrations");
+const oldestVersion = 15;
+const migrationTimeoutMs = 10 * 60_000;
+
+type Facts = { version: number; encoding: string; tracked: boolean };
+
+/** Drizzle's own migrator takes no lock, so two processes that start together would collide. */
+export async function migrate(database: Database) {
+  const [facts] = await database.rows<Facts>(sql`
+    select current_setting('server_version_num')::int / 10000 as version,
+      current_setting('server_encoding') as encoding,
+      to_regclass('tabwatch.migrations') is not null as tracked`);
+  const { version, encoding, tracked } = facts as Facts;
+  if (version < oldestVersion) {
+    throw new StartError(`DATABASE_URL names PostgreSQL ${version}, and Tabwatch needs ${oldestVersion} or newer.`);
+  }
+  if (encoding !== "UTF8" && encoding !== "SQL_ASCII") {
+    throw new StartError(`DATABASE_URL names a database in ${encoding}, and Tabwatch needs one in UTF8.`);
+  }
+
+  const migrations = readMigrationFiles({ migrationsFolder });
+  const applied = sql`select id::float8 from tabwatch.migrations`;
+  const missing = (rows: { id: number }[]) =>
+    migrations.filter(({ folderMillis }) => !rows.some(({ id }) => id === folderMillis));
+  if (tracked && missing(await database.rows<{ id: number }>(applied)).length === 0) return;
+
+  await database.run(
+    (db) =>
+      db.transaction(async (tx) => {
+        await tx.execute(sql`select pg_advisory_xact_lock(hashtext('tabwatch.migrations'))`);
+        // `if not exists` would still ask for the right to create schemas, which a schema's owner may lack.
+        const found = await tx.execute(sql`select from pg_namespace where nspname = 'tabwatch'`);
+        if (found.length === 0) await tx.execute(sql`create schema tabwatch`);
+        await tx.execute(sql`
+          create table if not exists tabwatch.migrations (id bigint primary key, at timestamptz not null default now())`);
+        for (const migration of missing(await tx.execute<{ id: number }>(applied))) {
+          for (const statement of migration.sql) await tx.execute(sql.raw(statement));
+          await tx.execute(sql`insert into tabwatch.migrations (id) values (${migration.folderMillis})`);
+        }
+      }),
+    migrationTimeoutMs,
+  );
+}

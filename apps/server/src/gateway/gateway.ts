@@ -1,0 +1,193 @@
+// The tabs' sockets. It checks and passes on what they say, and carries out the core's effects.
+import type { Effect } from "@tabwatch/presence";
+import {
+  BadInput,
+  type ClientFrame,
+  clientFrames,
+  closeBadFrame,
+  closeInvalidToken,
+  closeNoHello,
+  closeOverLimit,
+  closeRestarting,
+  closeUnsupportedVersion,
+  type Hello,
+  helloMs,
+  maxSocketBacklogBytes,
+  messagesPerSecond,
+  parseAs,
+  parseJson,
+  protocolVersion,
+  type ServerFrame,
+  TooDeep,
+} from "@tabwatch/protocol";
+import type { ServerWebSocket } from "bun";
+import { TokenError, type Tokens } from "../auth/tokens.ts";
+import { DatabaseError } from "../db/database.ts";
+import { log } from "../log.ts";
+import type { Engine } from "../writer/engine.ts";
+import { spareIdOf, speakerOf } from "./newcomers.ts";
+import { type Allowance, fullAllowance, spend } from "./rate.ts";
+
+export type Caller = { engine: Engine; tokens: Tokens; room: string; origin: string | null; browser: string | null };
+export type TabSocketData = Caller & Allowance & { id: number; helloTimer: Timer | null };
+type TabSocket = ServerWebSocket<TabSocketData>;
+
+/** Closing ten thousand sockets in one go would hold up the lease's renewal. */
+const sliceSize = 500;
+const maxReasonBytes = 123;
+const restarting = "server restarting";
+
+const fieldsOf = (value: unknown) => (typeof value === "object" ? (value ?? {}) : {}) as Record<string, unknown>;
+
+export class Gateway {
+  readonly #sockets = new Map<number, TabSocket>();
+  #lastId = 0;
+
+  /** What to upgrade a request with. */
+  dataFor(caller: Caller): TabSocketData {
+    return { ...caller, ...fullAllowance(performance.now()), id: ++this.#lastId, helloTimer: null };
+  }
+
+  open(socket: TabSocket) {
+    this.#sockets.set(socket.data.id, socket);
+    if (!socket.data.engine.ready) return this.#close(socket, closeRestarting, restarting);
+    const reason = `no hello within the limit helloMs (${helloMs})`;
+    socket.data.helloTimer = setTimeout(() => this.#close(socket, closeNoHello, reason), helloMs);
+  }
+
+  message(socket: TabSocket, text: string | Buffer) {
+    if (!this.#sockets.has(socket.data.id)) return;
+    if (!spend(socket.data, performance.now())) {
+      return this.#drop(socket, closeOverLimit, `over the limit messagesPerSecond (${messagesPerSecond})`);
+    }
+    let value: unknown;
+    try {
+      if (typeof text !== "string") throw new BadInput("frames must be JSON text");
+      value = parseJson(text);
+      this.#receive(socket, fieldsOf(value));
+    } catch (error) {
+      this.#fail(socket, error, error instanceof TooDeep ? error.value : value);
+    }
+  }
+
+  pong({ data }: TabSocket) {
+    data.engine.step((presence, now) => presence.pong(data.id, now));
+  }
+
+  closed({ data }: TabSocket, code: number, reason: string) {
+    if (this.#forget(data)) data.engine.step((presence, now) => presence.closed(data.id, code, reason, now));
+  }
+
+  carryOut(effect: Effect) {
+    const socket = this.#sockets.get(effect.socket);
+    if (!socket) return;
+    if (effect.kind === "send") this.#send(socket, effect.frame);
+    else if (effect.kind === "ping") socket.ping();
+    else this.#close(socket, effect.code, effect.reason);
+  }
+
+  async closeAll() {
+    const sockets = [...this.#sockets.values()];
+    for (let from = 0; from < sockets.length; from += sliceSize) {
+      if (from > 0) await new Promise(setImmediate);
+      for (const socket of sockets.slice(from, from + sliceSize)) this.#close(socket, closeRestarting, restarting);
+    }
+  }
+
+  #receive(socket: TabSocket, fields: Record<string, unknown>) {
+    const { data } = socket;
+    const { t, v } = fields;
+    if (typeof t !== "string") throw new BadInput('a frame must be an object with a type "t"');
+    if (!Object.hasOwn(clientFrames, t)) return;
+    if (data.helloTimer && t !== "hello") throw new BadInput("the first frame must be a hello");
+    if (t === "hello" && typeof v === "number" && v !== protocolVersion) {
+      return this.#drop(socket, closeUnsupportedVersion, `unsupported v ${v}: this server speaks v ${protocolVersion}`);
+    }
+    if (t === "hello" && typeof fields.token !== "string")
+      throw new TokenError(closeInvalidToken, "the hello has no token");
+
+    const frame: ClientFrame = parseAs(clientFrames[t as ClientFrame["t"]], fields);
+    if (frame.t === "hello") this.#greet(socket, frame).catch((error) => this.#fail(socket, error));
+    else if (frame.t === "token") this.#renew(socket, frame.token).catch((error) => this.#fail(socket, error));
+    else data.engine.step((presence, now) => presence.frame(data.id, frame, now));
+  }
+
+  async #verify({ tokens, engine, room, origin }: Caller, token: string, tabs: string[]) {
+    const grant = await tokens.verify(token, room, origin);
+    if (await engine.recall({ room, tabs, grant })) throw new TokenError(closeInvalidToken, "token revoked");
+    return grant;
+  }
+
+  async #greet(socket: TabSocket, frame: Hello) {
+    const { data } = socket;
+    if (!data.helloTimer) return;
+    clearTimeout(data.helloTimer);
+    data.helloTimer = null;
+    const { token, secret: _, ...hello } = frame;
+    const spareId = spareIdOf(frame);
+    const grant = await this.#verify(data, token, [hello.tab, spareId]);
+    if (!this.#sockets.has(data.id)) return;
+    if (!data.engine.ready) return this.#close(socket, closeRestarting, restarting);
+    const greeting = { socket: data.id, hello, grant, spareId };
+    const newcomer = {
+      ...speakerOf(data.room, frame),
+      arrival: hello,
+      status: hello,
+      browser: data.browser,
+      grant,
+      greeting,
+    };
+    data.engine.step((presence, now) => presence.arrive(newcomer, now));
+  }
+
+  async #renew({ data }: TabSocket, token: string) {
+    // While the database is away a revocation cannot be ruled out, and the tab sends its token again.
+    const grant = await this.#verify(data, token, []).catch((error) => {
+      if (!(error instanceof DatabaseError)) throw error;
+    });
+    if (grant) data.engine.step((presence, now) => presence.renew(data.id, grant, now));
+  }
+
+  #fail(socket: TabSocket, error: unknown, value?: unknown) {
+    const { t, n } = fieldsOf(value);
+    if (error instanceof TokenError) {
+      const { id, engine } = socket.data;
+      engine.step((presence, now) => presence.tokenEnded(id, error.closeCode, error.message, now));
+      this.#drop(socket, error.closeCode, error.message);
+    } else if (error instanceof DatabaseError) {
+      this.#drop(socket, closeRestarting, restarting);
+    } else if (!(error instanceof BadInput)) {
+      log.bug("a tab's frame", error);
+      this.#drop(socket, 1011, "internal error");
+    } else if (socket.data.helloTimer || typeof t !== "string") {
+      this.#drop(socket, closeBadFrame, error.message);
+    } else if (t === "emit" && typeof n === "number") {
+      this.#send(socket, { t: "emitted", n, error: error.message });
+    } else {
+      // One bad frame is no reason to lose sight of a tab.
+      this.#send(socket, { t: "problem", message: `${t}: ${error.message}` });
+    }
+  }
+
+  #send(socket: TabSocket, frame: ServerFrame) {
+    if (socket.send(JSON.stringify(frame)) > 0 || socket.getBufferedAmount() <= maxSocketBacklogBytes) return;
+    this.#drop(socket, closeOverLimit, `over the limit maxSocketBacklogBytes (${maxSocketBacklogBytes})`);
+  }
+
+  #forget(data: TabSocketData) {
+    if (data.helloTimer) clearTimeout(data.helloTimer);
+    return this.#sockets.delete(data.id);
+  }
+
+  /** Closes a socket that the core has let go of, or must not hear of. */
+  #close(socket: TabSocket, code: number, reason: string) {
+    this.#forget(socket.data);
+    socket.close(code, reason.replace(/[^ -~]/g, "?").slice(0, maxReasonBytes));
+  }
+
+  /** Closes a socket that the core still holds. */
+  #drop(socket: TabSocket, code: number, reason: string) {
+    this.closed(socket, code, reason);
+    this.#close(socket, code, reason);
+  }
+}

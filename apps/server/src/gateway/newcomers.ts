@@ -1,0 +1,33 @@
+// Turns what a page sent into what the core takes.
+import type { Speaker } from "@tabwatch/presence";
+import type { Identity } from "@tabwatch/protocol";
+import { hashSecret } from "../auth/secrets.ts";
+
+export const speakerOf = (room: string, { tab, load, secret }: Identity): Speaker => ({
+  room,
+  tab,
+  load,
+  secretHash: hashSecret(secret),
+});
+
+/** A UUID that only this load can arrive at, and arrives at again if its welcome is lost. */
+export const spareIdOf = ({ tab, load, secret }: Identity) =>
+  hashSecret(`${tab} ${load} ${secret}`).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-4$3-8$4-$5");
+
+/** Most particular first: Edge also says Chrome, and Chrome also says Safari. */
+const browsers = [
+  ["Edge", /\bEdg\w*\/(\d{1,4})/],
+  ["Opera", /\bOPR\/(\d{1,4})/],
+  ["Firefox", /\bFirefox\/(\d{1,4})/],
+  ["Chrome", /(?:Chrome|CriOS)\/(\d{1,4})/],
+  ["Safari", /\bVersion\/(\d{1,4})/],
+] as const;
+
+/** The name and major version, which is all that is kept of a user agent. */
+export function browserOf(userAgent = "") {
+  for (const [name, pattern] of browsers) {
+    const version = pattern.exec(userAgent)?.[1];
+    if (version) return `${name} ${version}`;
+  }
+  return null;
+}

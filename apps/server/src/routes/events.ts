@@ -1,0 +1,61 @@
+import { type EventsPage, eventsQuery, maxPageSize } from "@tabwatch/protocol";
+import { streamSSE } from "hono/streaming";
+import { ApiError } from "../api-error.ts";
+import { authenticate } from "../auth/authenticate.ts";
+import { DatabaseError } from "../db/database.ts";
+import type { FeedQuery } from "../reads/feed.ts";
+import { type Call, requireCovered, route } from "./route.ts";
+
+/** Well inside the minute after which proxies cut a quiet response. */
+const keepAliveMs = 15_000;
+const recheckKeyMs = 1000;
+
+const messages = ({ events }: EventsPage) =>
+  events.map((event) => `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`).join("");
+
+/** A reader that resumes from where it was loses nothing, so any trouble just ends the stream. */
+function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: FeedQuery, first: EventsPage) {
+  c.header("x-accel-buffering", "no");
+  return streamSSE(c, async (output) => {
+    let page = first;
+    let wroteAt = performance.now();
+    let checkedAt = wroteAt;
+    const start = first.events[0] ? first.events[0].seq - 1 : first.cursor;
+    await output.write(`retry: 1000\nid: ${start}\n\n${messages(first)}`);
+    try {
+      while (!output.aborted && !feed.closed) {
+        const grown = page.next !== null || (await feed.grown(page.cursor, recheckKeyMs));
+        if (performance.now() - checkedAt >= recheckKeyMs) {
+          await authenticate(c, keys, runtime.publicUrl);
+          checkedAt = performance.now();
+        }
+        if (grown) page = await feed.read({ ...query, after: page.cursor });
+        const quiet = performance.now() - wroteAt >= keepAliveMs;
+        const text = (grown ? messages(page) : "") || (quiet ? ": keep-alive\n\n" : "");
+        if (!text) continue;
+        await output.write(text);
+        wroteAt = performance.now();
+      }
+    } catch (error) {
+      if (!(error instanceof ApiError || error instanceof DatabaseError)) throw error;
+    }
+  });
+}
+
+export const eventRoutes = [
+  route({
+    method: "GET",
+    path: "/api/events",
+    access: "observer",
+    anyProcess: true,
+    query: eventsQuery,
+    async handle(call) {
+      const { c, feed, principal } = call;
+      const query = { ...call.query, within: principal.prefix };
+      if (query.room) requireCovered(principal, query.room);
+      if (!c.req.header("accept")?.toLowerCase().includes("text/event-stream")) return feed.read(query);
+      const resumed = { ...query, after: c.req.header("last-event-id")?.trim() || query.after, limit: maxPageSize };
+      return stream(call, resumed, await feed.read(resumed));
+    },
+  }),
+];

@@ -1,0 +1,106 @@
+// A route states its access, its input and its output, and `mount` enforces them.
+import { BadInput, parseAs, parseJson, prefixCovers, type Role, roleAllows, roomName } from "@tabwatch/protocol";
+import type { Context, Hono } from "hono";
+import type { z } from "zod";
+import { ApiError, notWriter } from "../api-error.ts";
+import { authenticate } from "../auth/authenticate.ts";
+import type { Principal } from "../auth/keys.ts";
+import type { Env, Runtime, Services } from "../runtime.ts";
+import type { Engine } from "../writer/engine.ts";
+
+type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
+
+export type Call<Query = undefined, Body = undefined> = Services & {
+  c: Context<Env>;
+  runtime: Runtime;
+  /** The room in the path, which the caller's prefix covers. */
+  room: string;
+  query: Parsed<Query>;
+  body: Parsed<Body>;
+  /** Throws on a route that asks for no role. */
+  readonly principal: Principal;
+  /** Throws unless this process is the ready writer. */
+  readonly engine: Engine;
+};
+
+type Spec<Query, Body> = {
+  method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  path: string;
+  /** `tab` routes take any origin and no key: a token or a tab's secret proves the caller. */
+  access: Role | "tab" | "anyone";
+  /** A standby serves it too. */
+  anyProcess?: boolean;
+  query?: Query;
+  body?: Body;
+  /** Answers with a response, a value to send as JSON, or nothing for 204. */
+  handle(call: Call<Query, Body>): unknown;
+};
+
+export type Route = Spec<z.ZodType | undefined, z.ZodType | undefined>;
+
+export const route = <Query extends z.ZodType | undefined = undefined, Body extends z.ZodType | undefined = undefined>(
+  spec: Spec<Query, Body>,
+) => spec as Route;
+
+/** Whatever its content type, since beacons and `curl -d` send others. An empty body is an empty object. */
+async function readBody(c: Context) {
+  const text = await c.req.text();
+  return text.trim() === "" ? {} : parseJson(text.trimStart());
+}
+
+/** `?user=&state=` filters nothing. */
+const readQuery = (c: Context) => Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value?.trim()));
+
+function readRoom(c: Context) {
+  const room = c.req.param("room");
+  const { error } = roomName.optional().safeParse(room);
+  if (error) throw new BadInput(`room: ${error.issues[0]?.message}`);
+  return room;
+}
+
+export function requireCovered({ prefix }: Principal, room: string) {
+  if (!prefixCovers(prefix, room)) throw new ApiError(403, "forbidden", `The key is for rooms under ${prefix} only.`);
+}
+
+async function authorise(c: Context, { access }: Route, runtime: Runtime, { keys }: Services) {
+  if (access === "tab" || access === "anyone") return null;
+  const principal = await authenticate(c, keys, runtime.publicUrl);
+  if (!roleAllows(principal.role, access)) {
+    throw new ApiError(403, "forbidden", `This needs the role ${access}, and the key has ${principal.role}.`);
+  }
+  const room = readRoom(c);
+  if (room !== undefined) requireCovered(principal, room);
+  return principal;
+}
+
+export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
+  app.on(spec.method, spec.path, async (c) => {
+    const { services } = runtime;
+    if (!services) throw notWriter();
+    const principal = await authorise(c, spec, runtime, services);
+    const readyEngine = () => {
+      const { engine } = services.writer;
+      if (!engine?.ready || runtime.draining) throw notWriter();
+      return engine;
+    };
+    if (!spec.anyProcess) readyEngine();
+
+    const result = await spec.handle({
+      ...services,
+      c,
+      runtime,
+      room: readRoom(c) ?? "",
+      query: spec.query && parseAs(spec.query, readQuery(c)),
+      body: spec.body && parseAs(spec.body, await readBody(c)),
+      get principal() {
+        if (!principal) throw new Error(`${spec.path} asks for no role`);
+        return principal;
+      },
+      get engine() {
+        return readyEngine();
+      },
+    });
+    if (result instanceof Response) return result;
+    return result === undefined ? c.body(null, 204) : c.json(result);
+  });
+}

@@ -1,0 +1,67 @@
+// The dashboard's sign-in.
+import type { SessionView } from "@tabwatch/protocol";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
+import { z } from "zod";
+import { ApiError } from "../api-error.ts";
+import { cookieName, isSameOrigin } from "../auth/authenticate.ts";
+import { type Keys, type Principal, passSeconds } from "../auth/keys.ts";
+import { route } from "./route.ts";
+
+const view = ({ role, prefix }: Principal): SessionView => ({ role, prefix });
+
+function cookieScope(publicUrl: string) {
+  const { protocol, pathname } = new URL(publicUrl);
+  return { path: `${pathname.replace(/\/$/, "")}/api`, secure: protocol === "https:" };
+}
+
+/** The ticket travels in the fragment, which no proxy logs. */
+export async function signInLink(keys: Keys, principal: Principal, publicUrl: string) {
+  const ticket = await keys.issuePass("ticket", principal);
+  return { ticket, url: `${publicUrl}/#ticket=${ticket}` };
+}
+
+export const sessionRoutes = [
+  route({
+    method: "POST",
+    path: "/api/tickets",
+    access: "observer",
+    anyProcess: true,
+    handle: ({ keys, principal, runtime }) => signInLink(keys, principal, runtime.publicUrl),
+  }),
+  route({
+    method: "POST",
+    path: "/api/session",
+    access: "anyone",
+    anyProcess: true,
+    body: z.union([z.object({ ticket: z.string() }), z.object({ key: z.string() })], "send a ticket or a key"),
+    async handle({ c, keys, body, runtime: { publicUrl } }) {
+      if (!isSameOrigin(c, publicUrl)) throw new ApiError(403, "forbidden", "Sign in from the dashboard's own origin.");
+      const principal = await ("key" in body ? keys.byKey(body.key) : keys.spendPass("ticket", body.ticket));
+      if (!principal) {
+        const why =
+          "key" in body ? "The key is unknown, expired or revoked." : "This link has been used or has expired.";
+        throw new ApiError(401, "unauthorized", why);
+      }
+      const options = { ...cookieScope(publicUrl), httpOnly: true, maxAge: passSeconds.cookie };
+      setCookie(c, cookieName, await keys.issuePass("cookie", principal), { ...options, sameSite: "Strict" });
+      return view(principal);
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/session",
+    access: "observer",
+    anyProcess: true,
+    handle: ({ principal }) => view(principal),
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/session",
+    access: "observer",
+    anyProcess: true,
+    async handle({ c, keys, runtime }) {
+      await keys.spendPass("cookie", getCookie(c, cookieName) ?? "");
+      deleteCookie(c, cookieName, cookieScope(runtime.publicUrl));
+    },
+  }),
+];

@@ -1,0 +1,106 @@
+// The routes that tabs and their browsers call.
+import type { CrashCause } from "@tabwatch/presence";
+import { parseAs, type Signal, type SignalAnswer, signals } from "@tabwatch/protocol";
+import { inArray } from "drizzle-orm";
+import { z } from "zod";
+import { ApiError, notWriter } from "../api-error.ts";
+import { TokenError } from "../auth/tokens.ts";
+import { loads } from "../db/schema.ts";
+import { browserOf, speakerOf } from "../gateway/newcomers.ts";
+import type { Engine } from "../writer/engine.ts";
+import { type Call, route } from "./route.ts";
+
+const maxReports = 100;
+
+const anySignal = z.looseObject({ t: z.string() });
+
+const report = z.object({
+  type: z.literal("crash"),
+  body: z.object({
+    reason: z.enum(["oom", "unresponsive"]).optional().catch(undefined),
+    crash_report_api: z.object({ tabwatch: z.string() }),
+  }),
+});
+
+async function takeSignal(call: Call<undefined, typeof anySignal>, engine: Engine, signal: Signal) {
+  const { c, tokens, room } = call;
+  const speaker = speakerOf(room, signal);
+  const known = engine.step((presence) => presence.knows(room, signal.tab));
+  if (signal.t !== "arrive") {
+    if (!known && engine.ready) await engine.recall({ room, tabs: [signal.tab] });
+    return engine.step((presence, now) => presence.signal(speaker, signal, now));
+  }
+
+  if (!known && !engine.ready) return;
+  // Without a good token it can still be a known tab's next load. Its hello is told what is wrong.
+  const origin = c.req.header("origin") ?? null;
+  let grant =
+    known || !signal.token
+      ? null
+      : await tokens.verify(signal.token, room, origin).catch((error) => {
+          if (error instanceof TokenError) return null;
+          throw error;
+        });
+  if (!known && (await engine.recall({ room, tabs: [signal.tab], grant }))) grant = null;
+  const browser = browserOf(c.req.header("user-agent"));
+  const newcomer = { ...speaker, arrival: signal, status: signal, browser, grant, greeting: null };
+  engine.step((presence, now) => presence.arrive(newcomer, now));
+}
+
+export const tabsOwnRoutes = [
+  route({
+    method: "GET",
+    path: "/api/rooms/:room/socket",
+    access: "tab",
+    handle({ c, engine, tokens, room, gateway }) {
+      const origin = c.req.header("origin") ?? null;
+      const data = gateway.dataFor({ engine, tokens, room, origin, browser: browserOf(c.req.header("user-agent")) });
+      if (!c.env.upgrade(c.req.raw, { data })) throw new ApiError(426, "upgrade-required", "This is a WebSocket.");
+      return new Response();
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/rooms/:room/signals",
+    access: "tab",
+    // A writer that is draining or has lost its database still records them.
+    anyProcess: true,
+    body: anySignal,
+    async handle(call): Promise<SignalAnswer | undefined> {
+      const { body, writer } = call;
+      const { engine } = writer;
+      if (!engine) throw notWriter();
+      if (!Object.hasOwn(signals, body.t)) return;
+      const answer = await takeSignal(call, engine, parseAs(signals[body.t as Signal["t"]], body));
+      await engine.committed();
+      return answer;
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/reports",
+    access: "tab",
+    body: z.array(z.unknown()),
+    async handle({ database, engine, body }) {
+      const causes = new Map<string, CrashCause>();
+      for (const { data } of body.slice(0, maxReports).map((item) => report.safeParse(item))) {
+        const nonces = data?.body.crash_report_api.tabwatch.match(/[0-9a-f]{32}/g) ?? [];
+        for (const nonce of nonces.slice(0, maxReports)) causes.set(nonce, data?.body.reason ?? "reported");
+      }
+      if (causes.size === 0) return;
+      const found = await database.run((db) =>
+        db
+          .select()
+          .from(loads)
+          .where(inArray(loads.nonce, [...causes.keys()])),
+      );
+      await Promise.all(
+        found.map(({ room, tabId: tab, load, nonce }) =>
+          engine.decide({ room, tabs: [tab] }, (presence, now) =>
+            presence.report({ room, tab, load }, causes.get(nonce ?? "") ?? "reported", now),
+          ),
+        ),
+      );
+    },
+  }),
+];

@@ -1,0 +1,29 @@
+import type { Server } from "bun";
+import type { Hono } from "hono";
+import type { Keys } from "./auth/keys.ts";
+import type { Tokens } from "./auth/tokens.ts";
+import type { Database } from "./db/database.ts";
+import type { Gateway, TabSocketData } from "./gateway/gateway.ts";
+import type { Feed } from "./reads/feed.ts";
+import type { Writer } from "./writer/writer.ts";
+
+export type Env = { Bindings: Server<TabSocketData> };
+
+/** What exists once the process is warm: its database is migrated, and its web client is built. */
+export type Services = { database: Database; keys: Keys; tokens: Tokens; feed: Feed; gateway: Gateway; writer: Writer };
+
+/** The state of this process. It listens from the start, so that health checks are answered while it warms up. */
+export type Runtime = {
+  publicUrl: string;
+  assets: Promise<Hono>;
+  services: Services | null;
+  databaseAway: boolean;
+  draining: boolean;
+};
+
+export function healthOf({ services, databaseAway, draining }: Runtime) {
+  if (draining) return "draining";
+  if (!services) return databaseAway ? "standby" : "starting";
+  if (services.writer.engine?.ready) return "ready";
+  return services.writer.settling ? "starting" : "standby";
+}

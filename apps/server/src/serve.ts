@@ -1,0 +1,107 @@
+// The life of a server process: listen, warm up, serve, drain.
+import { drainMs } from "@tabwatch/protocol";
+import { createApp } from "./app.ts";
+import { buildAssets } from "./assets.ts";
+import { Keys } from "./auth/keys.ts";
+import { Tokens } from "./auth/tokens.ts";
+import { isLoopback, localBanner } from "./banner.ts";
+import { type Config, type Env, readConfig } from "./config.ts";
+import { Database, DatabaseError } from "./db/database.ts";
+import { migrate } from "./db/migrate.ts";
+import { openEmbedded, writeLocalUrl } from "./embedded/index.ts";
+import { Gateway } from "./gateway/gateway.ts";
+import { listen, localUrl } from "./listen.ts";
+import { log, Outage } from "./log.ts";
+import { Feed } from "./reads/feed.ts";
+import { healthOf, type Runtime, type Services } from "./runtime.ts";
+import { StartError } from "./start-error.ts";
+import { Writer } from "./writer/writer.ts";
+
+const retryMs = 500;
+/** For answers and close frames that are on their way out. */
+const lastWordsMs = 300;
+
+/** Waits out a database that is away. Null if the process is told to stop meanwhile. */
+async function warmUp(config: Config, url: string, adminKey: string, gateway: Gateway, runtime: Runtime) {
+  const database = new Database(url, { connections: 5, timeoutMs: 5000 });
+  const feed = new Feed(database);
+  const writer = new Writer(url, config, {
+    carryOut: (effect) => gateway.carryOut(effect),
+    closeSockets: () => gateway.closeAll(),
+    journalAt: (seq) => feed.advance(seq),
+  });
+  const outage = new Outage("The database at DATABASE_URL");
+  while (!runtime.draining) {
+    try {
+      await migrate(database);
+      const tokens = await Tokens.open(database, config.tokenSecrets);
+      await writer.prepare();
+      await runtime.assets;
+      outage.end();
+      return { database, keys: new Keys(database, adminKey), tokens, feed, gateway, writer } satisfies Services;
+    } catch (error) {
+      if (!(error instanceof DatabaseError)) throw error;
+      if (!error.passing) throw new StartError(`Cannot use the database at DATABASE_URL: ${error.message}.`);
+      outage.fail(error);
+      runtime.databaseAway = true;
+      await Bun.sleep(retryMs);
+    }
+  }
+  return null;
+}
+
+async function drain({ feed, writer, database }: Services) {
+  feed.close();
+  await writer.stop();
+  await database.close();
+}
+
+/** Resolves once the process has been told to stop and has drained. */
+export async function serve(env: Env) {
+  const config = readConfig(env);
+  const runtime: Runtime = {
+    publicUrl: "",
+    assets: buildAssets(),
+    services: null,
+    databaseAway: false,
+    draining: false,
+  };
+  const gateway = new Gateway();
+  const server = listen(config, createApp(runtime), gateway);
+  const url = localUrl(config.host, server.port);
+  runtime.publicUrl = config.publicUrl ?? url;
+
+  const stopped = Promise.withResolvers<null>();
+  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) {
+    process.on(signal, () => {
+      runtime.draining = true;
+      stopped.resolve(null);
+    });
+  }
+
+  const embedded = config.databaseUrl === null ? await openEmbedded(config) : null;
+  try {
+    const databaseUrl = embedded?.url ?? (config.databaseUrl as string);
+    const adminKey = embedded?.adminKey ?? (config.adminKey as string);
+    const services = await Promise.race([warmUp(config, databaseUrl, adminKey, gateway, runtime), stopped.promise]);
+    if (!services || runtime.draining) return;
+
+    const banner =
+      embedded && isLoopback(config.host) ? await localBanner(services, runtime.publicUrl, databaseUrl) : "";
+    runtime.services = services;
+    services.writer.start();
+    while (healthOf(runtime) === "starting") await services.writer.news.wait(retryMs);
+    if (embedded && healthOf(runtime) === "ready") writeLocalUrl(config.dataDir, url);
+    log.info(
+      `Tabwatch is ${healthOf(runtime) === "standby" ? "a standby" : healthOf(runtime)} at ${runtime.publicUrl}`,
+    );
+    if (banner) console.log(banner);
+
+    await stopped.promise;
+    log.info("Draining.");
+    await Promise.race([drain(services), Bun.sleep(drainMs - 3 * lastWordsMs)]);
+    await Promise.race([server.stop(), Bun.sleep(lastWordsMs)]);
+  } finally {
+    await embedded?.close();
+  }
+}

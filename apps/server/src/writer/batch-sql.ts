@@ -1,0 +1,84 @@
+// A batch as one fenced statement. It lands whole or not at all, and at most once however often it is sent.
+import { type Batch, iso } from "@tabwatch/presence";
+import { sql } from "drizzle-orm";
+import { leaseName } from "./lease.ts";
+
+export type Position = { fence: number; batch: number; seq: number };
+
+const relations = {
+  events: { key: null, columns: "seq, at, room, tab_id, kind, state, data, fence" },
+  room_records: { key: "room", columns: "room, record" },
+  tab_records: { key: "room, tab_id", columns: "room, tab_id, state, gone, leader, user_id, rank, record" },
+  loads: {
+    key: "room, tab_id, load",
+    columns: "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census",
+  },
+  revocations: { key: "room, by, subject", columns: "room, by, subject, stamp" },
+};
+
+type Relation = keyof typeof relations;
+export type SerialisedRows = [Relation, string][];
+
+/** `position.seq` is the sequence number of the batch's last event. */
+export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRows {
+  const firstSeq = seq - batch.events.length + 1;
+  const rows: Record<Relation, object[]> = {
+    events: batch.events.map(({ stamp, room, tab, kind, state, data }, index) => ({
+      seq: firstSeq + index,
+      at: iso(stamp),
+      room,
+      tab_id: tab,
+      kind,
+      state,
+      data,
+      fence,
+    })),
+    room_records: batch.rooms.map((record) => ({ room: record.name, record })),
+    tab_records: batch.tabs.map(({ record, leader }) => ({
+      room: record.room,
+      tab_id: record.id,
+      state: record.verdict.state,
+      gone: record.verdict.gone,
+      leader,
+      user_id: record.grant.user,
+      rank: record.verdict.gone ? -record.verdict.sinceStamp : record.createdStamp,
+      record,
+    })),
+    loads: batch.loads.map(({ tab, stamp, neverReady, fate, ...row }) => ({
+      ...row,
+      tab_id: tab,
+      at: iso(stamp),
+      never_ready: neverReady,
+      fate: fate?.state,
+      cause: fate?.cause,
+      ended_at: fate && iso(fate.stamp),
+      census: fate?.census,
+    })),
+    revocations: [...new Map(batch.revocations.map((row) => [`${row.room} ${row.by} ${row.subject}`, row])).values()],
+  };
+  return Object.entries(rows).flatMap(([name, list]) =>
+    list.length ? [[name as Relation, JSON.stringify(list)]] : [],
+  );
+}
+
+function upsert([name, json]: SerialisedRows[number]) {
+  const { key, columns } = relations[name];
+  const excluded = columns.replace(/\w+/g, "excluded.$&");
+  const onConflict = key ? `on conflict (${key}) do update set (${columns}) = (${excluded})` : "";
+  return sql`, ${sql.raw(`write_${name}`)} as (
+    ${sql.raw(`insert into tabwatch.${name} (${columns}) select ${columns}`)}
+    from jsonb_populate_recordset(${sql.raw(`null::tabwatch.${name}`)}, ${json}::text::jsonb)
+    where exists (select from head) ${sql.raw(onConflict)})`;
+}
+
+/** Gives one row if the batch landed now. */
+export const writeStatement = ({ fence, batch, seq }: Position, rows: SerialisedRows) => sql`
+  with head as (
+    update tabwatch.journal_heads set batch = ${batch}, seq = ${seq}
+    where name = ${leaseName} and fence = ${fence} and batch = ${batch - 1} returning 1 as landed)
+  ${sql.join(rows.map(upsert))}
+  select landed from head`;
+
+/** Gives one row if the batch had landed before, and its answer was lost. */
+export const landedStatement = ({ fence, batch }: Position) => sql`
+  select 1 as landed from tabwatch.journal_heads where name = ${leaseName} and fence = ${fence} and batch >= ${batch}`;

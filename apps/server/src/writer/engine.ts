@@ -1,0 +1,126 @@
+import { type Effect, isRevoked, Presence, type Records, type Revocation } from "@tabwatch/presence";
+import { leaseTrustMs, lingerMs } from "@tabwatch/protocol";
+import { ApiError, notWriter } from "../api-error.ts";
+import type { Database } from "../db/database.ts";
+import { Journal } from "./journal.ts";
+import { Recaller, type Wanted } from "./recall.ts";
+
+const tickMs = 25;
+/** A gap this long between two ticks means that the process was not running. */
+const stallMs = 750;
+
+export type EngineParts = {
+  journalDatabase: Database;
+  recallDatabase: Database;
+  carryOut(effect: Effect): void;
+  committed(seq: number): void;
+  broken(why: string): void;
+};
+
+const commitUnknown = () =>
+  new ApiError(503, "not-ready", "The writer lost its database or its lease before this was known to be committed.");
+
+/** The presence core with its clock and its journal, for one tenure of the lease. */
+export class Engine {
+  readonly #presence = new Presence(performance.now(), Date.now());
+  readonly #journal: Journal;
+  readonly #recaller: Recaller;
+  readonly #ticker = setInterval(() => this.step((presence, now) => presence.tick(now, Date.now())), tickMs);
+  /** Revocations that a look-up under way may have missed. */
+  readonly #freshRevocations = new Set<Revocation>();
+  #ranAt = performance.now();
+  #paused = false;
+  #ending = false;
+
+  constructor(
+    private readonly parts: EngineParts,
+    start: { fence: number; seq: number },
+    /** The writer moves this on with each renewal of the lease. */
+    public trustedUntil: number,
+  ) {
+    this.#recaller = new Recaller(parts.recallDatabase, (records: Records) =>
+      this.step((presence, now) => presence.recall(records, now)),
+    );
+    this.#journal = new Journal(parts.journalDatabase, this.#presence, start, {
+      committed: (seq, effects) => {
+        for (const effect of effects) parts.carryOut(effect);
+        parts.committed(seq);
+      },
+      broken: parts.broken,
+    });
+  }
+
+  /** Whether it may decide. The answer is for this instant, not for the last tick. */
+  get ready() {
+    return !this.#mustPause(performance.now());
+  }
+
+  #mustPause(now: number) {
+    return this.#ending || now >= this.trustedUntil || now - this.#journal.failingSince > leaseTrustMs;
+  }
+
+  /** Gives the core an input, after telling it of any stall or lapse that came first. */
+  step<Result>(input: (presence: Presence, now: number) => Result): Result {
+    const presence = this.#presence;
+    const now = performance.now();
+    if (now - this.#ranAt > stallMs) presence.stalled(now - this.#ranAt, now);
+    this.#ranAt = now;
+    if (this.#mustPause(now) !== this.#paused) {
+      this.#paused = !this.#paused;
+      presence.setPaused(this.#paused, now);
+      if (this.#paused && !this.#ending) this.#journal.dismissWaiters(commitUnknown());
+    }
+    const result = input(presence, now);
+    for (const reply of presence.takeReplies()) if (!this.#ending) this.parts.carryOut(reply);
+    this.#journal.notice(now);
+    return result;
+  }
+
+  /** Brings a room and some of its tabs into memory. Resolves to whether the grant, if any, is revoked. */
+  async recall(wanted: Wanted) {
+    const stored = await this.#recaller.recall(wanted);
+    const { room, grant } = wanted;
+    const hits = (revocation: Revocation) => !!grant && revocation.room === room && isRevoked(grant, revocation);
+    return stored.some(hits) || this.#freshRevocations.values().some(hits);
+  }
+
+  /** Makes a decision, and resolves to its result once it is committed. */
+  async decide<Result>(wanted: Wanted, decision: (presence: Presence, now: number) => Result) {
+    await this.recall(wanted);
+    if (!this.ready) throw notWriter();
+    const result = this.step(decision);
+    await this.committed();
+    return result;
+  }
+
+  revoke(target: Omit<Revocation, "stamp">) {
+    return this.decide({ room: target.room }, (presence, now) => {
+      const revocation = { ...target, stamp: Date.now() };
+      this.#freshRevocations.add(revocation);
+      setTimeout(() => this.#freshRevocations.delete(revocation), lingerMs).unref();
+      presence.revoke(revocation, now);
+    });
+  }
+
+  committed() {
+    return this.ready ? this.#journal.committed() : Promise.reject(notWriter());
+  }
+
+  /** Decides nothing from now on, but still records what it is told. */
+  stopDeciding() {
+    this.#ending = true;
+    clearInterval(this.#ticker);
+  }
+
+  /** Resolves to whether all is committed. */
+  flush(withinMs: number) {
+    const committed = this.#journal.committed().then(() => true);
+    return Promise.race([committed.catch(() => false), Bun.sleep(withinMs).then(() => false)]);
+  }
+
+  close() {
+    this.stopDeciding();
+    this.#journal.close();
+    this.#journal.dismissWaiters(commitUnknown());
+  }
+}

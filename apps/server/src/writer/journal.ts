@@ -1,0 +1,126 @@
+import type { Effect, Presence } from "@tabwatch/presence";
+import { maxBufferedBytes, maxBufferedEvents } from "@tabwatch/protocol";
+import type { Database, DatabaseError } from "../db/database.ts";
+import { landedStatement, type Position, type SerialisedRows, serialise, writeStatement } from "./batch-sql.ts";
+
+const retryMs = 200;
+/** While a write is stuck, changes are cut into batches this often, so that none is huge and all are counted. */
+const cutEveryMs = 500;
+const cutAtEvents = 5000;
+
+type Waiter = PromiseWithResolvers<void>;
+type Entry = Position & { rows: SerialisedRows; effects: Effect[]; events: number; bytes: number; waiter?: Waiter };
+
+export type JournalHooks = {
+  committed(seq: number, effects: Effect[]): void;
+  /** Nothing more can be written, and what was not committed is lost. */
+  broken(why: string): void;
+};
+
+/** Writes the core's changes in order, one batch at a time. Whatever piles up meanwhile is the next batch. */
+export class Journal {
+  readonly #queue: Entry[] = [];
+  #position: Position;
+  #waiter: Waiter | undefined;
+  #buffered = { events: 0, bytes: 0 };
+  #cutAt = 0;
+  #pumping = false;
+  #closed = false;
+  /** Since when a write has been failing. */
+  failingSince = Infinity;
+
+  constructor(
+    private readonly database: Database,
+    private readonly presence: Presence,
+    start: Omit<Position, "batch">,
+    private readonly hooks: JournalHooks,
+  ) {
+    this.#position = { ...start, batch: 0 };
+  }
+
+  /** Call after any input to the core. */
+  notice(now: number) {
+    if (!this.presence.hasBatch || this.#closed) return;
+    if (!this.#pumping) {
+      this.#pumping = true;
+      setImmediate(() => void this.#pump());
+    } else if (this.presence.waitingEvents >= cutAtEvents || (this.#queue.length && now - this.#cutAt > cutEveryMs)) {
+      this.#cut();
+    }
+  }
+
+  /** Resolves once all that the core has done so far is committed. */
+  committed(): Promise<void> {
+    if (this.presence.hasBatch) {
+      this.#waiter ??= Promise.withResolvers();
+      return this.#waiter.promise;
+    }
+    const last = this.#queue.at(-1);
+    if (!last) return Promise.resolve();
+    last.waiter ??= Promise.withResolvers();
+    return last.waiter.promise;
+  }
+
+  /** Stops those who wait for a commit from waiting. The commit may still come. */
+  dismissWaiters(error: Error) {
+    this.#waiter?.reject(error);
+    this.#waiter = undefined;
+    for (const entry of this.#queue) {
+      entry.waiter?.reject(error);
+      entry.waiter = undefined;
+    }
+  }
+
+  close() {
+    this.#closed = true;
+  }
+
+  #cut() {
+    const batch = this.presence.takeBatch();
+    const { fence, batch: previous, seq } = this.#position;
+    const position = { fence, batch: previous + 1, seq: seq + batch.events.length };
+    const rows = serialise(batch, position);
+    if (rows.length > 0) this.#position = position;
+    const bytes = rows.reduce((sum, [, json]) => sum + json.length, 0);
+    const events = batch.events.length;
+    this.#queue.push({ ...this.#position, rows, effects: batch.effects, events, bytes, waiter: this.#waiter });
+    this.#waiter = undefined;
+    this.#cutAt = performance.now();
+    this.#buffered = { events: this.#buffered.events + events, bytes: this.#buffered.bytes + bytes };
+    if (this.#buffered.events > maxBufferedEvents) this.hooks.broken("the journal is over the limit maxBufferedEvents");
+    else if (this.#buffered.bytes > maxBufferedBytes)
+      this.hooks.broken("the journal is over the limit maxBufferedBytes");
+  }
+
+  async #pump() {
+    while (!this.#closed && (this.#queue.length > 0 || this.presence.hasBatch)) {
+      if (this.#queue.length === 0) this.#cut();
+      const entry = this.#queue[0] as Entry;
+      if (entry.rows.length > 0 && !(await this.#write(entry))) continue;
+      if (this.#closed) break;
+      this.#queue.shift();
+      this.#buffered = { events: this.#buffered.events - entry.events, bytes: this.#buffered.bytes - entry.bytes };
+      this.hooks.committed(entry.seq, entry.effects);
+      entry.waiter?.resolve();
+    }
+    this.#pumping = false;
+  }
+
+  async #write(entry: Entry) {
+    const sentAt = performance.now();
+    try {
+      const landed =
+        (await this.database.rows(writeStatement(entry, entry.rows))).length > 0 ||
+        (await this.database.rows(landedStatement(entry))).length > 0;
+      if (landed) this.failingSince = Infinity;
+      else this.hooks.broken("another process has taken the lease");
+      return landed;
+    } catch (thrown) {
+      const error = thrown as DatabaseError;
+      this.failingSince = Math.min(this.failingSince, sentAt);
+      if (error.passing) await Bun.sleep(retryMs);
+      else this.hooks.broken(`the database refused a write (${error.message})`);
+      return false;
+    }
+  }
+}

@@ -1,0 +1,193 @@
+// Makes this process the writer when it can be, and a standby when it cannot.
+import { hostname } from "node:os";
+import type { Effect } from "@tabwatch/presence";
+import { leaseRenewMs, leaseTrustMs, returnMs, silentSocketMs, standbyPollMs } from "@tabwatch/protocol";
+import { Bell } from "../bell.ts";
+import type { Config } from "../config.ts";
+import { Database, DatabaseError } from "../db/database.ts";
+import { log, Outage } from "../log.ts";
+import { Candidacy } from "./candidacy.ts";
+import { Engine } from "./engine.ts";
+import { Lease, type LeaseState } from "./lease.ts";
+import { recallLive } from "./recall.ts";
+
+const flushMs = 2000;
+
+export type WriterHooks = {
+  carryOut(effect: Effect): void;
+  /** Closes every tab's socket with 1012. */
+  closeSockets(): Promise<void>;
+  /** The journal is committed up to here, by this process or another. */
+  journalAt(seq: number): void;
+};
+
+type Tenure = { fence: number; seq: number; trustedUntil: number; former: LeaseState; engine: Engine | null };
+
+export class Writer {
+  readonly #wake = new Bell();
+  readonly #id = `${hostname()}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
+  readonly #candidacy = new Candidacy(this.#id);
+  readonly #outage = new Outage("The database");
+  readonly #databases;
+  readonly #lease;
+  #tenure: Tenure | null = null;
+  #wantsHandover;
+  #hasLooked = false;
+  #stopping = false;
+  #resigning: Promise<void> | null = null;
+  #running = Promise.resolve();
+  /** The lease as this standby last saw it. */
+  seen: LeaseState | null = null;
+  /** Rings whenever who writes may have changed. */
+  readonly news = new Bell();
+
+  constructor(
+    url: string,
+    config: Pick<Config, "takeover" | "advertiseUrl">,
+    private readonly hooks: WriterHooks,
+  ) {
+    // A writer whose session ends looks dead to the standbys, so it renews at once.
+    const onClose = () => this.#tenure && this.#wake.ring();
+    this.#databases = {
+      lease: new Database(url, { connections: 1, timeoutMs: 2 * leaseRenewMs, onClose }),
+      journalDatabase: new Database(url, { connections: 1, timeoutMs: 5000 }),
+      recallDatabase: new Database(url, { connections: 1, timeoutMs: 3000 }),
+    };
+    this.#lease = new Lease(this.#databases.lease, this.#id, config.advertiseUrl);
+    this.#wantsHandover = config.takeover;
+  }
+
+  /** It takes evidence even while it is not `ready`. */
+  get engine() {
+    return this.#tenure?.engine ?? null;
+  }
+
+  /** It has yet to look at the lease, or has taken it and is recovering. */
+  get settling() {
+    return this.#tenure ? this.#tenure.engine === null : !this.#hasLooked;
+  }
+
+  prepare() {
+    return this.#lease.create();
+  }
+
+  start() {
+    this.#running = this.#run();
+  }
+
+  async #run() {
+    while (!this.#stopping) {
+      let pauseMs = standbyPollMs;
+      try {
+        if (this.#tenure) await this.#renew(this.#tenure);
+        else await this.#contend();
+        this.#outage.end();
+        if (this.#tenure) pauseMs = leaseRenewMs;
+      } catch (error) {
+        if (!(error instanceof DatabaseError)) throw error;
+        if (!this.#stopping) this.#outage.fail(error);
+        this.#candidacy.databaseFailed();
+        this.seen = null;
+      }
+      this.#hasLooked = true;
+      this.news.ring();
+      if (!this.#stopping) await this.#wake.wait(pauseMs);
+    }
+  }
+
+  async #contend() {
+    const lease = await this.#lease.read();
+    this.seen = lease;
+    this.hooks.journalAt(lease.seq);
+    if (this.#stopping) return;
+    if (this.#candidacy.shouldTake(lease, performance.now())) {
+      const askedAt = performance.now();
+      const taken = await this.#lease.take(lease);
+      if (!taken) return;
+      this.#wantsHandover = false;
+      this.seen = null;
+      this.#tenure = { ...taken, trustedUntil: askedAt + leaseTrustMs, former: lease, engine: null };
+      // Renewals go on meanwhile, however long it takes.
+      void this.#recover(this.#tenure);
+      return;
+    }
+    if (this.#wantsHandover && lease.holder !== null) {
+      await this.#lease.askForHandover();
+      this.#wantsHandover = false;
+    }
+  }
+
+  async #recover(tenure: Tenure) {
+    const records = await recallLive(this.#databases.recallDatabase).catch((error: DatabaseError) => error);
+    if (this.#tenure !== tenure || this.#stopping) return;
+    if (records instanceof DatabaseError) return this.#abandon(tenure, `recovery failed (${records.message})`);
+
+    const { carryOut, journalAt: committed } = this.hooks;
+    const broken = (why: string) => this.#abandon(tenure, why);
+    const engine = new Engine({ ...this.#databases, carryOut, committed, broken }, tenure, tenure.trustedUntil);
+    const { former, fence } = tenure;
+    const clean = former.holder === null;
+    // A frozen writer keeps its sockets open, and a tab that does not lead takes a while to find that out.
+    const mayHoldSockets = !clean && !former.orphaned && former.holder !== this.#id;
+    engine.step((presence, now) => {
+      presence.note("writer-changed", { fence, writer: this.#id, clean }, now);
+      if (!clean) {
+        const because =
+          "The former writer did not hand over, so what it saw last and had not acknowledged may be lost.";
+        presence.note("journal-gap", { since: new Date(former.renewedAt).toISOString(), because }, now);
+      }
+      presence.restore(records, now, returnMs + (mayHoldSockets ? silentSocketMs : 0));
+    });
+    tenure.engine = engine;
+    log.info(`This process is the writer (fence ${fence}, ${records.tabs.length} tabs restored).`);
+    this.news.ring();
+  }
+
+  async #renew(tenure: Tenure) {
+    // Counted from before the query, so that a slow answer cannot stretch the lease.
+    const askedAt = performance.now();
+    const renewed = await this.#lease.renew(tenure.fence);
+    if (this.#tenure !== tenure) return;
+    if (!renewed) return this.#abandon(tenure, "another process has taken the lease");
+    tenure.trustedUntil = askedAt + leaseTrustMs;
+    if (tenure.engine) {
+      // A lapse that no tick has seen yet must still reach the core.
+      tenure.engine.step(() => {});
+      tenure.engine.trustedUntil = tenure.trustedUntil;
+    }
+    if (renewed.handoverTo === null) return;
+    log.info(`Handing the lease over to ${renewed.handoverTo}.`);
+    await this.#resign(tenure);
+  }
+
+  #abandon(tenure: Tenure, why: string) {
+    if (this.#tenure !== tenure) return;
+    log.warn(`No longer the writer: ${why}.`);
+    this.#tenure = null;
+    tenure.engine?.close();
+    void this.hooks.closeSockets();
+  }
+
+  #resign(tenure: Tenure) {
+    this.#resigning ??= (async () => {
+      tenure.engine?.stopDeciding();
+      await this.hooks.closeSockets();
+      const flushed = (await tenure.engine?.flush(flushMs)) ?? tenure.former.holder === null;
+      tenure.engine?.close();
+      if (this.#tenure === tenure) this.#tenure = null;
+      // A lease that is not released tells the next writer to journal a gap.
+      if (flushed) await this.#lease.release(tenure.fence).catch((error: Error) => this.#outage.fail(error));
+      this.#resigning = null;
+    })();
+    return this.#resigning;
+  }
+
+  async stop() {
+    this.#stopping = true;
+    this.#wake.ring();
+    // A standby may be taking the lease at this moment, and must then give it back.
+    if (!this.#tenure) await Promise.race([this.#running, Bun.sleep(leaseRenewMs)]);
+    await (this.#tenure ? this.#resign(this.#tenure) : this.#resigning);
+    await Promise.all(Object.values(this.#databases).map((database) => database.close()));
+  }
+}

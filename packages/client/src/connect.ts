@@ -1,0 +1,221 @@
+import type { ServerFrame } from "@tabwatch/protocol";
+import { censusMs, closeInvalidToken, closeSuperseded, leaderTrustMs } from "@tabwatch/protocol/constants";
+import { now } from "./backoff.ts";
+import type { FromLink, ToLink } from "./messages.ts";
+import { createActivities } from "./page/activities.ts";
+import { takeCensus, watchErrors } from "./page/census.ts";
+import { cleanLabels, shortText, urlCleaner } from "./page/describe.ts";
+import { attempt, failure, keep, listen, warn } from "./page/guard.ts";
+import { beginLoad, type Load } from "./page/load.ts";
+import { onChunkFailure, reloadOnNewBuild } from "./page/new-build.ts";
+import { createRequests } from "./page/requests.ts";
+import { fetchToken, roomOf } from "./page/tokens.ts";
+import { watchUnsaved } from "./page/unsaved.ts";
+import type { Connection, Events, Options, Tab, TabwatchError } from "./types.ts";
+
+/** A page is one tab in a room, so a second `connect` there (a hot reload, say) takes the first one's place. */
+const connected = new Map<string, (error: TabwatchError) => void>();
+
+export function connect(options: Options): Tab {
+  const { token: source, url, scrubUrl, waitForReady, build, workerUrl, crashReports } = options ?? {};
+  const life = new AbortController();
+  const { signal } = life;
+  const listeners = new Set<[keyof Events, (value?: never) => void]>();
+  const gauges = new Map<string, () => number>();
+  const cleanUrl = urlCleaner(scrubUrl);
+  const page = { ready: !waitForReady, labels: attempt(() => cleanLabels(options.labels)) };
+  const state = { leader: false, term: 0, connection: "connecting" as Connection, error: null as TabwatchError | null };
+  const seen = { href: "", pingAt: 0, censusAt: -Infinity };
+  let room = options?.room;
+  let load: Load | undefined;
+  let fetchingToken = false;
+  let watchingChunks = false;
+
+  const post = (message: ToLink) => load?.post(message);
+  const send = (frame: object) => post({ t: "send", text: JSON.stringify(frame) });
+  const requests = createRequests(post);
+  const activities = createActivities(post);
+  const unsaved = watchUnsaved(signal);
+
+  function fire(name: keyof Events, value?: unknown) {
+    for (const [wanted, listener] of [...listeners]) {
+      try {
+        if (wanted === name) listener(value as never);
+      } catch (error) {
+        warn(`a "${name}" listener threw:`, error);
+      }
+    }
+  }
+
+  function show<Name extends "leader" | "connection">(name: Name, value: (typeof state)[Name]) {
+    if (state[name] === value) return;
+    state[name] = value;
+    fire(name, value);
+  }
+
+  function endLoad() {
+    load?.end("disconnected");
+    requests.abandon(failure("stopped", "the tab stopped before this was acknowledged"));
+    show("leader", false);
+  }
+
+  function stop(error: TabwatchError | null = null) {
+    if (signal.aborted) return;
+    life.abort();
+    state.error = error;
+    if (error) warn(error.message);
+    endLoad();
+    show("connection", "stopped");
+  }
+
+  async function renewToken() {
+    if (typeof source !== "function" || fetchingToken) return;
+    fetchingToken = true;
+    const token = await fetchToken(source, signal);
+    fetchingToken = false;
+    room ??= roomOf(token);
+    if (!load) begin(token);
+    else load.giveToken(token);
+  }
+
+  function onFrame(frame: ServerFrame) {
+    if (frame.t === "welcome") load?.welcomed(frame.tab, frame.beacon);
+    if (frame.t === "welcome" || frame.t === "lead") state.term = frame.term;
+    if (frame.t === "emitted") requests.answer(frame.n, frame.error && failure("refused", frame.error));
+    if (frame.t === "claimed") requests.answer(frame.n, frame.granted);
+    if (frame.t === "problem") warn(frame.message);
+  }
+
+  function onPing() {
+    post({ t: "pong" });
+    seen.pingAt = now();
+    if (seen.href !== location.href) load?.changed();
+    if (document.hidden || state.connection !== "connected" || now() - seen.censusAt < censusMs) return;
+    seen.censusAt = now();
+    send({ t: "census", sample: takeCensus(gauges) });
+  }
+
+  function receive(message: FromLink) {
+    switch (message.t) {
+      case "ping":
+        return onPing();
+      case "frame":
+        return onFrame(message.frame);
+      case "leader":
+        seen.pingAt = now();
+        return show("leader", message.leader);
+      case "connection":
+        return show("connection", message.connection);
+      case "need-token":
+        if (message.expired && typeof source === "string") stop(failure("token-expired", "the token has expired"));
+        return renewToken();
+      case "closed":
+        if (message.code === closeSuperseded) return restart();
+        return stop(failure(message.code === closeInvalidToken ? "invalid-token" : "refused", message.reason));
+    }
+  }
+
+  function describe() {
+    seen.href = location.href;
+    return { ...page, url: cleanUrl(seen.href) };
+  }
+
+  function begin(token?: string) {
+    if (signal.aborted) return;
+    const server = new URL(url.trim(), location.href);
+    const roomUrl = `${server.origin}${server.pathname.replace(/\/+$/, "")}/api/rooms/${encodeURIComponent(room ?? "")}`;
+    if (connected.get(roomUrl) !== stop)
+      connected.get(roomUrl)?.(failure("replaced", "connect() was called again for this room"));
+    connected.set(roomUrl, stop);
+    const linked = () => {
+      requests.resend();
+      activities.declare();
+    };
+    const settings = { url: roomUrl, build: build == null ? undefined : shortText(build), workerUrl, crashReports };
+    load = beginLoad({ ...settings, describe, receive, linked, left: endLoad }, token);
+    if (token) load.giveToken(token);
+  }
+
+  function start() {
+    try {
+      if (typeof source !== "function") {
+        room = roomOf(source);
+        if (!room)
+          return stop(failure("invalid-token", "token must be a JWT that names a room, or a function that gives one"));
+      }
+      if (!/^https?:$/.test(new URL(url.trim(), location.href).protocol)) throw url;
+      if (room) begin(typeof source === "string" ? source.trim() : undefined);
+      void renewToken();
+    } catch {
+      stop(failure("bad-options", "url must be the http(s) address of a Tabwatch server"));
+    }
+  }
+
+  function restart() {
+    endLoad();
+    show("connection", "connecting");
+    start();
+  }
+
+  async function checkBuild() {
+    const outcome = await reloadOnNewBuild(unsaved.any);
+    if (outcome === "waiting") fire("new-build");
+    return outcome;
+  }
+
+  /** A rejection that the app does not await must not surface as an error in its page. */
+  function ask<Answer>(frame: object) {
+    const answer = signal.aborted
+      ? Promise.reject(failure("stopped", "the tab has stopped"))
+      : requests.ask<Answer>(frame);
+    answer.catch(() => {});
+    return answer;
+  }
+
+  watchErrors(signal, cleanUrl, (error) => send({ t: "error", error }));
+  listen(signal, "pageshow", ({ persisted }: PageTransitionEvent) => persisted && restart());
+  if ((document as { prerendering?: boolean }).prerendering) listen(signal, "prerenderingchange", start);
+  else start();
+
+  return {
+    get id() {
+      return load?.identity.tab ?? null;
+    },
+    get isLeader() {
+      // After a long block or a freeze, the news that the lead has moved may still be in the queue.
+      return state.leader && now() - seen.pingAt < leaderTrustMs;
+    },
+    get term() {
+      return state.term;
+    },
+    get connection() {
+      return state.connection;
+    },
+    get error() {
+      return state.error;
+    },
+    on: (name, listener) => keep(listeners, [name, listener as () => void]),
+    emit: (name, data) => ask<void>({ t: "emit", name, data }),
+    claim: async () => state.connection === "connected" && ask<boolean>({ t: "claim" }).catch(() => false),
+    busy: activities.busy,
+    unsaved: unsaved.add,
+    ready() {
+      page.ready = true;
+      load?.changed();
+    },
+    setLabels(labels) {
+      page.labels = attempt(() => cleanLabels(labels));
+      load?.changed();
+    },
+    gauge(name, read) {
+      gauges.set(name, read);
+      return () => void (gauges.get(name) === read && gauges.delete(name));
+    },
+    reloadOnNewBuild() {
+      if (!watchingChunks) onChunkFailure(signal, checkBuild);
+      watchingChunks = true;
+      return checkBuild();
+    },
+    disconnect: () => stop(),
+  };
+}

@@ -1,0 +1,112 @@
+// The socket: when to open one, when to give one up, and when the page should hear of it.
+import type { ServerFrame } from "@tabwatch/protocol";
+import {
+  closeReplaced,
+  closeRestarting,
+  fastBeatMs,
+  helloMs,
+  offlineMs,
+  quietWindowMs,
+  silentSocketMs,
+} from "@tabwatch/protocol/constants";
+import { backoffMs, between, now } from "../backoff.ts";
+
+type State =
+  /** Firefox delays sockets to a failing host by up to a minute, so after a failure HTTP is asked first. */
+  | { name: "waiting"; openAt: number; mustAsk: boolean }
+  | { name: "opening" | "open"; socket: WebSocket; giveUpAt: number };
+
+export type LineHooks = {
+  hello(): string;
+  frame(frame: ServerFrame): void;
+  closed(code: number, reason: string): void;
+};
+
+export function createLine(url: string, hooks: LineHooks) {
+  let state: State = { name: "waiting", openAt: 0, mustAsk: false };
+  let failures = 0;
+  let quietUntil = 0;
+
+  function release() {
+    if (state.name === "waiting") return;
+    const { socket } = state;
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close(closeReplaced);
+  }
+
+  function lose(code: number, reason = "") {
+    const wasOpen = state.name === "open";
+    const restarting = wasOpen && code === closeRestarting;
+    release();
+    if (restarting) quietUntil = now() + fastBeatMs + quietWindowMs;
+    if (wasOpen) line.offlineAt = now() + offlineMs + (restarting ? quietWindowMs : 0);
+    const openAt = now() + (restarting ? between(0, fastBeatMs) : line.retryMs(failures));
+    if (!line.quiet()) failures++;
+    state = { name: "waiting", openAt, mustAsk: !wasOpen };
+    // After a restart every tab is coming back, and most need nothing but their socket.
+    line.fetchAt = openAt + (restarting ? fastBeatMs : 0);
+    hooks.closed(code, reason);
+  }
+
+  function open() {
+    const socket = new WebSocket(`${url.replace(/^http/, "ws")}/socket`);
+    state = { name: "opening", socket, giveUpAt: now() + helloMs * Math.min(1 + failures, 12) };
+    socket.onopen = () => socket.send(hooks.hello());
+    socket.onclose = ({ code, reason }) => lose(code, reason);
+    socket.onmessage = ({ data }) => {
+      const frame: ServerFrame = JSON.parse(data);
+      if (frame.t === "welcome") quietUntil = failures = 0;
+      if (frame.t === "welcome" || state.name === "open")
+        state = { name: "open", socket, giveUpAt: now() + silentSocketMs };
+      line.heardAt = now();
+      hooks.frame(frame);
+    };
+  }
+
+  const line = {
+    heardAt: 0,
+    offlineAt: now() + offlineMs + quietWindowMs,
+    /** No beat goes by `fetch` before this. */
+    fetchAt: now() + fastBeatMs,
+    /** The welcomed socket, if there is one. */
+    socket: () => (state.name === "open" ? state.socket : null),
+    quiet: () => now() < quietUntil,
+    retryMs: (failed: number) => (line.quiet() ? between(250, fastBeatMs) : backoffMs(failed)),
+
+    /** Call only when the main thread has just answered: Firefox opens and closes sockets through it. */
+    tend(mayOpen: boolean) {
+      if (state.name !== "waiting") {
+        if (now() >= state.giveUpAt) lose(closeReplaced);
+      } else if (mayOpen && !state.mustAsk && now() >= state.openAt) {
+        try {
+          open();
+        } catch (error) {
+          lose(0, String(error));
+        }
+      }
+    },
+
+    /** Time in which this page could not listen is no silence of the server's. */
+    excuse() {
+      line.offlineAt = Math.max(line.offlineAt, now() + offlineMs);
+      if (state.name !== "waiting") state.giveUpAt = Math.max(state.giveUpAt, now() + 2 * offlineMs);
+    },
+
+    /** The writer has answered over HTTP. */
+    reached() {
+      if (state.name === "waiting") state.mustAsk = false;
+    },
+
+    /** Gives the socket up unless it delivers something within `ms`. */
+    suspect(ms: number) {
+      if (state.name === "open") state.giveUpAt = Math.min(state.giveUpAt, now() + ms);
+    },
+
+    close(lastWords: string) {
+      if (state.name !== "waiting" && state.socket.readyState === 1) state.socket.send(lastWords);
+      release();
+      state = { name: "waiting", openAt: Infinity, mustAsk: true };
+    },
+  };
+  return line;
+}

@@ -1,0 +1,235 @@
+// Beats for one load, and carries frames between its page and the server.
+import type { Pulse, ServerFrame, SignalAnswer } from "@tabwatch/protocol";
+import {
+  busyMs,
+  closeBadFrame,
+  closeSuperseded,
+  closeTokenExpired,
+  fastBeatMs,
+  helloMs,
+  hungMs,
+  isRefusal,
+  leaderTrustMs,
+  overdueMs,
+  pingMs,
+  protocolVersion,
+  refusalHeader,
+  slowBeatMs,
+} from "@tabwatch/protocol/constants";
+import { now } from "../backoff.ts";
+import type { FromLink, Start, ToLink } from "../messages.ts";
+import type { Connection } from "../types.ts";
+import { createLine } from "./line.ts";
+import { createOutbox } from "./outbox.ts";
+import { watchMainThread } from "./watch.ts";
+
+/** Changes that come faster than this share a beat. */
+const leastBeatGapMs = 100;
+const maxFetches = 3;
+/** How many beats' sending times are kept, to date an answer by its beat. */
+const keptBeats = 16;
+const maxRenewalLeadMs = 5 * 60_000;
+
+function runLink({ url, identity, arrival, ...first }: Start, post: (message: FromLink) => void) {
+  let { status } = first;
+  let token: string | null = first.token;
+  let connection: Connection = "connecting";
+  /** The server has lost its database, and another may have taken its place. */
+  let paused = false;
+  let renewAt = Infinity;
+  let steppedAt = now();
+  const lead = { given: false, confirmedAt: 0, shown: false };
+  const beats = { seq: 0, sentAt: [] as number[], lastAt: 0, gist: "", rev: status.rev };
+  const fetches = { open: 0, failures: 0 };
+
+  const outbox = createOutbox();
+  const main = watchMainThread(() => post({ t: "ping" }), step);
+  const line = createLine(url, {
+    hello() {
+      beats.rev = status.rev;
+      return JSON.stringify({
+        t: "hello",
+        v: protocolVersion,
+        token,
+        ...identity,
+        ...arrival,
+        ...status,
+        ...stamp(pulse()),
+      });
+    },
+    frame: receive,
+    closed(code, reason) {
+      if (isRefusal(code) || code === closeSuperseded) return stop(code, reason);
+      // Tell the server soon that the page outlived its socket.
+      beats.gist = "";
+      if (code !== closeTokenExpired) return;
+      token = null;
+      post({ t: "need-token", expired: true });
+    },
+  });
+  const ticker = setInterval(() => {
+    step();
+    main.ping();
+  }, pingMs);
+  main.ping();
+
+  function stop(code: number, reason: string) {
+    connection = "stopped";
+    clearInterval(ticker);
+    post({ t: "closed", code, reason });
+  }
+
+  function send(text: string) {
+    outbox.spend();
+    line.socket()?.send(text);
+  }
+
+  function pulse(): Omit<Pulse, "seq"> & { nextMs: number } {
+    const lagMs = status.frozen ? 0 : main.lagMs();
+    const overdue = lagMs >= overdueMs;
+    const eager = overdue || lead.given || status.visibility === "visible";
+    return { lagMs, nextMs: eager ? fastBeatMs : slowBeatMs, activity: main.activity(overdue) };
+  }
+
+  function stamp<Beat>(beat: Beat) {
+    beats.lastAt = beats.sentAt[++beats.seq % keptBeats] = now();
+    return { ...beat, seq: beats.seq };
+  }
+
+  function confirmLead(seq: number) {
+    if (beats.seq - seq < keptBeats) lead.confirmedAt = Math.max(lead.confirmedAt, beats.sentAt[seq % keptBeats] ?? 0);
+  }
+
+  const unanswered = () => lead.given && now() - line.heardAt > leaderTrustMs;
+
+  async function beatByFetch(beat: Pulse) {
+    const socket = line.socket();
+    const body = JSON.stringify({ t: "beat", ...identity, ...beat, status, down: !socket });
+    fetches.open++;
+    try {
+      const response = await fetch(`${url}/signals`, { method: "POST", body, signal: AbortSignal.timeout(helloMs) });
+      const answer = await response.json();
+      if (response.headers.has(refusalHeader)) return stop(closeBadFrame, answer.error.message);
+      if (!response.ok) throw answer;
+      fetches.failures = 0;
+      line.reached();
+      if ((answer as SignalAnswer).leader) confirmLead(beat.seq);
+      if (socket !== line.socket()) return;
+      if (!(answer as SignalAnswer).socket) line.suspect(0);
+      else if (unanswered()) line.suspect(fastBeatMs);
+    } catch {
+      line.fetchAt = now() + line.retryMs(fetches.failures);
+      if (!line.quiet()) fetches.failures++;
+    } finally {
+      fetches.open--;
+    }
+  }
+
+  function beatIfDue(asked: boolean) {
+    const next = pulse();
+    const { lagMs, nextMs, activity } = next;
+    const overdue = lagMs >= overdueMs;
+    const gist = [status.rev, overdue, lagMs >= hungMs, (activity?.ms ?? 0) >= busyMs, nextMs].join();
+    const sinceMs = now() - beats.lastAt;
+    const changed = gist !== beats.gist && (overdue || sinceMs >= leastBeatGapMs);
+    if (!asked && !changed && sinceMs < nextMs - pingMs / 2) return;
+
+    const socket = line.socket();
+    // Firefox holds a worker's socket back while the main thread is blocked.
+    const wantsFetch = overdue || !socket || paused || unanswered();
+    const mayFetch = fetches.open < maxFetches && (now() >= line.fetchAt || (overdue && !fetches.failures));
+    if (!socket && !mayFetch) return;
+    const beat = stamp(next);
+    beats.gist = gist;
+    if (socket) {
+      send(JSON.stringify({ t: "beat", ...beat, status: beats.rev === status.rev ? undefined : status }));
+      beats.rev = status.rev;
+    }
+    if (wantsFetch && mayFetch) void beatByFetch(beat);
+  }
+
+  function step(asked = false) {
+    if (connection === "stopped") return;
+    const slept = now() - steppedAt > fastBeatMs;
+    steppedAt = now();
+    if (slept) main.forgive();
+    if (slept || main.lagMs() >= overdueMs) line.excuse();
+
+    beatIfDue(asked);
+    const socket = line.socket();
+    if (socket) outbox.flush(send);
+    if (socket && now() >= renewAt) {
+      renewAt = now() + slowBeatMs;
+      post({ t: "need-token", expired: false });
+    }
+
+    const leader = lead.given && (now() - lead.confirmedAt < leaderTrustMs || line.quiet());
+    const shown = socket ? "connected" : now() >= line.offlineAt ? "offline" : connection;
+    if (shown !== connection) post({ t: "connection", connection: shown });
+    if (leader !== lead.shown) post({ t: "leader", leader });
+    connection = shown;
+    lead.shown = leader;
+  }
+
+  function receive(frame: ServerFrame) {
+    if (frame.t === "welcome") {
+      identity.tab = frame.tab;
+      paused = false;
+      fetches.failures = line.fetchAt = 0;
+      outbox.restart();
+    }
+    if (frame.t === "welcome" || frame.t === "lead") {
+      lead.given = frame.leader;
+      lead.confirmedAt = now();
+    }
+    if (frame.t === "welcome" || frame.t === "renewed") {
+      const lifeMs = frame.expiresInMs;
+      renewAt = lifeMs === null ? Infinity : now() + Math.max(lifeMs / 2, lifeMs - maxRenewalLeadMs, pingMs);
+    }
+    if (frame.t === "paused") paused = frame.paused;
+    if (frame.t === "ack") confirmLead(frame.seq);
+    else if (frame.t !== "poke") post({ t: "frame", frame });
+    // With no Worker a hidden page's timers are throttled, and the server's frames keep it going.
+    if (arrival.workerless) main.ping();
+    step(frame.t === "poke");
+  }
+
+  return (message: Exclude<ToLink, Start>) => {
+    if (connection === "stopped") return;
+    switch (message.t) {
+      case "pong":
+        main.pong();
+        step();
+        return line.tend(token !== null);
+      case "status":
+        if (status.frozen) main.forgive();
+        status = message.status;
+        break;
+      case "activity":
+        return main.declare(message);
+      case "token":
+        token = message.token;
+        send(JSON.stringify(message));
+        break;
+      case "send":
+        outbox.add(message.text, message.key, line.socket() !== null);
+        break;
+      case "settled":
+        return outbox.settle(message.key);
+      case "stop":
+        connection = "stopped";
+        clearInterval(ticker);
+        return line.close(message.text);
+    }
+    step();
+  };
+}
+
+/** The link as a message handler, which waits for its `start`. */
+export function linkHandler(post: (message: FromLink) => void) {
+  let handle: ReturnType<typeof runLink> | undefined;
+  return (message: ToLink) => {
+    if (message.t === "start") handle = runLink(message, post);
+    else handle?.(message);
+  };
+}

@@ -1,0 +1,34 @@
+// What the page and its link say to each other. The link holds the socket, in a Worker where there can be one.
+import type { Arrival, Identity, PageStatus, ServerFrame } from "@tabwatch/protocol";
+import type { Connection } from "./types.ts";
+
+export type Activity = { label: string; ms: number };
+
+export type Start = {
+  t: "start";
+  /** The room's own part of the API. */
+  url: string;
+  token: string;
+  identity: Identity;
+  arrival: Arrival;
+  status: PageStatus;
+};
+
+export type ToLink =
+  | Start
+  | { t: "pong" }
+  | { t: "status"; status: PageStatus }
+  | { t: "activity"; oldest?: Activity; newest?: Activity }
+  | { t: "token"; token: string }
+  /** A frame with a `key` is sent again on each new socket until it is `settled`. One without is sent at most once. */
+  | { t: "send"; text: string; key?: string }
+  | { t: "settled"; key: string }
+  | { t: "stop"; text: string };
+
+export type FromLink =
+  | { t: "ping" }
+  | { t: "frame"; frame: ServerFrame }
+  | { t: "leader"; leader: boolean }
+  | { t: "connection"; connection: Connection }
+  | { t: "need-token"; expired: boolean }
+  | { t: "closed"; code: number; reason: string };

@@ -1,0 +1,32 @@
+import { maxNameLength } from "@tabwatch/protocol/constants";
+import { now } from "../backoff.ts";
+import type { ToLink } from "../messages.ts";
+
+/** What the app says it is doing. The link is told before the work starts, since the work may block. */
+export function createActivities(post: (message: ToLink) => void) {
+  const running: { label: string; at: number }[] = [];
+  const aged = (activity?: (typeof running)[number]) => activity && { label: activity.label, ms: now() - activity.at };
+  const declare = () => post({ t: "activity", oldest: aged(running[0]), newest: aged(running.at(-1)) });
+
+  function busy<Result>(label: string, work: () => Result): Result {
+    const activity = { label: String(label).slice(0, maxNameLength), at: now() };
+    const done = () => {
+      running.splice(running.indexOf(activity), 1);
+      declare();
+    };
+    running.push(activity);
+    declare();
+    let result: Result | undefined;
+    try {
+      result = work();
+      // A promise of our own, so that a failure that the app does not handle is still reported as such.
+      return isThenable(result) ? (Promise.resolve(result).finally(done) as Result) : result;
+    } finally {
+      if (!isThenable(result)) done();
+    }
+  }
+
+  return { busy, declare };
+}
+
+const isThenable = (value: unknown) => typeof (value as PromiseLike<unknown> | undefined)?.then === "function";

@@ -1,0 +1,18 @@
+// What is reported of a page, cut to the server's limits.
+import { maxLabels, maxNameLength, maxTextLength } from "@tabwatch/protocol/constants";
+import type { Labels, Options } from "../types.ts";
+import { attempt, warn } from "./guard.ts";
+
+export const shortText = (value: unknown) => String(value).slice(0, maxNameLength);
+
+export function cleanLabels(labels: Labels | undefined) {
+  const entries = Object.entries(labels ?? {}).filter(([, value]) => value != null);
+  if (entries.length > maxLabels) warn(`labels over the limit maxLabels (${maxLabels}) are left out`);
+  return Object.fromEntries(entries.slice(0, maxLabels).map((entry) => entry.map(shortText))) as Record<string, string>;
+}
+
+/** A `scrubUrl` that fails reveals nothing. */
+export const urlCleaner = (scrub: Options["scrubUrl"]) => (url: string) => {
+  const bare = url.replace(/[?#].*/s, "").replace(/\/\/[^/]*@/, "//");
+  return attempt(() => (scrub ? scrub(bare) : bare).slice(0, maxTextLength)) ?? "";
+};

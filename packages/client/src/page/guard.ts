@@ -1,0 +1,27 @@
+import type { TabwatchError } from "../types.ts";
+
+/** Calls the page's own code, or a browser API that may be refused, and never lets it throw. */
+export function attempt<Result>(action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
+export const warn = (...what: unknown[]) => console.warn("Tabwatch:", ...what);
+
+export const failure = (code: string, message: string): TabwatchError => Object.assign(new Error(message), { code });
+
+/** Adds to a set, and returns the undo. */
+export function keep<Item>(set: Set<Item>, item: Item) {
+  set.add(item);
+  return () => void set.delete(item);
+}
+
+/** Listens until the signal aborts. In the capture phase, so that the page cannot stop the event first. */
+export const listen = <Happening extends Event>(
+  signal: AbortSignal,
+  type: string,
+  handle: (event: Happening) => void,
+) => addEventListener(type, (event) => attempt(() => handle(event as Happening)), { signal, capture: true });

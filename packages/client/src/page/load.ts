@@ -1,0 +1,128 @@
+// One load of a page in one room, from its arrival to its goodbye.
+import type { Arrival, Goodbye, PageStatus, Signal } from "@tabwatch/protocol";
+import { fastBeatMs } from "@tabwatch/protocol/constants";
+import type { FromLink, ToLink } from "../messages.ts";
+import { crashNonce } from "./census.ts";
+import { attempt, listen } from "./guard.ts";
+import { claimIdentity } from "./identity.ts";
+import { openPort, type Port } from "./port.ts";
+
+export type LoadSettings = {
+  /** The room's own part of the API. */
+  url: string;
+  build: string | undefined;
+  workerUrl: string | undefined;
+  crashReports: boolean | undefined;
+  /** The part of the status that the app decides. */
+  describe(): PageStatus;
+  receive(message: FromLink): void;
+  /** The link has started, and knows nothing yet. */
+  linked(): void;
+  /** The page is going away, maybe into the back/forward cache. */
+  left(): void;
+};
+
+type PageSwap = Event & { activation?: { navigationType: string } | null };
+
+/** Only a document's first load follows the one that was discarded. */
+const followedDiscard = new Set<string>();
+
+export function beginLoad(settings: LoadSettings, firstToken: string | undefined) {
+  const { url } = settings;
+  const life = new AbortController();
+  const { signal } = life;
+  const { identity, before, update } = claimIdentity(url);
+  const arrival: Arrival = {
+    before,
+    build: settings.build,
+    discarded: (document as { wasDiscarded?: boolean }).wasDiscarded && !followedDiscard.has(url),
+    nonce: settings.crashReports ? crashNonce(signal) : undefined,
+  };
+  followedDiscard.add(url);
+  const page = { rev: 0, frozen: false, printing: false };
+  let port: Port | undefined;
+  let token: string | undefined;
+  let reload = false;
+
+  const post = (message: ToLink) => port?.post(message);
+  const beacon = (body: Signal) => attempt(() => navigator.sendBeacon(`${url}/signals`, JSON.stringify(body)));
+  const status = (): PageStatus => ({
+    ...settings.describe(),
+    ...page,
+    visibility: document.hidden ? "hidden" : "visible",
+    focused: document.hasFocus(),
+  });
+  const announce = (proof?: string) => beacon({ t: "arrive", ...identity, ...arrival, ...status(), token: proof });
+  const sendStatus = () => beacon({ t: "status", ...identity, status: status() });
+
+  /** An `urgent` change may be the page's last act before its worker is stopped too. */
+  function changed(change?: Partial<typeof page>, urgent = false) {
+    if (signal.aborted) return;
+    Object.assign(page, change).rev++;
+    post({ t: "status", status: status() });
+    if (urgent) sendStatus();
+  }
+
+  function end(cause: Goodbye["cause"]) {
+    if (signal.aborted) return;
+    life.abort();
+    update(true);
+    const goodbye: Goodbye = { t: "goodbye", cause, reload: reload && cause === "goodbye" };
+    const body = { ...goodbye, ...identity };
+    beacon(body);
+    post({ t: "stop", text: JSON.stringify(goodbye) });
+    if (cause !== "cached") return void setTimeout(() => port?.terminate(), fastBeatMs);
+    // A cached page's socket would stay open. It cannot relay the goodbye now, so that gets another second route.
+    port?.terminate();
+    fetch(`${url}/signals`, { method: "POST", body: JSON.stringify(body), keepalive: true }).catch(() => {});
+  }
+
+  function leave(cause: Goodbye["cause"]) {
+    end(cause);
+    settings.left();
+  }
+
+  function giveToken(next: string) {
+    if (signal.aborted) return;
+    if (token) return post({ t: "token", token: next });
+    token = next;
+    if (!firstToken && before.length === 0) announce(next);
+    const receive = (message: FromLink) => signal.aborted || settings.receive(message);
+    openPort(settings.workerUrl, receive, (opened, workerless) => {
+      if (signal.aborted) return;
+      port = opened;
+      post({ t: "start", url, token: next, identity, arrival: { ...arrival, workerless }, status: status() });
+      settings.linked();
+    });
+  }
+
+  listen(signal, "pageswap", ({ activation }: PageSwap) => {
+    reload = activation?.navigationType === "reload";
+  });
+  listen(signal, "pagehide", ({ persisted }: PageTransitionEvent) => leave(persisted ? "cached" : "goodbye"));
+  // Chromium fires no pagehide for window.close().
+  listen(signal, "visibilitychange", () => (top?.closed ? leave("goodbye") : changed({}, document.hidden)));
+  listen(signal, "freeze", () => changed({ frozen: true }, true));
+  listen(signal, "resume", () => changed({ frozen: false }, true));
+  listen(signal, "beforeprint", () => changed({ printing: true }));
+  listen(signal, "afterprint", () => changed({ printing: false }));
+  for (const type of ["focus", "blur"]) listen(signal, type, ({ target }) => target === window && changed());
+
+  // Before anything else, since a heavy boot delays both the token and the worker.
+  if (firstToken || before.length > 0) announce(firstToken);
+
+  return {
+    identity,
+    post,
+    changed,
+    end,
+    giveToken,
+    welcomed(tab: string, beaconSeen: boolean) {
+      identity.tab = tab;
+      update(false);
+      if (!beaconSeen) sendStatus();
+    },
+  };
+}
+
+export type Load = ReturnType<typeof beginLoad>;

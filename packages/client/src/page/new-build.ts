@@ -1,0 +1,59 @@
+// Reloads a page whose chunks have gone with a deploy, without ever looping or losing work.
+
+import type { BuildCheck } from "../types.ts";
+import { attempt, listen } from "./guard.ts";
+
+const storageKey = "tabwatch builds";
+const keptBuilds = 20;
+/** A page that names other scripts on every request would otherwise always look new. */
+const maxReloadsPerMinute = 3;
+
+const scriptsOf = (page: Document, base: string) =>
+  Array.from(page.querySelectorAll("script[src]"), (script) => new URL(script.getAttribute("src") ?? "", base).href);
+
+/** The page's own HTML, if its site answers. This also refreshes the browser's cached copy. */
+export async function fetchOwnPage() {
+  try {
+    const response = await fetch(location.href, {
+      cache: "reload",
+      headers: { accept: "text/html" },
+      signal: AbortSignal.timeout(5000),
+    });
+    return response.ok && !response.redirected ? await response.text() : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Remembers that this build is being reloaded for. False if it has been before, or cannot be remembered. */
+function firstReloadFor(build: string) {
+  const tried: [string, number][] = JSON.parse(sessionStorage.getItem(storageKey) ?? "[]");
+  const recent = tried.filter(([, at]) => Math.abs(Date.now() - at) < 60_000);
+  if (recent.length >= maxReloadsPerMinute || tried.some(([other]) => other === build)) return false;
+  sessionStorage.setItem(storageKey, JSON.stringify([...tried, [build, Date.now()]].slice(-keptBuilds)));
+  return sessionStorage.getItem(storageKey) !== null;
+}
+
+/** Reloads the page if its URL now names other entry scripts and nothing is unsaved. */
+export async function reloadOnNewBuild(isUnsaved: () => boolean = () => false): Promise<BuildCheck> {
+  const html = await fetchOwnPage();
+  const served = attempt(() => {
+    const page = new DOMParser().parseFromString(html ?? "", "text/html");
+    return scriptsOf(page, new URL(page.querySelector("base[href]")?.getAttribute("href") ?? "", location.href).href);
+  });
+  if (!served?.length) return "unknown";
+  const running = scriptsOf(document, document.baseURI);
+  if (served.every((script) => running.includes(script))) return "current";
+  if (attempt(() => !isUnsaved() && firstReloadFor(served.join(" "))) !== true) return "waiting";
+  location.reload();
+  return "reloading";
+}
+
+export function onChunkFailure(signal: AbortSignal, handle: () => void) {
+  const failedImport = /dynamically imported module|module script failed|ChunkLoadError/i;
+  listen(signal, "vite:preloadError", handle);
+  listen(signal, "unhandledrejection", ({ reason }: PromiseRejectionEvent) => failedImport.test(reason) && handle());
+  listen(signal, "error", ({ target, message }: ErrorEvent) => {
+    if (target instanceof HTMLScriptElement || failedImport.test(message)) handle();
+  });
+}

@@ -1,0 +1,42 @@
+import { maxMessageBytes, maxQueuedEmits } from "@tabwatch/protocol/constants";
+import type { ToLink } from "../messages.ts";
+import { failure } from "./guard.ts";
+
+type Pending = { text: string; settle(outcome: unknown): void };
+
+/** Frames that the page is waiting for an answer to. They are numbered, so that one sent again counts once. */
+export function createRequests(post: (message: ToLink) => void) {
+  const pending = new Map<number, Pending>();
+  let count = 0;
+
+  return {
+    /** An outcome that is an Error rejects. */
+    ask: <Answer>(frame: object) =>
+      new Promise<Answer>((resolve, reject) => {
+        if (pending.size >= maxQueuedEmits)
+          throw failure("queue-full", `over the limit maxQueuedEmits (${maxQueuedEmits})`);
+        const n = ++count;
+        const text = JSON.stringify({ ...frame, n });
+        if (text.length > maxMessageBytes / 3 && new Blob([text]).size > maxMessageBytes) {
+          throw failure("too-large", `over the limit maxMessageBytes (${maxMessageBytes})`);
+        }
+        pending.set(n, {
+          text,
+          settle: (outcome) => (outcome instanceof Error ? reject(outcome) : resolve(outcome as Answer)),
+        });
+        post({ t: "send", text, key: `${n}` });
+      }),
+    answer(n: number, outcome: unknown) {
+      pending.get(n)?.settle(outcome);
+      pending.delete(n);
+      post({ t: "settled", key: `${n}` });
+    },
+    resend() {
+      for (const [n, { text }] of pending) post({ t: "send", text, key: `${n}` });
+    },
+    abandon(error: Error) {
+      for (const { settle } of pending.values()) settle(error);
+      pending.clear();
+    },
+  };
+}

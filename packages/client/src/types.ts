@@ -1,0 +1,63 @@
+export type Connection = "connecting" | "connected" | "offline" | "stopped";
+
+export type TabwatchError = Error & { code: string };
+
+export type TokenSource = string | (() => string | Promise<string>);
+
+/** `waiting`: there is a new build, but a reload would lose work or might loop. `unknown`: the site did not say. */
+export type BuildCheck = "reloading" | "waiting" | "current" | "unknown";
+
+export type Labels = Record<string, string | number | boolean>;
+
+export type Options = {
+  /** The server's address. The script from `/tabwatch.js` knows it. */
+  url: string;
+  /** A token, or a function that fetches one and is called again before it expires. */
+  token: TokenSource;
+  /** With a token function, lets a reload be announced before the token is in. */
+  room?: string;
+  build?: string;
+  labels?: Labels;
+  /** The tab is `loading` until `tab.ready()`. */
+  waitForReady?: boolean;
+  /** Your own copy of `/tabwatch-worker.js`, for a CSP that refuses `blob:` workers. */
+  workerUrl?: string;
+  /** Rewrites each URL that is reported. It has already lost its query and fragment. */
+  scrubUrl?: (url: string) => string;
+  /** Tags the browser's crash reports with a nonce of this load. */
+  crashReports?: boolean;
+};
+
+export type Events = {
+  leader: (isLeader: boolean) => void;
+  connection: (connection: Connection) => void;
+  /** A new build is deployed, and this page was not reloaded for it. */
+  "new-build": () => void;
+};
+
+export type Tab = {
+  /** Null until the room is known. A duplicate's changes once, as it connects. */
+  readonly id: string | null;
+  readonly isLeader: boolean;
+  /** The room's term as this tab last heard it: while it leads, the fencing number for the app's own writes. */
+  readonly term: number;
+  readonly connection: Connection;
+  /** Why it stopped, unless the app stopped it. */
+  readonly error: TabwatchError | null;
+  /** Returns its undo, as `unsaved` and `gauge` do. */
+  on<Name extends keyof Events>(name: Name, listener: Events[Name]): () => void;
+  /** In order and at most once. Exactly once if it resolves. */
+  emit(name: string, data?: unknown): Promise<void>;
+  ready(): void;
+  /** Runs `work` as a named activity. */
+  busy<Result>(label: string, work: () => Result): Result;
+  gauge(name: string, read: () => number): () => void;
+  /** Asks for the lead, and resolves to whether this tab has it. */
+  claim(): Promise<boolean>;
+  /** Replaces the labels. */
+  setLabels(labels: Labels): void;
+  unsaved(isUnsaved: () => boolean): () => void;
+  /** Looks for a new build now, and from then on whenever a chunk fails to load. */
+  reloadOnNewBuild(): Promise<BuildCheck>;
+  disconnect(): void;
+};
