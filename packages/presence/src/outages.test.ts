@@ -1,0 +1,95 @@
+import { expect, test } from "bun:test";
+import { Timeline } from "./testing/timeline.ts";
+
+test("tabs that return after a restart, in any order and state, leave no event", () => {
+  const time = new Timeline();
+  const [leader, follower, hung, frozen] = [time.open(), time.open(), time.open().block(), time.open()];
+  frozen.change({ visibility: "hidden", frozen: true }).beating = false;
+  const before = time.pass(5000).events.length;
+  time.restart();
+  hung.blockedAt = -5000;
+  follower.hello();
+  time.pass(9000);
+  leader.hello();
+  hung.beat({ down: true }).beating = true;
+  time.pass(30_000);
+  expect(time.events.slice(before)).toEqual([]);
+  expect([leader.leads, leader.frames.findLast((frame) => frame.term).term]).toEqual([true, 1]);
+});
+
+test("a tab that does not return is unreachable after 10 s, and only then loses the lead", () => {
+  const time = new Timeline();
+  const [leader, follower] = [time.open(), time.open()];
+  time.restart();
+  follower.hello();
+  time.pass(9900);
+  expect(leader.view).toMatchObject({ state: "present", leader: true });
+  time.pass(200);
+  expect([leader.verdict, follower.leads]).toEqual(["unreachable/not-returned", true]);
+});
+
+test("a drop that a restart interrupts is not called a crash", () => {
+  const time = new Timeline();
+  const page = time.open().drop();
+  time.pass(500).restart().pass(10_000);
+  expect(page.verdict).toBe("vanished/unobserved");
+});
+
+test("after a restart a successor waits 3 s, and a predecessor that returns after all is the duplicate", () => {
+  const time = new Timeline();
+  const first = time.open().send({ t: "emit", n: 1, name: "saved" });
+  const { id } = first;
+  time.restart();
+  const second = first.successor(false).arrive().hello();
+  time.pass(2900);
+  expect(second.frames).toEqual([]);
+  time.pass(100);
+  first.hello().send({ t: "emit", n: 1, name: "saved" });
+  expect([second.id, second.verdict, first.verdict]).toEqual([id, "present", "present"]);
+  expect(first.id).not.toBe(id);
+  expect(time.eventsOf("app-event")).toHaveLength(1);
+});
+
+test("a stall of the server is no evidence against a tab", () => {
+  const time = new Timeline();
+  const page = time.open();
+  time.now += 10_000;
+  time.do((presence, now) => presence.stalled(10_000, now));
+  time.do((presence, now) => presence.tick(now, now + time.wallOffset));
+  time.pass(20_000);
+  expect(page.states).toEqual(["loading", "present"]);
+});
+
+test("a proxy that drops most sockets at once is no evidence against them", () => {
+  const time = new Timeline();
+  const pages = Array.from({ length: 8 }, () => time.open());
+  for (const [index, page] of pages.entries()) page.drop(index % 2 ? 1006 : 1001);
+  time.pass(9000);
+  for (const page of pages) page.hello();
+  const states = new Set(time.eventsOf("tab-state").map((event) => event.state));
+  expect([...states]).toEqual(["loading", "present", "leaving"]);
+  expect(time.room.term).toBe(1);
+});
+
+test("with the database away it records what it sees, and decides only afterwards", () => {
+  const time = new Timeline();
+  const [leader, dropped, follower] = [time.open(), time.open(), time.open()];
+  time.do((presence, now) => presence.setPaused(true, now));
+  leader.block();
+  dropped.drop();
+  time.pass(60_000);
+  expect([leader.verdict, dropped.verdict, time.room.term]).toEqual(["hung", "leaving", 1]);
+  time.do((presence, now) => presence.setPaused(false, now));
+  time.pass(10_000);
+  expect([dropped.verdict, follower.leads]).toEqual(["vanished/unobserved", true]);
+});
+
+test("an event that is sent again after a restart is stored once and acknowledged twice", () => {
+  const time = new Timeline();
+  const emit = { t: "emit", n: 1, name: "saved", data: { words: 120 } };
+  const page = time.open().send(emit);
+  time.restart();
+  page.hello().send(emit);
+  expect(time.eventsOf("app-event")).toMatchObject([{ data: { name: "saved", data: { words: 120 } } }]);
+  expect(page.frames.filter((frame) => frame.t === "emitted")).toHaveLength(2);
+});
