@@ -30,6 +30,14 @@ const maxFetches = 3;
 const keptBeats = 16;
 const maxRenewalLeadMs = 5 * 60_000;
 
+/** In Firefox a worker's `response.json()` waits for the main thread, and reading the stream does not. */
+async function readJson({ body }: Response) {
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let text = "";
+  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) text += chunk.value;
+  return JSON.parse(text);
+}
+
 function runLink({ url, identity, arrival, ...first }: Start, post: (message: FromLink) => void) {
   let { status } = first;
   let token: string | null = first.token;
@@ -108,7 +116,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     fetches.open++;
     try {
       const response = await fetch(`${url}/signals`, { method: "POST", body, signal: AbortSignal.timeout(helloMs) });
-      const answer = await response.json();
+      const answer = await readJson(response);
       if (response.headers.has(refusalHeader)) return stop(closeBadFrame, answer.error.message);
       if (!response.ok) throw answer;
       fetches.failures = 0;
