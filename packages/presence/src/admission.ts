@@ -25,8 +25,9 @@ export function admit(world: World, newcomer: Newcomer) {
   }
   if (tab.secretHash !== newcomer.secretHash) return separate(world, newcomer, null);
   if (grant && grant.user !== tab.grant.user) {
-    // The page lives on as another user's tab, so this one is over.
-    if (greeting && tab.load.id === newcomer.load) endToken(world, tab, closeReplaced, "another user signed in");
+    // The page lives on as another user's tab, so this one is over, unless its own socket says otherwise.
+    if (greeting && !tab.socket && tab.load.id === newcomer.load)
+      endToken(world, tab, closeReplaced, "another user signed in");
     return separate(world, newcomer, null);
   }
   if (tab.load.id === newcomer.load) {
