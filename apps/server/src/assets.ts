@@ -67,7 +67,8 @@ export async function buildAssets(): Promise<Hono> {
   const naming = { entry: hashed, chunk: hashed, asset: hashed };
   const { source: worker, define } = await buildWorker();
   const [web, script] = await Promise.all([
-    build("apps/web/src/main.tsx", { splitting: true, naming, define }).then(withStableNames),
+    // Preloading would write more of Bun's hashes into the code.
+    build("apps/web/src/main.tsx", { splitting: true, modulePreload: false, naming, define }).then(withStableNames),
     build("packages/client/src/script.ts", { format: "iife", define }),
   ]);
   const sdk = find(script, isEntry);

@@ -82,5 +82,5 @@ export function Demo() {
       </p>
     </section>
   );
-  return <Room room={room} own={{ id: standing?.id, panel }} />;
+  return <Room room={room} own={{ id: standing?.id ?? undefined, panel }} />;
 }

@@ -1,10 +1,9 @@
-import { ApiError, pages, type RoomView, type TabView } from "@tabwatch/api";
+import { pages, type RoomView, type TabView } from "@tabwatch/api";
 import { api } from "../server.ts";
 import type { Subject } from "./use-live.ts";
 
 export type RoomsSnapshot = { rooms: RoomView[]; more: boolean };
-/** `view` is null for a room that nobody has used. */
-export type RoomSnapshot = { view: RoomView | null; tabs: TabView[]; gone: TabView[]; more: boolean };
+export type RoomSnapshot = { view: RoomView; tabs: TabView[]; gone: TabView[]; more: boolean };
 
 async function firstPages<Page extends { next: string | null }>(
   count: number,
@@ -26,18 +25,13 @@ export const allRooms = (pageCount: number): Subject<RoomsSnapshot> => ({
 export const oneRoom = (room: string, pageCount: number): Subject<RoomSnapshot> => ({
   filter: { room },
   async load(signal) {
-    try {
-      const [view, { all, more }] = await Promise.all([
-        api.getRoom(room, { signal }),
-        firstPages(pageCount, (after) => api.listRoomTabs(room, { after }, { signal })),
-      ]);
-      // A tab that changed between two pages is in both. The later page is right.
-      const byId = new Map(all.flatMap(({ tabs, gone }) => [...tabs, ...gone]).map((tab) => [tab.id, tab]));
-      const tabs = [...byId.values()];
-      return { view, tabs: tabs.filter((tab) => !tab.gone), gone: tabs.filter((tab) => tab.gone), more };
-    } catch (error) {
-      if (error instanceof ApiError && error.status === 404) return { view: null, tabs: [], gone: [], more: false };
-      throw error;
-    }
+    const [view, { all, more }] = await Promise.all([
+      api.getRoom(room, { signal }),
+      firstPages(pageCount, (after) => api.listRoomTabs(room, { after }, { signal })),
+    ]);
+    // A tab that changed between two pages is in both. The later page is right.
+    const byId = new Map(all.flatMap(({ tabs, gone }) => [...tabs, ...gone]).map((tab) => [tab.id, tab]));
+    const tabs = [...byId.values()];
+    return { view, tabs: tabs.filter((tab) => !tab.gone), gone: tabs.filter((tab) => tab.gone), more };
   },
 });

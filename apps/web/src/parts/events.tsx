@@ -2,7 +2,7 @@ import type { EventKind, EventView } from "@tabwatch/api";
 import { Link, roomUrl } from "../router.tsx";
 import { Icon } from "./icons.tsx";
 import { StateBadge } from "./state.tsx";
-import { TabId, Time } from "./text.tsx";
+import { duration, TabId, Time } from "./text.tsx";
 
 const titles: Record<EventKind, string> = {
   "tab-state": "",
@@ -28,6 +28,9 @@ const plain = (value: unknown) =>
 
 function detailOf({ kind, data }: EventView): string {
   if (kind === "leader-changed") return `From ${shortId(data.from)} to ${shortId(data.to)}, term ${data.term}.`;
+  if (kind === "tab-reloaded") return `This is its load number ${data.loads}.`;
+  if (kind === "tab-duplicated") return `A copy of ${shortId(data.of)}, with an id of its own.`;
+  if (kind === "tab-reconnected") return `Back after ${duration(Number(data.gapMs))}.`;
   if (kind === "app-event") return `${data.name} ${JSON.stringify(data.data) ?? ""}`;
   if (typeof data.because === "string") return data.because;
   return Object.entries(data)

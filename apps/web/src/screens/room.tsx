@@ -32,7 +32,7 @@ export function Room({ room, own }: Props) {
     <LiveScreen live={live} heading={heading} lead={own?.panel}>
       {({ view, tabs, gone, more }) => (
         <>
-          {view && <RoomSummary view={view} />}
+          <RoomSummary view={view} />
           {tabs.length === 0 && !own && <FirstTab title="No tab is in this room" room={room} />}
           <TabList title="Live tabs" tabs={tabs} ownId={own?.id} />
           <TabList title="Gone tabs" tabs={gone} ownId={own?.id} />

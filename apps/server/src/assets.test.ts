@@ -1,0 +1,66 @@
+import { expect, test } from "bun:test";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { buildAssets } from "./assets.ts";
+
+const app = await buildAssets();
+
+/** The files that a browser at `prefix + path` would ask for, as the server behind that prefix sees them. */
+async function linkedFrom(path, prefix = "") {
+  const page = await (await app.request(path)).text();
+  const [base, ...links] = [...page.matchAll(/(?:href|src)="([^"]+)"/g)].map((match) => match[1]);
+  const root = new URL(base, `http://localhost${prefix}${path}`);
+  expect(root.pathname).toBe(`${prefix}/`);
+  return links.map((link) => new URL(link, root).pathname.slice(prefix.length));
+}
+
+test.each(["/", "/demo", "/demo/", "/rooms/u:1", "/rooms/a%2Fb?x=/y/"])("%s finds its files", async (path) => {
+  const links = await linkedFrom(path);
+  expect(await linkedFrom(path, "/ops/tabwatch")).toEqual(links);
+  const answers = await Promise.all(links.map((link) => app.request(link)));
+  expect(answers.map((answer) => answer.headers.get("content-type").split(";")[0])).toEqual([
+    "image/svg+xml",
+    "text/css",
+    "text/javascript",
+  ]);
+  for (const answer of answers) expect(answer.headers.get("cache-control")).toContain("immutable");
+});
+
+test("the page is never stored or framed, and runs no inline script", async () => {
+  const { headers } = await app.request("/");
+  expect(headers.get("cache-control")).toBe("no-store");
+  expect(headers.get("content-security-policy")).toContain("frame-ancestors 'none'");
+  expect(headers.get("content-security-policy")).toContain("script-src 'self';");
+});
+
+test.each(["/assets/main-old.js", "/assets/a/b.js", "/assets/"])("%s is a plain 404", async (path) => {
+  const { status, headers } = await app.request(path);
+  expect(status).toBe(404);
+  expect(headers.get("content-type")).toStartWith("text/plain");
+  expect(headers.get("cache-control")).toBe("no-store");
+});
+
+test.each(["/tabwatch.js", "/tabwatch-worker.js"])("%s is a revalidated script for any origin", async (path) => {
+  const first = await app.request(path);
+  expect(await first.text()).toMatch(/^\(\(\)=>\{/);
+  const again = await app.request(path, { headers: { "if-none-match": first.headers.get("etag") } });
+  expect(again.status).toBe(304);
+  for (const { headers } of [first, again]) {
+    expect(headers.get("cache-control")).toBe("no-cache");
+    expect(headers.get("access-control-allow-origin")).toBe("*");
+  }
+});
+
+test("the build is the same from inside another project", async () => {
+  const cwd = mkdtempSync(join(tmpdir(), "tabwatch-assets-"));
+  try {
+    writeFileSync(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions: { jsxImportSource: "solid-js" } }));
+    const script = `const { buildAssets } = await import(${JSON.stringify(join(import.meta.dir, "assets.ts"))});
+      console.write(await (await (await buildAssets()).request("/")).text());`;
+    const child = Bun.spawn([process.execPath, "--no-install", "-e", script], { cwd });
+    expect(await child.stdout.text()).toBe(await (await app.request("/")).text());
+  } finally {
+    rmSync(cwd, { recursive: true });
+  }
+});
