@@ -25,13 +25,14 @@ function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: Fee
     try {
       while (!output.aborted && !feed.closed) {
         const grown = page.next !== null || (await feed.grown(page.cursor, recheckKeyMs));
-        if (performance.now() - checkedAt >= recheckKeyMs) {
-          await authenticate(c, keys, runtime.publicUrl);
-          checkedAt = performance.now();
-        }
         if (grown) page = await feed.read({ ...query, after: page.cursor });
         const quiet = performance.now() - wroteAt >= keepAliveMs;
         const text = (grown ? messages(page) : "") || (quiet ? ": keep-alive\n\n" : "");
+        // After the read, so that nothing which happened since a key ended goes out under it.
+        if (text || performance.now() - checkedAt >= recheckKeyMs) {
+          await authenticate(c, keys, runtime.publicUrl);
+          checkedAt = performance.now();
+        }
         if (!text) continue;
         await output.write(text);
         wroteAt = performance.now();
