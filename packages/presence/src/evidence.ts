@@ -77,10 +77,10 @@ export function beat(world: World, tab: Tab, pulse: Pulse, status?: PageStatus, 
 
   signOfLife(world, tab);
   if (load.report && tab.verdict.gone) load.report = null;
+  if (status) applyStatus(world, tab, status);
   load.lagMs = pulse.lagMs;
   load.nextMs = nextMs;
   load.activity = activity;
-  if (status) applyStatus(world, tab, status);
 }
 
 export function applyStatus(world: World, tab: Tab, status: PageStatus) {
@@ -97,7 +97,9 @@ export function applyStatus(world: World, tab: Tab, status: PageStatus) {
   else if (status.frozen === false && load.frozenAt !== null) {
     load.frozenAt = null;
     load.thawedAt = world.now;
-    signOfLife(world, tab);
+    // Only a main thread that runs can say so, whatever the last beat before the freeze said.
+    load.lagMs = 0;
+    if (load.heardAt !== null) signOfLife(world, tab);
   }
   // A page that is being shut down hides first, and that beacon can lose the race with the close.
   if (load.departure?.kind === "dropped" && load.visibility === "hidden") load.departure.doubt ??= "while-hidden";

@@ -55,7 +55,9 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
     else if (signal.t === "goodbye") goodbye(world, tab, signal);
     else {
       tab.load.beacon = true;
-      applyStatus(world, tab, signal.status);
+      // Only its worker can show that a page is ready, and its hello must still count as news.
+      const booting = tab.load.heardAt === null;
+      applyStatus(world, tab, booting ? { ...signal.status, rev: undefined, ready: false } : signal.status);
     }
     return { socket: tab.socket !== null, leader: tab.home.leader === tab.id };
   }

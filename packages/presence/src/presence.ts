@@ -35,9 +35,11 @@ const noReplies: readonly Effect[] = [];
  * Gone tabs and idle rooms leave memory, so the shell must `recall` any that an input may be about.
  */
 export class Presence {
-  readonly #world = new World();
+  readonly #world: World;
 
-  constructor(now: number, stamp: number) {
+  /** A test passes the `world` in order to look inside it. */
+  constructor(now: number, stamp: number, world = new World()) {
+    this.#world = world;
     this.tick(now, stamp);
   }
 

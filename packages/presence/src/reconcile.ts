@@ -33,12 +33,13 @@ function reconcileTab(world: World, tab: Tab) {
   if (tab.home.tabs.get(tab.id) !== tab) return;
   const deadlines = new Deadlines(world.now);
   if (tab.contenders.length > 0) settleContenders(world, tab, deadlines);
+  const wasGone = tab.verdict.gone;
   if (!world.paused) lapse(world, tab, deadlines);
   recordVerdict(world, tab);
   placeCandidate(world, tab);
 
   if (tab.verdict.gone && tab.contenders.length > 0) {
-    world.touchedTabs.add(tab);
+    if (!wasGone) world.touchedTabs.add(tab);
   } else if (tab.verdict.gone && !world.paused && deadlines.passed(tab.goneAt + lingerMs)) {
     tab.home.tabs.delete(tab.id);
     world.touchedRooms.add(tab.home);

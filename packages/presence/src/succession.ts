@@ -17,7 +17,9 @@ export function standingOf(world: World, tab: Tab, contender: Contender, deadlin
   const { departure, heardAt, awaited, excusedUntil } = tab.load;
   const after = <Standing>(at: number, standing: Standing) => (deadlines.passed(at) ? standing : "waiting");
 
-  if (storedEntry(tab, contender)?.over || wasDiscarded(tab, contender) || tab.verdict.gone) return "heir";
+  if (storedEntry(tab, contender)?.over || wasDiscarded(tab, contender)) return "heir";
+  // A tab that was given up for its silence alone may be waking, as its copy is.
+  if (tab.verdict.gone) return departure ? "heir" : after(contender.at + successionAfterRestartMs, "heir" as const);
   if (world.paused) return "waiting";
   if (departure?.kind === "goodbye") {
     // Its storage missed that goodbye, so it may be a copy, with the true heir still on its way.
