@@ -55,7 +55,9 @@ export function admit(world: World, newcomer: Newcomer) {
 function contend(world: World, tab: Tab, newcomer: Newcomer) {
   const earlier = tab.contenders.find((contender) => contender.load === newcomer.load);
   const { greeting } = newcomer;
-  if (earlier && !greeting) return;
+  // The tab's token has ended, and only a hello can show that this load has a good one.
+  const tokenEnded = (expiresInMs(world, tab.grant) ?? Infinity) <= 0;
+  if (!greeting && (earlier || tokenEnded)) return;
   if (earlier?.greeting) world.refuse(earlier.greeting.socket, closeReplaced, "replaced by a newer socket");
   if (!earlier && tab.contenders.length >= maxContenders) return separate(world, newcomer, tab);
 

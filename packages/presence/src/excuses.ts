@@ -12,6 +12,7 @@ export function excuse(world: World, tab: Tab, forMs: number) {
   load.blindUntil = world.now + leavingMs;
   if (load.departure?.kind === "dropped" && !load.departure.final) load.departure.doubt ??= "unobserved";
   if (socket) socket.pingedAt = null;
+  for (const contender of tab.contenders) contender.at = world.now;
   world.touchedTabs.add(tab);
 }
 

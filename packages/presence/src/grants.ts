@@ -13,10 +13,10 @@ export const expiresInMs = (world: World, { expiresStamp }: Grant) =>
 /** Only a hello with a good token brings the load back. */
 export function endToken(world: World, tab: Tab, code: number, reason: string) {
   world.hangUp(tab, code, reason);
-  // Also ends any later load that arrives by signal alone.
+  // Also keeps out any later load that arrives by signal alone.
   tab.grant = { ...tab.grant, expiresStamp: Math.min(tab.grant.expiresStamp ?? Infinity, world.stamp) };
   world.amend(tab);
-  if (tab.load.departure?.kind === "goodbye" || tab.verdict.gone) return;
+  if (tab.load.departure || tab.verdict.gone) return;
   tab.load.departure = { kind: "token-ended", at: world.now, final: false };
 }
 

@@ -34,3 +34,40 @@ test("a copy made on waking leaves the id to a tab that was given up for gone", 
   expect([original.id, original.verdict, copy.verdict]).toEqual([id, "present", "present"]);
   expect(copy.id).not.toBe(id);
 });
+
+const revoke = (time) =>
+  time.do((presence, now) => presence.revoke({ room: "room", by: "token", subject: "old", stamp: now }, now));
+
+test("revoking the token of a page that has just crashed does not make that a clean end", () => {
+  const time = new Timeline();
+  const page = time.open({ grant: { tokenId: "old" } }).drop();
+  revoke(time);
+  time.pass(3000);
+  expect(page.verdict).toBe("crashed/probable");
+});
+
+test("a reload with a new token is not ended by the token of the load before it", () => {
+  const time = new Timeline();
+  const page = time.open({ grant: { tokenId: "old" } });
+  revoke(time);
+  time.pass(15_000);
+  const next = page.successor(true, { grant: { ...page.grant, tokenId: "new" } }).arrive();
+  time.pass(5000);
+  next.hello();
+  expect(next.states).toEqual(["loading", "present", "leaving", "closed", "present"]);
+});
+
+test.each([
+  ["a restart", (time) => time.restart()],
+  ["a dropped socket", (_, original) => original.drop()],
+])("a stall does not use up the time that a copy waits after %s", (_, interrupt) => {
+  const time = new Timeline();
+  const original = time.open();
+  const { id } = original;
+  interrupt(time, original);
+  original.successor(false).arrive().hello();
+  time.now += 5000;
+  time.do((presence, now) => presence.stalled(5000, now));
+  time.pass(500);
+  expect(original.hello().id).toBe(id);
+});

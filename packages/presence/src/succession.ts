@@ -25,15 +25,13 @@ export function standingOf(world: World, tab: Tab, contender: Contender, deadlin
     // Its storage missed that goodbye, so it may be a copy, with the true heir still on its way.
     return contender.arrival.before ? after(departureDeadline(departure), "heir" as const) : "heir";
   }
+  const excusedTo = Math.min(excusedUntil, contender.at + successionAfterRestartMs);
   // Firefox drops the sockets of pages that live on, which then say so.
   if (departure?.kind === "dropped")
-    return after((departure.stirredAt ?? departure.at) + successionMs, "heir" as const);
+    return after(Math.max((departure.stirredAt ?? departure.at) + successionMs, excusedTo), "heir" as const);
   if (awaited && !tab.socket) return after(contender.at + successionAfterRestartMs, "heir" as const);
   if (heardAt !== null && heardAt > contender.at) return after(contender.at + pingMs, "copy" as const);
-  return after(
-    Math.max(contender.at + successionMs, Math.min(excusedUntil, contender.at + successionAfterRestartMs)),
-    "copy" as const,
-  );
+  return after(Math.max(contender.at + successionMs, excusedTo), "copy" as const);
 }
 
 /** Gives the tab's current load its last verdict, and moves it into the past. */
