@@ -17,8 +17,8 @@ const maxContenders = 16;
 export const goodbyeKey = ({ secretHash, load }: Pick<Speaker, "secretHash" | "load">) => `${secretHash} ${load}`;
 
 export function admit(world: World, newcomer: Newcomer) {
-  const tab = world.tab(newcomer.room, newcomer.tab);
   const { grant, greeting } = newcomer;
+  const tab = world.tabOf(newcomer, greeting?.spareId);
   if (!tab) {
     if (grant) create(world, newcomer.tab, newcomer, grant);
     return;
@@ -103,8 +103,10 @@ function separate(world: World, newcomer: Newcomer, original: Tab | null, emitte
     else world.refuse(greeting.socket, same ? closeSuperseded : closeBadFrame, "this load belongs to another tab");
     return;
   }
-  if (original)
+  if (original) {
+    original.copies = [...original.copies, { load: newcomer.load, id: greeting.spareId }].slice(-maxContenders);
     world.journal("tab-duplicated", newcomer.room, greeting.spareId, { of: original.id, load: newcomer.load });
+  }
   // The loads before it were the original's.
   const copy = { ...newcomer, arrival: { ...newcomer.arrival, before: [] } };
   create(world, greeting.spareId, copy, greeting.grant).load.emitted = emitted;

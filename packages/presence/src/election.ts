@@ -35,11 +35,11 @@ export function moveLead(world: World, room: Room, next: Tab | undefined, reason
 }
 
 /** From when the leader counts as unfit, on the evidence so far. */
-function unfitAt({ verdict, load, socket, troubledAt }: Tab) {
+function unfitAt(world: World, { verdict, load, socket, troubledAt }: Tab) {
   if (isTroubled(verdict.state)) return troubledAt;
   if (load.departure) return Infinity;
   if (!load.ready) return load.arrivedAt + reloadMs;
-  return socket ? Infinity : (load.lost?.at ?? load.arrivedAt) + returnMs;
+  return socket ? Infinity : Math.max(load.lost?.at ?? load.arrivedAt, world.resumedAt) + returnMs;
 }
 
 /**
@@ -70,7 +70,7 @@ export function elect(world: World, room: Room, deadlines: Deadlines) {
     const reason = !leader ? "vacant" : leader.verdict.gone ? leader.verdict.state : "not-allowed";
     return moveLead(world, room, room.eligible.first?.item(), reason);
   }
-  const failsOverAt = unfitAt(leader) + (policyOf(room).failoverMs ?? Infinity);
+  const failsOverAt = unfitAt(world, leader) + (policyOf(room).failoverMs ?? Infinity);
   if (deadlines.passed(Math.max(failsOverAt, leader.load.excusedUntil))) failOver(world, room, leader, deadlines);
 }
 

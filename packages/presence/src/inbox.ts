@@ -47,7 +47,7 @@ export function receiveFrame(world: World, tab: Tab, frame: TabFrame) {
 }
 
 export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal): SignalAnswer {
-  const found = world.tab(speaker.room, speaker.tab);
+  const found = world.tabOf(speaker);
   const tab = found?.secretHash === speaker.secretHash ? found : undefined;
 
   if (tab?.load.id === speaker.load) {
@@ -55,9 +55,10 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
     else if (signal.t === "goodbye") goodbye(world, tab, signal);
     else {
       tab.load.beacon = true;
-      // Only its worker can show that a page is ready, and its hello must still count as news.
+      // Only its worker can show that a page is ready. Half a revision leaves the worker's telling of it as news.
+      const { status } = signal;
       const booting = tab.load.heardAt === null;
-      applyStatus(world, tab, booting ? { ...signal.status, rev: undefined, ready: false } : signal.status);
+      applyStatus(world, tab, booting ? { ...status, rev: status.rev && status.rev - 0.5, ready: false } : status);
     }
     return { socket: tab.socket !== null, leader: tab.home.leader === tab.id };
   }

@@ -93,6 +93,8 @@ export type Tab = TabRecord & {
   home: Room;
   socket: Socket | null;
   contenders: Contender[];
+  /** The last few loads that asked for this tab's id and got their own. */
+  copies: { load: string; id: string }[];
   /** When it last stopped being fit to lead. */
   troubledAt: number;
   goneAt: number;

@@ -88,6 +88,7 @@ export class Presence {
   /** The server has not run for `forMs`. Call this before any input that was waiting. */
   stalled(forMs: number, now: number) {
     this.#step(now, (world) => {
+      world.resumedAt = now;
       for (const tab of world.tabs()) excuse(world, tab, Math.min(forMs, returnMs));
     });
   }
@@ -95,6 +96,7 @@ export class Presence {
   setPaused(paused: boolean, now: number) {
     this.#step(now, (world) => {
       world.paused = paused;
+      if (!paused) world.resumedAt = now;
       for (const room of world.rooms.values()) {
         room.idleAt = null;
         world.touchedRooms.add(room);

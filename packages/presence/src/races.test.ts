@@ -71,3 +71,48 @@ test.each([
   time.pass(500);
   expect(original.hello().id).toBe(id);
 });
+
+test("beacons that cross during a boot leave the newer one standing", () => {
+  const page = new Timeline().page().arrive();
+  page.signal({ t: "status", status: { rev: 2, frozen: true } });
+  page.signal({ t: "status", status: { rev: 1, frozen: false } });
+  expect(page.verdict).toBe("suspended");
+});
+
+test("a leader keeps the lead while it is the server that refuses it a socket", () => {
+  const time = new Timeline();
+  const [leader, follower] = [time.open(), time.open()];
+  time.restart();
+  follower.hello();
+  leader.beating = true;
+  time.do((presence, now) => presence.setPaused(true, now));
+  time.pass(15_000).do((presence, now) => presence.setPaused(false, now));
+  time.pass(5000);
+  expect([leader.hello().leads, time.room.term]).toEqual([true, 1]);
+});
+
+/** A copy that has been given an id of its own, and still speaks under the original's. */
+function unwelcomedCopy(time, original) {
+  const copy = original.successor(false).arrive().hello();
+  time.pass(1000);
+  const ownId = copy.id;
+  Object.assign(copy, { id: original.id, socket: null, beating: false });
+  return { copy, ownId };
+}
+
+test("a copy whose welcome was lost keeps its own id, though the original has closed since", () => {
+  const time = new Timeline();
+  const original = time.open();
+  const { copy, ownId } = unwelcomedCopy(time, original);
+  original.goodbye().drop();
+  time.pass(2500);
+  expect([copy.arrive().hello().id, original.verdict]).toEqual([ownId, "closed/goodbye"]);
+});
+
+test("a copy that hangs before it reads its welcome is hung under its own id", () => {
+  const time = new Timeline();
+  const { copy, ownId } = unwelcomedCopy(time, time.open());
+  copy.block().beating = true;
+  time.pass(4500);
+  expect(time.stored.tabs.get(ownId).record.verdict).toMatchObject({ state: "hung", cause: null });
+});

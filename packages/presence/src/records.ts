@@ -66,6 +66,7 @@ export function addTab(world: World, record: TabRecord) {
     home: useRoom(world, record.room),
     socket: null,
     contenders: [],
+    copies: [],
     troubledAt: world.now,
     goneAt: world.now,
     silentStamp: null,

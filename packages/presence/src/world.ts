@@ -1,7 +1,7 @@
 import type { EventKind, Goodbye, ServerFrame, TabState } from "@tabwatch/protocol";
 import { MinHeap } from "./heap.ts";
 import type { Load } from "./load.ts";
-import type { LoadRow, Revocation, Room, Tab } from "./model.ts";
+import type { LoadRow, Revocation, Room, Speaker, Tab } from "./model.ts";
 
 export type JournalEvent = {
   stamp: number;
@@ -39,6 +39,8 @@ export class World {
   stampOffset = 0;
   /** The database is away: evidence is recorded, but nothing is decided or concluded from silence. */
   paused = false;
+  /** When the server last came back from a pause or a stall. */
+  resumedAt = 0;
 
   readonly rooms = new Map<string, Room>();
   readonly tabsBySocket = new Map<number, Tab>();
@@ -64,6 +66,14 @@ export class World {
 
   tab(room: string, id: string) {
     return this.rooms.get(room)?.tabs.get(id);
+  }
+
+  /** A copy speaks under the original's id until it has read its welcome. */
+  tabOf({ room, tab: id, load, secretHash }: Speaker, spareId?: string) {
+    const named = this.tab(room, id);
+    const copyId = spareId ?? named?.copies.find((copy) => copy.load === load)?.id;
+    const copy = copyId === undefined ? undefined : this.tab(room, copyId);
+    return copy?.load.id === load && copy.secretHash === secretHash ? copy : named;
   }
 
   *tabs() {
