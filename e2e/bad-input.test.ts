@@ -42,6 +42,9 @@ test.each([
   ["a bad room name", "GET", "/api/rooms/no%20spaces/tabs", undefined, 400, /room/],
   ["a NUL in a room name", "GET", "/api/events?room=a%00b", undefined, 400, /room/],
   ["a bad cursor", "GET", "/api/events?after=yesterday", undefined, 400, /after|cursor/],
+  ["a mistyped filter", "GET", "/api/tabs?stat=hung", undefined, 400, /stat: .*state/],
+  ["a wildcard host", "POST", "/api/rooms/shared/tokens", { origins: ["https://*.a.test"] }, 400, /origins/],
+  ["a token in place of its id", "DELETE", "/api/rooms/shared/tokens/eyJhbGc.eyJyb29t.c2ln", undefined, 400, /the id/],
   ["a bad page size", "GET", "/api/tabs?limit=-1", undefined, 400, /limit/],
   ["an unknown tab", "GET", `/api/rooms/shared/tabs/${crypto.randomUUID()}`, undefined, 404, /tab/],
   ["a malformed signal", "POST", "/api/rooms/shared/signals", "goodbye", 400, /JSON/],
@@ -116,4 +119,10 @@ test("unknown fields and frames are ignored, and text that PostgreSQL cannot hol
   const event = await api.untilEvent(room, { kind: "app-event", tab: tab.id });
   expect(event.data).toMatchObject({ name: kept, data: { [kept]: kept } });
   expect(await api.tab(room, tab.id)).toMatchObject({ state: "present", build: kept, labels: { [kept]: kept } });
+});
+
+test("a flood of large events closes only its own socket", async () => {
+  const tab = await RawTab.join(suite.server.url, room, token);
+  for (let n = 1; n <= 20; n++) tab.send({ t: "emit", n, name: "large", data: "x".repeat(1_000_000) });
+  expect(await tab.untilClosed()).toMatchObject({ code: 1013, reason: expect.stringContaining("messagesPerSecond") });
 });

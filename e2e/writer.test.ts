@@ -18,12 +18,14 @@ async function fillRoom({ api, url }) {
   return { token, tabs, history: await api.events({ room }) };
 }
 
-async function expectUnnoticedReturn({ api, url }, { token, tabs, history }) {
+async function expectUnnoticedReturn({ api, url }, { token, tabs, history }, killed = false) {
   for (const tab of tabs) expect((await RawTab.join(url, room, token, tab.identity)).id).toBe(tab.id);
   const returnedAt = Date.now();
   await until("a later beat", async () => Date.parse((await api.tab(room, tabs[2].id)).lastBeatAt) > returnedAt + 500);
   expect(await api.room(room)).toMatchObject({ leader: tabs[2].id, term: 2, counts: { present: 3 } });
-  expect(await api.events({ room })).toEqual(history);
+  const events = await api.events({ room });
+  expect(events.slice(0, history.length)).toEqual(history);
+  expect(events.slice(history.length).map(({ kind }) => kind)).toEqual(killed ? ["journal-gap"] : []);
 }
 
 test.each(["SIGTERM", "SIGINT"])("%s closes every socket with 1012, and tabs return unnoticed", async (signal) => {
@@ -57,7 +59,7 @@ test.each(["SIGTERM", "SIGKILL"])("a second process stands by, and takes over af
 
   await first.stop(signal);
   await second.untilHealth("ready");
-  await expectUnnoticedReturn(second, before);
+  await expectUnnoticedReturn(second, before, signal === "SIGKILL");
 });
 
 test("processes that race on an empty database all start, and one of them writes", async () => {

@@ -89,9 +89,8 @@ export async function serve(env: Env) {
     const banner =
       embedded && isLoopback(config.host) ? await localBanner(services, runtime.publicUrl, databaseUrl) : "";
     runtime.services = services;
-    services.writer.start();
+    services.writer.start(() => embedded && writeLocalUrl(config.dataDir, url));
     while (healthOf(runtime) === "starting") await services.writer.news.wait(retryMs);
-    if (embedded && healthOf(runtime) === "ready") writeLocalUrl(config.dataDir, url);
     log.info(
       `Tabwatch is ${healthOf(runtime) === "standby" ? "a standby" : healthOf(runtime)} at ${runtime.publicUrl}`,
     );

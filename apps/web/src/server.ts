@@ -1,6 +1,28 @@
-import { createClient } from "@tabwatch/api";
+import { type Credential, createClient } from "@tabwatch/api";
+import { proofHeader } from "@tabwatch/protocol/constants";
 
 /** Where the app and its server are, with any path prefix, ending in a slash. */
 export const root = new URL(document.baseURI);
 
-export const api = createClient({ url: root, timeoutMs: 5000 });
+const proofKey = `tabwatch proof ${root.pathname}`;
+
+/** Where storage is refused, the proof lasts as long as the page. */
+const storage = (() => {
+  try {
+    return localStorage as Record<string, string>;
+  } catch {
+    return {};
+  }
+})();
+
+export const api = createClient({
+  url: root,
+  timeoutMs: 5000,
+  headers: () => ({ [proofHeader]: storage[proofKey] ?? "" }),
+});
+
+export async function signIn(credential: Credential) {
+  const { proof = "", ...session } = await api.signIn(credential);
+  storage[proofKey] = proof;
+  return session;
+}

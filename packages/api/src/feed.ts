@@ -1,4 +1,5 @@
 import type { EventView } from "@tabwatch/protocol";
+import { streamKeepAliveMs } from "@tabwatch/protocol/constants";
 import { createParser } from "eventsource-parser";
 import { UnreachableError } from "./errors.ts";
 import type { FeedQuery } from "./queries.ts";
@@ -41,7 +42,7 @@ async function* readStream(transport: Transport, query: FeedQuery, options: Feed
     const reader = body.getReader();
     const decoder = new TextDecoder();
     for (;;) {
-      const { done, value } = await within(options.silenceMs ?? 35_000, reader.read());
+      const { done, value } = await within(options.silenceMs ?? 2.5 * streamKeepAliveMs, reader.read());
       if (done) return;
       parser.feed(decoder.decode(value, { stream: true }));
       yield* blocks.splice(0);

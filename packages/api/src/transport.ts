@@ -6,6 +6,8 @@ export type ClientOptions = {
   url: string | URL;
   /** Without one, a browser's sign-in cookie is used. */
   key?: string;
+  /** Further headers, read for each request. */
+  headers?: () => Record<string, string>;
   /** How long an answer may take. The default is 10 s. */
   timeoutMs?: number;
 };
@@ -32,14 +34,14 @@ export function path(parts: TemplateStringsArray, ...names: string[]): string {
 export class Transport {
   readonly base: URL;
   readonly timeoutMs: number;
-  readonly #authorization: Record<string, string>;
+  readonly #headers: () => Record<string, string>;
 
-  constructor({ url, key, timeoutMs = 10_000 }: ClientOptions) {
+  constructor({ url, key, headers, timeoutMs = 10_000 }: ClientOptions) {
     this.base = parseBase(url);
     this.timeoutMs = timeoutMs;
     // Checked here because fetch would quote the key in its error, and a retry would never end.
     if (key && /[^ -~]/.test(key.trim())) throw new TypeError("key must be one line of printable ASCII");
-    this.#authorization = key ? { authorization: `Bearer ${key.trim()}` } : {};
+    this.#headers = () => ({ ...headers?.(), ...(key && { authorization: `Bearer ${key.trim()}` }) });
   }
 
   async json<Answer>(method: string, route: string, options: RequestOptions = {}): Promise<Answer> {
@@ -60,7 +62,7 @@ export class Transport {
     const { query = {}, body, accept = "application/json", signal } = options;
     const url = new URL(route, this.base);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
-    const headers = { accept, ...this.#authorization, ...(body && { "content-type": "application/json" }) };
+    const headers = { accept, ...this.#headers(), ...(body && { "content-type": "application/json" }) };
     const response = await fetch(url, { method, headers, body, signal, cache: "no-store" });
     const expected = response.status === 204 || response.headers.get("content-type")?.startsWith(accept);
     if (response.ok && expected) return response;

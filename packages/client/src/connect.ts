@@ -4,7 +4,7 @@ import { now } from "./backoff.ts";
 import type { FromLink, ToLink } from "./messages.ts";
 import { createActivities } from "./page/activities.ts";
 import { takeCensus, watchErrors } from "./page/census.ts";
-import { cleanLabels, shortText, urlCleaner } from "./page/describe.ts";
+import { cleanLabels, serverUrl, shortText, urlCleaner } from "./page/describe.ts";
 import { attempt, failure, keep, listen, warn } from "./page/guard.ts";
 import { beginLoad, type Load } from "./page/load.ts";
 import { onChunkFailure, reloadOnNewBuild } from "./page/new-build.ts";
@@ -14,14 +14,17 @@ import { watchUnsaved } from "./page/unsaved.ts";
 import type { Connection, Events, Options, Tab, TabwatchError } from "./types.ts";
 
 /** A page is one tab in a room, so a second `connect` there (a hot reload, say) takes the first one's place. */
-const connected = new Map<string, (error: TabwatchError) => void>();
+const connected = new Map<string, { turn: number; stop(error: TabwatchError): void }>();
+let turns = 0;
 
 export function connect(options: Options): Tab {
   const { token: source, url, scrubUrl, waitForReady, build, workerUrl, crashReports } = options ?? {};
+  const turn = ++turns;
   const life = new AbortController();
   const { signal } = life;
   const listeners = new Set<[keyof Events, (value?: never) => void]>();
   const gauges = new Map<string, () => number>();
+  const server = attempt(() => serverUrl(url));
   const cleanUrl = urlCleaner(scrubUrl);
   const page = { ready: !waitForReady, labels: attempt(() => cleanLabels(options.labels)) };
   const state = { leader: false, term: 0, connection: "connecting" as Connection, error: null as TabwatchError | null };
@@ -62,6 +65,7 @@ export function connect(options: Options): Tab {
   function stop(error: TabwatchError | null = null) {
     if (signal.aborted) return;
     life.abort();
+    for (const [key, holder] of connected) if (holder.turn === turn) connected.delete(key);
     state.error = error;
     if (error) warn(error.message);
     endLoad();
@@ -122,11 +126,12 @@ export function connect(options: Options): Tab {
 
   function begin(token?: string) {
     if (signal.aborted) return;
-    const server = new URL(url.trim(), location.href);
-    const roomUrl = `${server.origin}${server.pathname.replace(/\/+$/, "")}/api/rooms/${encodeURIComponent(room ?? "")}`;
-    if (connected.get(roomUrl) !== stop)
-      connected.get(roomUrl)?.(failure("replaced", "connect() was called again for this room"));
-    connected.set(roomUrl, stop);
+    const roomUrl = `${server}/api/rooms/${encodeURIComponent(room ?? "")}`;
+    const rival = connected.get(roomUrl);
+    const replaced = failure("replaced", "connect() was called again for this room");
+    if (rival && rival.turn > turn) return stop(replaced);
+    if (rival && rival.turn < turn) rival.stop(replaced);
+    connected.set(roomUrl, { turn, stop });
     const linked = () => {
       requests.resend();
       activities.declare();
@@ -137,18 +142,11 @@ export function connect(options: Options): Tab {
   }
 
   function start() {
-    try {
-      if (typeof source !== "function") {
-        room = roomOf(source);
-        if (!room)
-          return stop(failure("invalid-token", "token must be a JWT that names a room, or a function that gives one"));
-      }
-      if (!/^https?:$/.test(new URL(url.trim(), location.href).protocol)) throw url;
-      if (room) begin(typeof source === "string" ? source.trim() : undefined);
-      void renewToken();
-    } catch {
-      stop(failure("bad-options", "url must be the http(s) address of a Tabwatch server"));
-    }
+    if (!server) return stop(failure("bad-options", "url must start with http://, https:// or /"));
+    if (typeof source !== "function") room = roomOf(source);
+    if (room) begin(typeof source === "string" ? source.trim() : undefined);
+    else if (typeof source !== "function") stop(failure("invalid-token", "token must be a JWT that names a room"));
+    void renewToken();
   }
 
   function restart() {

@@ -11,7 +11,7 @@ export type Labels = Record<string, string | number | boolean>;
 
 export type Options = {
   /** The server's address. The script from `/tabwatch.js` knows it. */
-  url: string;
+  url: string | URL;
   /** A token, or a function that fetches one and is called again before it expires. */
   token: TokenSource;
   /** With a token function, lets a reload be announced before the token is in. */

@@ -112,6 +112,13 @@ export class Presence {
     });
   }
 
+  /** Journals that observations may have been lost: once for the server, and for the readers of each room in use. */
+  gap(data: JournalEvent["data"], now: number) {
+    this.#step(now, (world) => {
+      for (const room of [null, ...world.rooms.keys()]) world.journal("journal-gap", room, null, data);
+    });
+  }
+
   /** Journals something that is about the server, not about a room. */
   note(kind: EventKind, data: JournalEvent["data"], now: number) {
     this.#step(now, (world) => world.journal(kind, null, null, data));

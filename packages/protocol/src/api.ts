@@ -1,5 +1,6 @@
 // The shapes of the HTTP API.
 import { z } from "zod";
+import { roles } from "./access.ts";
 import { censusSample, pageError, visibility } from "./frames.ts";
 import { defaultPageSize, maxPageSize } from "./limits.ts";
 import { name, roomName, storableText, uuid } from "./text.ts";
@@ -24,18 +25,6 @@ export const tabStates = [
   "present",
 ] as const;
 export type TabState = (typeof tabStates)[number];
-
-/** Each role can do all that the ones before it can. */
-export const roles = ["observer", "caller", "operator", "admin"] as const;
-export type Role = (typeof roles)[number];
-export const roleAllows = (held: Role, needed: Role) => roles.indexOf(held) >= roles.indexOf(needed);
-
-/** `u:1` covers `u:1` and `u:1:doc`, but not `u:12`. A prefix that ends in a separator covers all that follows it. */
-export const prefixSeparators = ".:@_-";
-export const prefixCovers = (prefix: string | null, room: string) =>
-  prefix === null ||
-  room === prefix ||
-  (room.startsWith(prefix) && (prefixSeparators.includes(prefix.slice(-1)) || room[prefix.length] === ":"));
 
 export const abilities = ["lead", "emit", "peers", "managed"] as const;
 export type Ability = (typeof abilities)[number];
@@ -143,6 +132,14 @@ export const eventsQuery = roomsQuery.extend({
   last: z.coerce.number().int().min(0).max(maxPageSize).optional(),
 });
 
+const trimmed = z.string().trim().overwrite(storableText).pipe(name);
+export const userId = z.union([z.string(), z.int().transform(String)], "must be text or a whole number").pipe(trimmed);
+export const tokenId = z
+  .string()
+  .refine((id) => !/^\s*eyJ[\w-]+\./.test(id), "is a token: send the id that came with it")
+  .pipe(trimmed)
+  .transform((id) => uuid.safeParse(id).data ?? id);
+
 const ttlSeconds = z
   .int()
   .positive()
@@ -166,13 +163,17 @@ export type KeyView = z.output<typeof keyView>;
 const origin = z.string().transform((text, context) => {
   const anyPort = /:\*\/?$/;
   const url = URL.parse(text.trim().replace(anyPort, ""));
-  if (url?.host) return `${url.protocol}//${url.host}${anyPort.test(text.trim()) ? ":*" : ""}`;
-  context.addIssue({ code: "custom", message: "must be an origin such as https://app.example.com" });
+  if (url?.host && !/\*|%2a/i.test(url.host))
+    return `${url.protocol}//${url.host}${anyPort.test(text.trim()) ? ":*" : ""}`;
+  context.addIssue({
+    code: "custom",
+    message: "must be an origin such as https://app.example.com, with * only for the port",
+  });
   return z.NEVER;
 });
 
 export const tokenRequest = z.strictObject({
-  user: name.nullish(),
+  user: userId.nullish(),
   can: z.array(word(abilities)).default(["lead", "emit"]),
   origins: z.array(origin).min(1).optional(),
   ttlSeconds: ttlSeconds.nullable().default(86_400),
@@ -181,10 +182,10 @@ export type TokenRequest = z.input<typeof tokenRequest>;
 
 export const tokenClaims = z.object({
   room: roomName,
-  sub: z.union([name, z.int().transform(String)]).nullish(),
+  sub: userId.nullish(),
   can: z.array(z.string()).default([]),
   origins: z.array(origin).optional(),
-  jti: name.optional(),
+  jti: tokenId.optional(),
   iat: z.number().optional(),
   /** Tells a token minted just after a revocation from one minted just before. */
   iat_ms: z.number().optional(),
@@ -197,6 +198,7 @@ export const leaderRequest = z.strictObject({ tab: uuid });
 
 /** Who a key or a dashboard cookie is. */
 export const sessionView = z.object({ role: z.enum(roles), prefix: z.string().nullable() });
-export type SessionView = z.output<typeof sessionView>;
+/** `proof` comes only with a sign-in. */
+export type SessionView = { proof?: string } & z.output<typeof sessionView>;
 
 export type ApiErrorBody = { error: { code: string; message: string } };

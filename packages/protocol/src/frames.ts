@@ -4,7 +4,9 @@ import { keptLoads, maxGauges } from "./limits.ts";
 import { labels, longText, name, shortText, uuid } from "./text.ts";
 
 const count = z.int().nonnegative();
-const duration = z.number().nonnegative();
+const amount = z.number().nonnegative();
+const yearMs = 365 * 24 * 3600 * 1000;
+const duration = amount.overwrite((ms) => Math.min(ms, yearMs));
 const hex128 = z
   .string()
   .regex(/^[0-9a-f]{32}$/i, "must be 32 hex digits")
@@ -57,8 +59,8 @@ const goodbye = z.object({
 });
 
 export const censusSample = z.object({
-  heapBytes: duration.optional(),
-  heapLimitBytes: duration.optional(),
+  heapBytes: amount.optional(),
+  heapLimitBytes: amount.optional(),
   domNodes: count.optional(),
   gauges: z
     .record(shortText, z.number())

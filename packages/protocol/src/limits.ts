@@ -10,6 +10,8 @@ export const maxTextLength = 2048;
 
 export const messagesPerSecond = 50;
 export const messageBurst = 500;
+/** A long message counts as several, so that no one tab can fill the journal's buffer. */
+export const messageCost = (text: { length: number }) => 1 + Math.floor(text.length / 8192);
 /** Bytes queued for a socket whose peer is not reading. */
 export const maxSocketBacklogBytes = 4 * maxMessageBytes;
 /** Events that a page may have emitted and not yet had acknowledged. */

@@ -48,3 +48,7 @@ export const leaseTrustMs = 3500;
 export const standbyPollMs = 100;
 export const returnMs = 10_000;
 export const drainMs = 5000;
+
+// HTTP
+/** Well inside the minute after which proxies cut a quiet response. */
+export const streamKeepAliveMs = 15_000;

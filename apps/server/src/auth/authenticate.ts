@@ -1,9 +1,18 @@
+import { proofHeader } from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { getCookie } from "hono/cookie";
 import { ApiError } from "../api-error.ts";
-import type { Keys } from "./keys.ts";
+import type { Keys, Principal } from "./keys.ts";
+import { hashSecret } from "./secrets.ts";
 
-export const cookieName = "tabwatch";
+/** Cookies ignore ports, so two servers on one host need two names. */
+export const cookieName = (c: Context) => `tabwatch${new URL(c.req.url).port}`;
+
+/**
+ * Servers on the host's other ports receive the cookie too. So a change also needs this, which the
+ * dashboard keeps in its origin's storage, and which cannot be worked out from the cookie.
+ */
+export const proofOf = (cookie: string, { keyHash }: Principal) => hashSecret(`${cookie} ${keyHash}`);
 
 /** SameSite is not enough: another port or subdomain is the same site. */
 export function isSameOrigin(c: Context, publicUrl: string) {
@@ -23,10 +32,14 @@ export async function authenticate(c: Context, keys: Keys, publicUrl: string) {
     if (!principal) throw unauthorized("The key is unknown, expired or revoked.");
     return principal;
   }
-  const cookie = getCookie(c, cookieName);
+  const cookie = getCookie(c, cookieName(c));
   if (cookie === undefined) throw unauthorized("Send a key as: Authorization: Bearer <key>");
   if (!isSameOrigin(c, publicUrl)) throw unauthorized("The dashboard's cookie works only from its own origin.");
   const principal = await keys.byCookie(cookie);
   if (!principal) throw unauthorized("The sign-in has ended.");
+  const reads = c.req.method === "GET" || c.req.method === "HEAD";
+  if (!reads && c.req.header(proofHeader) !== proofOf(cookie, principal)) {
+    throw unauthorized("The cookie alone only reads. Sign in again, or send a key.");
+  }
   return principal;
 }

@@ -6,7 +6,7 @@ import { keys, passes } from "../db/schema.ts";
 import { coveredBy } from "../reads/filters.ts";
 import { hashSecret, newSecret } from "./secrets.ts";
 
-export type Principal = SessionView & { keyHash: string };
+export type Principal = SessionView & { keyHash: string; expiresAt: Date | null };
 
 /** How long a key's revocation by another process may go unnoticed here. */
 const cacheMs = 500;
@@ -24,7 +24,7 @@ export class Keys {
     private readonly database: Database,
     adminKey: string,
   ) {
-    this.admin = { role: "admin", prefix: null, keyHash: hashSecret(adminKey) };
+    this.admin = { role: "admin", prefix: null, expiresAt: null, keyHash: hashSecret(adminKey) };
   }
 
   byKey(key: string) {
@@ -38,7 +38,7 @@ export class Keys {
       found = this.database
         .run((db) =>
           db
-            .select({ role: keys.role, prefix: keys.prefix, keyHash: keys.hash })
+            .select({ role: keys.role, prefix: keys.prefix, keyHash: keys.hash, expiresAt: keys.expiresAt })
             .from(keys)
             .where(and(eq(keys.hash, keyHash), unexpired)),
         )
@@ -49,10 +49,10 @@ export class Keys {
     return found;
   }
 
-  async create({ role, prefix, ttlSeconds }: z.output<typeof keyRequest>) {
+  async create({ role, prefix, ttlSeconds }: z.output<typeof keyRequest>, notAfter: Date | null) {
     const id = crypto.randomUUID();
     const key = `tw_${newSecret()}`;
-    const expiresAt = ttlSeconds ? secondsFromNow(ttlSeconds) : null;
+    const expiresAt = sql`least(${ttlSeconds ? secondsFromNow(ttlSeconds) : null}, ${notAfter?.toISOString() ?? null}::timestamptz)`;
     await this.database.run((db) => db.insert(keys).values({ id, hash: hashSecret(key), role, prefix, expiresAt }));
     return { id, key };
   }

@@ -13,6 +13,7 @@ import {
   type Hello,
   helloMs,
   maxSocketBacklogBytes,
+  messageCost,
   messagesPerSecond,
   parseAs,
   parseJson,
@@ -57,7 +58,7 @@ export class Gateway {
 
   message(socket: TabSocket, text: string | Buffer) {
     if (!this.#sockets.has(socket.data.id)) return;
-    if (!spend(socket.data, performance.now())) {
+    if (!spend(socket.data, messageCost(text), performance.now())) {
       return this.#drop(socket, closeOverLimit, `over the limit messagesPerSecond (${messagesPerSecond})`);
     }
     let value: unknown;

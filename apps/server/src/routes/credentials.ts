@@ -1,10 +1,8 @@
-import { keyRequest, name, pageQuery, parseAs, storableText, tokenRequest } from "@tabwatch/protocol";
+import { keyRequest, pageQuery, parseAs, tokenId, tokenRequest, userId, uuid } from "@tabwatch/protocol";
 import { z } from "zod";
 import { ApiError } from "../api-error.ts";
 import { page, positionOf } from "../reads/filters.ts";
 import { requireCovered, route } from "./route.ts";
-
-const subject = name.overwrite(storableText);
 
 export const credentialRoutes = [
   route({
@@ -18,13 +16,14 @@ export const credentialRoutes = [
     method: "DELETE",
     path: "/api/rooms/:room/tokens/:id",
     access: "operator",
-    handle: ({ c, engine, room }) => engine.revoke({ room, by: "token", subject: parseAs(subject, c.req.param("id")) }),
+    handle: ({ c, engine, room }) =>
+      engine.revoke({ room, by: "token", subject: parseAs(z.object({ id: tokenId }), c.req.param()).id }),
   }),
   route({
     method: "DELETE",
     path: "/api/rooms/:room/tokens",
     access: "operator",
-    query: z.object({ user: subject }),
+    query: z.object({ user: userId }),
     handle: ({ engine, room, query }) => engine.revoke({ room, by: "user", subject: query.user }),
   }),
   route({
@@ -44,10 +43,10 @@ export const credentialRoutes = [
     access: "admin",
     body: keyRequest,
     handle({ keys, principal, body }) {
-      // A key makes none that reaches further than itself.
+      // A key makes none that reaches further or lasts longer than itself.
       const prefix = body.prefix ?? principal.prefix;
       if (prefix !== null) requireCovered(principal, prefix);
-      return keys.create({ ...body, prefix });
+      return keys.create({ ...body, prefix }, principal.expiresAt);
     },
   }),
   route({
@@ -55,8 +54,9 @@ export const credentialRoutes = [
     path: "/api/keys/:id",
     access: "admin",
     async handle({ c, keys, principal }) {
-      const id = parseAs(subject, c.req.param("id")).trim().toLowerCase();
-      if (!(await keys.revoke(id, principal.prefix))) throw new ApiError(404, "not-found", "There is no such key.");
+      const id = uuid.safeParse(c.req.param("id")?.trim()).data;
+      if (!id || !(await keys.revoke(id, principal.prefix)))
+        throw new ApiError(404, "not-found", "There is no such key.");
     },
   }),
 ];

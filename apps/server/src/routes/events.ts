@@ -1,4 +1,4 @@
-import { type EventsPage, eventsQuery, maxPageSize } from "@tabwatch/protocol";
+import { type EventsPage, eventsQuery, maxPageSize, streamKeepAliveMs } from "@tabwatch/protocol";
 import { streamSSE } from "hono/streaming";
 import { ApiError } from "../api-error.ts";
 import { authenticate } from "../auth/authenticate.ts";
@@ -6,8 +6,6 @@ import { DatabaseError } from "../db/database.ts";
 import type { FeedQuery } from "../reads/feed.ts";
 import { type Call, requireCovered, route } from "./route.ts";
 
-/** Well inside the minute after which proxies cut a quiet response. */
-const keepAliveMs = 15_000;
 const recheckKeyMs = 1000;
 
 const messages = ({ events }: EventsPage) =>
@@ -26,7 +24,7 @@ function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: Fee
       while (!output.aborted && !feed.closed) {
         const grown = page.next !== null || (await feed.grown(page.cursor, recheckKeyMs));
         if (grown) page = await feed.read({ ...query, after: page.cursor });
-        const quiet = performance.now() - wroteAt >= keepAliveMs;
+        const quiet = performance.now() - wroteAt >= streamKeepAliveMs;
         const text = (grown ? messages(page) : "") || (quiet ? ": keep-alive\n\n" : "");
         // After the read, so that nothing which happened since a key ended goes out under it.
         if (text || performance.now() - checkedAt >= recheckKeyMs) {

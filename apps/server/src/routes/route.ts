@@ -36,9 +36,12 @@ type Spec<Query, Body> = {
   handle(call: Call<Query, Body>): unknown;
 };
 
-export type Route = Spec<z.ZodType | undefined, z.ZodType | undefined>;
+export type Route = Spec<z.ZodObject | undefined, z.ZodType | undefined>;
 
-export const route = <Query extends z.ZodType | undefined = undefined, Body extends z.ZodType | undefined = undefined>(
+export const route = <
+  Query extends z.ZodObject | undefined = undefined,
+  Body extends z.ZodType | undefined = undefined,
+>(
   spec: Spec<Query, Body>,
 ) => spec as Route;
 
@@ -48,8 +51,14 @@ async function readBody(c: Context) {
   return text.trim() === "" ? {} : parseJson(text.trimStart());
 }
 
-/** `?user=&state=` filters nothing. */
-const readQuery = (c: Context) => Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value?.trim()));
+/** `?user=&state=` filters nothing. A mistyped filter would give a wrong answer, so it is refused. */
+function readQuery(c: Context, schema: z.ZodObject) {
+  const given = Object.entries(c.req.query()).map(([name, value]) => [name, value?.trim()] as const);
+  const known = Object.keys(schema.shape);
+  const [unknown] = given.find(([name]) => !known.includes(name) && name !== "_") ?? [];
+  if (unknown) throw new BadInput(`${unknown}: this route takes only ${known.join(", ")}`);
+  return parseAs(schema, Object.fromEntries(given.filter(([, value]) => value)));
+}
 
 function readRoom(c: Context) {
   const room = c.req.param("room");
@@ -90,7 +99,7 @@ export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
       c,
       runtime,
       room: readRoom(c) ?? "",
-      query: spec.query && parseAs(spec.query, readQuery(c)),
+      query: spec.query && readQuery(c, spec.query),
       body: spec.body && parseAs(spec.body, await readBody(c)),
       get principal() {
         if (!principal) throw new Error(`${spec.path} asks for no role`);

@@ -3,7 +3,7 @@ import type { SessionView } from "@tabwatch/protocol";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { z } from "zod";
 import { ApiError } from "../api-error.ts";
-import { cookieName, isSameOrigin } from "../auth/authenticate.ts";
+import { cookieName, isSameOrigin, proofOf } from "../auth/authenticate.ts";
 import { type Keys, type Principal, passSeconds } from "../auth/keys.ts";
 import { route } from "./route.ts";
 
@@ -43,8 +43,9 @@ export const sessionRoutes = [
         throw new ApiError(401, "unauthorized", why);
       }
       const options = { ...cookieScope(publicUrl), httpOnly: true, maxAge: passSeconds.cookie };
-      setCookie(c, cookieName, await keys.issuePass("cookie", principal), { ...options, sameSite: "Strict" });
-      return view(principal);
+      const cookie = await keys.issuePass("cookie", principal);
+      setCookie(c, cookieName(c), cookie, { ...options, sameSite: "Strict" });
+      return { ...view(principal), proof: proofOf(cookie, principal) };
     },
   }),
   route({
@@ -60,8 +61,8 @@ export const sessionRoutes = [
     access: "observer",
     anyProcess: true,
     async handle({ c, keys, runtime }) {
-      await keys.spendPass("cookie", getCookie(c, cookieName) ?? "");
-      deleteCookie(c, cookieName, cookieScope(runtime.publicUrl));
+      await keys.spendPass("cookie", getCookie(c, cookieName(c)) ?? "");
+      deleteCookie(c, cookieName(c), cookieScope(runtime.publicUrl));
     },
   }),
 ];

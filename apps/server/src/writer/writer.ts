@@ -32,6 +32,7 @@ export class Writer {
   readonly #lease;
   #tenure: Tenure | null = null;
   #wantsHandover;
+  #becameWriter = () => {};
   #hasLooked = false;
   #stopping = false;
   #resigning: Promise<void> | null = null;
@@ -71,7 +72,8 @@ export class Writer {
     return this.#lease.create();
   }
 
-  start() {
+  start(becameWriter: () => void) {
+    this.#becameWriter = becameWriter;
     this.#running = this.#run();
   }
 
@@ -131,14 +133,15 @@ export class Writer {
     const mayHoldSockets = !clean && !former.orphaned && former.holder !== this.#id;
     engine.step((presence, now) => {
       presence.note("writer-changed", { fence, writer: this.#id, clean }, now);
+      presence.restore(records, now, returnMs + (mayHoldSockets ? silentSocketMs : 0));
       if (!clean) {
         const because =
           "The former writer did not hand over, so what it saw last and had not acknowledged may be lost.";
-        presence.note("journal-gap", { since: new Date(former.renewedAt).toISOString(), because }, now);
+        presence.gap({ since: new Date(former.renewedAt).toISOString(), because }, now);
       }
-      presence.restore(records, now, returnMs + (mayHoldSockets ? silentSocketMs : 0));
     });
     tenure.engine = engine;
+    this.#becameWriter();
     log.info(`This process is the writer (fence ${fence}, ${records.tabs.length} tabs restored).`);
     this.news.ring();
   }

@@ -1,7 +1,8 @@
 import { ApiError, isTransient, retrying, type SessionView } from "@tabwatch/api";
+import { roleAllows } from "@tabwatch/protocol/constants";
 import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
-import { api } from "../server.ts";
+import { api, signIn } from "../server.ts";
 
 type SessionState =
   | { name: "checking"; outage?: string }
@@ -17,7 +18,7 @@ type Session = SessionView & {
 export const SessionContext = createContext<Session | null>(null);
 export const useSession = () => useContext(SessionContext) as Session;
 
-export const canOperate = ({ role }: SessionView) => role === "operator" || role === "admin";
+export const canOperate = ({ role }: SessionView) => roleAllows(role, "operator");
 export const isUnauthorized = (error: unknown) => error instanceof ApiError && error.status === 401;
 
 /** Takes the ticket out of the address, so that it is not left in the history or a copied link. */
@@ -30,7 +31,7 @@ function takeTicket(): string | null {
 async function enter(ticket: string | null): Promise<SessionState> {
   const spent = "That sign-in link has been used or has expired. Paste a key instead.";
   try {
-    const fromTicket = ticket && (await api.signIn({ ticket }).catch(rethrowIfTransient));
+    const fromTicket = ticket && (await signIn({ ticket }).catch(rethrowIfTransient));
     // A link that is clicked twice is spent, but its cookie still works.
     return { name: "signed-in", session: fromTicket || (await api.getSession()) };
   } catch (error) {
@@ -72,7 +73,7 @@ export function useSessionState() {
 
   return {
     state,
-    signIn: async (key: string) => setState({ name: "signed-in", session: await api.signIn({ key }) }),
+    signIn: async (key: string) => setState({ name: "signed-in", session: await signIn({ key }) }),
     async signOut() {
       try {
         await api.signOut();

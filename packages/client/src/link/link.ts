@@ -10,6 +10,7 @@ import {
   hungMs,
   isRefusal,
   leaderTrustMs,
+  messageCost,
   overdueMs,
   pingMs,
   protocolVersion,
@@ -88,7 +89,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
   }
 
   function send(text: string) {
-    outbox.spend();
+    outbox.spend(messageCost(text));
     line.socket()?.send(text);
   }
 
@@ -165,7 +166,8 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
 
     beatIfDue(asked);
     const socket = line.socket();
-    if (socket) outbox.flush(send);
+    // What the server cannot commit waits here, where it fills no buffer that other tabs share.
+    if (socket && !paused) outbox.flush(send);
     if (socket && now() >= renewAt) {
       renewAt = now() + slowBeatMs;
       post({ t: "need-token", expired: false });

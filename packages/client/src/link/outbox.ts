@@ -1,4 +1,4 @@
-import { keptSamples, messageBurst, messagesPerSecond } from "@tabwatch/protocol/constants";
+import { keptSamples, messageBurst, messageCost, messagesPerSecond } from "@tabwatch/protocol/constants";
 import { now } from "../backoff.ts";
 
 /** Left unspent, for beats and for frames that reach the server bunched together. */
@@ -25,13 +25,13 @@ export function createOutbox() {
       queue = [...held.splice(0), ...unsettled.values()];
       allowance = messageBurst;
     },
-    spend(messages = 1) {
+    spend(messages: number) {
       allowance -= messages;
     },
     flush(send: (text: string) => void) {
       allowance = Math.min(messageBurst, allowance + ((now() - countedAt) * messagesPerSecond) / 1000);
       countedAt = now();
-      for (const text of queue.splice(0, Math.max(0, allowance - reserve))) send(text);
+      while (queue[0] && allowance - messageCost(queue[0]) >= reserve) send(queue.shift() as string);
     },
   };
 }

@@ -16,3 +16,10 @@ export const urlCleaner = (scrub: Options["scrubUrl"]) => (url: string) => {
   const bare = url.replace(/[?#].*/s, "").replace(/\/\/[^/]*@/, "//");
   return attempt(() => (scrub ? scrub(bare) : bare).slice(0, maxTextLength)) ?? "";
 };
+
+/** Undefined for a bare `host:port`, which would resolve to a path on the page's own site. */
+export function serverUrl(given: string | URL) {
+  const text = `${given}`.trim();
+  const { origin, pathname } = new URL(text, location.href);
+  return /^(https?:\/)?\//i.test(text) ? origin + pathname.replace(/\/+$/, "") : undefined;
+}

@@ -1,6 +1,6 @@
 import { maxMessageBytes, maxQueuedEmits } from "@tabwatch/protocol/constants";
 import type { ToLink } from "../messages.ts";
-import { failure } from "./guard.ts";
+import { attempt, failure } from "./guard.ts";
 
 type Pending = { text: string; settle(outcome: unknown): void };
 
@@ -16,7 +16,8 @@ export function createRequests(post: (message: ToLink) => void) {
         if (pending.size >= maxQueuedEmits)
           throw failure("queue-full", `over the limit maxQueuedEmits (${maxQueuedEmits})`);
         const n = ++count;
-        const text = JSON.stringify({ ...frame, n });
+        const text = attempt(() => JSON.stringify({ ...frame, n }));
+        if (!text) throw failure("not-json", "the data cannot be written as JSON");
         if (text.length > maxMessageBytes / 3 && new Blob([text]).size > maxMessageBytes) {
           throw failure("too-large", `over the limit maxMessageBytes (${maxMessageBytes})`);
         }

@@ -1,0 +1,14 @@
+/** Each role can do all that the ones before it can. */
+export const roles = ["observer", "caller", "operator", "admin"] as const;
+export type Role = (typeof roles)[number];
+export const roleAllows = (held: Role, needed: Role) => roles.indexOf(held) >= roles.indexOf(needed);
+
+/** `u:1` covers `u:1` and `u:1:doc`, but not `u:12`. A prefix that ends in a separator covers all that follows it. */
+export const prefixSeparators = ".:@_-";
+export const prefixCovers = (prefix: string | null, room: string) =>
+  prefix === null ||
+  room === prefix ||
+  (room.startsWith(prefix) && (prefixSeparators.includes(prefix.slice(-1)) || room[prefix.length] === ":"));
+
+/** Carries the secret that lets the dashboard's cookie change anything. */
+export const proofHeader = "x-tabwatch-proof";
