@@ -32,7 +32,7 @@ export function lapse(world: World, tab: Tab, deadlines: Deadlines) {
   const passed: Passed = (at) => deadlines.passed(Math.max(at, load.excusedUntil));
   if (tab.verdict.gone && load.expired) return;
 
-  if (!load.departure && grant.expiresStamp !== null) {
+  if (!load.departure && !tab.verdict.gone && grant.expiresStamp !== null) {
     const expiresAt = grant.expiresStamp - world.stampOffset;
     // A tab renews over its socket, so one without a socket gets the time to open one.
     if (tab.socket ? deadlines.passed(expiresAt) : passed(Math.max(expiresAt, load.lost?.at ?? 0) + returnMs)) {

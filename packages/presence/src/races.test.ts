@@ -116,3 +116,21 @@ test("a copy that hangs before it reads its welcome is hung under its own id", (
   time.pass(4500);
   expect(time.stored.tabs.get(ownId).record.verdict).toMatchObject({ state: "hung", cause: null });
 });
+
+function reportedCrash(time, options) {
+  const page = time.open(options).drop(1006);
+  time.do((presence, now) => presence.report(page.speaker, "oom", now));
+  return page;
+}
+
+test("a reported crash stands when the page's token then ends", () => {
+  const time = new Timeline();
+  const page = reportedCrash(time, { grant: { expiresStamp: time.now + time.wallOffset + 1000 } });
+  time.pass(20_000);
+  expect(page.verdict).toBe("crashed/oom");
+});
+
+test("the next load after a reported crash need not wait", () => {
+  const page = reportedCrash(new Timeline());
+  expect(page.successor(false).arrive().hello().view).toMatchObject({ id: page.id, state: "present" });
+});

@@ -14,12 +14,13 @@ const wasDiscarded = (tab: Tab, newcomer: Newcomer) =>
   newcomer.arrival.discarded === true && newcomer.arrival.before?.at(-1)?.load === tab.load.id;
 
 export function standingOf(world: World, tab: Tab, contender: Contender, deadlines: Deadlines) {
-  const { departure, heardAt, awaited, excusedUntil } = tab.load;
+  const { departure, report, heardAt, awaited, excusedUntil } = tab.load;
   const after = <Standing>(at: number, standing: Standing) => (deadlines.passed(at) ? standing : "waiting");
 
   if (storedEntry(tab, contender)?.over || wasDiscarded(tab, contender)) return "heir";
   // A tab that was given up for its silence alone may be waking, as its copy is.
-  if (tab.verdict.gone) return departure ? "heir" : after(contender.at + successionAfterRestartMs, "heir" as const);
+  if (tab.verdict.gone)
+    return departure || report ? "heir" : after(contender.at + successionAfterRestartMs, "heir" as const);
   if (world.paused) return "waiting";
   if (departure?.kind === "goodbye") {
     // Its storage missed that goodbye, so it may be a copy, with the true heir still on its way.
