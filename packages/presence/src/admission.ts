@@ -2,7 +2,7 @@
 import { closeBadFrame, closeReplaced, closeSuperseded } from "@tabwatch/protocol";
 import { Deadlines } from "./deadlines.ts";
 import { elect, leadOf, placeCandidate } from "./election.ts";
-import { applyStatus, beat, goodbye, signOfLife } from "./evidence.ts";
+import { applyPageStatus, applyStatus, beat, goodbye, signOfLife } from "./evidence.ts";
 import { endToken, expiresInMs } from "./grants.ts";
 import { newLoad } from "./load.ts";
 import type { Grant, Greeting, Newcomer, Speaker, Tab } from "./model.ts";
@@ -141,6 +141,7 @@ function begin(world: World, tab: Tab, newcomer: Newcomer) {
   // Ready means that the page can be talked to, which only its worker can show.
   if (greeting) connect(world, tab, greeting);
   else applyStatus(world, tab, { ...newcomer.status, rev: undefined, ready: false });
+  if (newcomer.laterStatus) applyPageStatus(world, tab, newcomer.laterStatus);
   recordVerdict(world, tab);
 
   const key = goodbyeKey(newcomer);

@@ -106,6 +106,13 @@ export function applyStatus(world: World, tab: Tab, status: PageStatus) {
   world.amend(tab);
 }
 
+/** A status from the page itself. Only its worker can show that it is ready. */
+export function applyPageStatus(world: World, tab: Tab, status: PageStatus) {
+  if (tab.load.heardAt !== null) return applyStatus(world, tab, status);
+  // Half a revision keeps these in order, and leaves the worker's telling of the same one as news.
+  applyStatus(world, tab, { ...status, rev: status.rev && status.rev - 0.5, ready: false });
+}
+
 export function goodbye(world: World, tab: Tab, { cause, reload = false }: Goodbye) {
   const { load } = tab;
   if (load.departure?.kind === "goodbye") return;

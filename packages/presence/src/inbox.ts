@@ -2,7 +2,7 @@
 import { type ClientFrame, keepAliveMs, type Signal, type SignalAnswer, slowBeatMs } from "@tabwatch/protocol";
 import { goodbyeKey } from "./admission.ts";
 import { claim } from "./election.ts";
-import { applyStatus, beat, goodbye, keepSample } from "./evidence.ts";
+import { applyPageStatus, beat, goodbye, keepSample } from "./evidence.ts";
 import { crashes } from "./explain.ts";
 import type { CrashCause } from "./load.ts";
 import type { Speaker, Tab } from "./model.ts";
@@ -55,12 +55,14 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
     else if (signal.t === "goodbye") goodbye(world, tab, signal);
     else {
       tab.load.beacon = true;
-      // Only its worker can show that a page is ready. Half a revision leaves the worker's telling of it as news.
-      const { status } = signal;
-      const booting = tab.load.heardAt === null;
-      applyStatus(world, tab, booting ? { ...status, rev: status.rev && status.rev - 0.5, ready: false } : status);
+      applyPageStatus(world, tab, signal.status);
     }
     return { socket: tab.socket !== null, leader: tab.home.leader === tab.id };
+  }
+
+  const contender = tab?.contenders.find(({ load }) => load === speaker.load);
+  if (contender && signal.t === "status" && (signal.status.rev ?? 0) >= (contender.laterStatus?.rev ?? 0)) {
+    contender.laterStatus = signal.status;
   }
 
   if (signal.t === "goodbye") {

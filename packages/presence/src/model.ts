@@ -73,6 +73,8 @@ export type Speaker = Omit<Identity, "secret"> & { room: string; secretHash: str
 export type Newcomer = Speaker & {
   arrival: Arrival;
   status: PageStatus;
+  /** What it has said by beacon while it waited for an id. */
+  laterStatus?: PageStatus;
   browser: string | null;
   grant: Grant | null;
   greeting: Greeting | null;

@@ -134,3 +134,11 @@ test("the next load after a reported crash need not wait", () => {
   const page = reportedCrash(new Timeline());
   expect(page.successor(false).arrive().hello().view).toMatchObject({ id: page.id, state: "present" });
 });
+
+test("a copy that is frozen while it waits for its id is suspended, not hung", () => {
+  const time = new Timeline();
+  const copy = time.open().cut().successor(false).arrive().hello();
+  copy.signal({ t: "status", status: { rev: 1, visibility: "hidden", frozen: true } });
+  time.pass(1000);
+  expect(copy.verdict).toBe("suspended");
+});
