@@ -33,9 +33,12 @@ export function signOfLife(world: World, tab: Tab) {
     load.expired = false;
     world.touchedTabs.add(tab);
   }
-  if (load.excusedUntil !== 0) world.touchedTabs.add(tab);
+  // With no socket yet it may still be backing off, and its next beat may be late.
+  if (socket && load.excusedUntil !== 0) {
+    load.excusedUntil = 0;
+    world.touchedTabs.add(tab);
+  }
   load.heardAt = world.now;
-  load.excusedUntil = 0;
   load.awaited = false;
   if (socket && (socket.pingedAt !== null || socket.pongs)) {
     socket.pingedAt = null;

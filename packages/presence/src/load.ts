@@ -75,7 +75,7 @@ export type Load = {
   beacon: boolean;
   /** A drop before this time may have had a goodbye that was lost. */
   blindUntil: number;
-  /** Until this time, or its next sign of life, silence is the server's doing. */
+  /** Until this time, or its next sign of life with a socket, silence is the server's doing. */
   excusedUntil: number;
   /** Not heard since the server came back. */
   awaited: boolean;

@@ -142,3 +142,12 @@ test("a copy that is frozen while it waits for its id is suspended, not hung", (
   time.pass(1000);
   expect(copy.verdict).toBe("suspended");
 });
+
+test("one beat by fetch after an outage does not end the time that a tab has to get its socket back", () => {
+  const time = new Timeline();
+  const page = time.open();
+  time.restart();
+  page.beat({ down: true });
+  time.pass(5000);
+  expect(page.hello().states).toEqual(["loading", "present"]);
+});
