@@ -1,0 +1,56 @@
+// The only wrong answers that are allowed: those where another true history gives the server the very same evidence.
+import { closeAbnormal, leavingMs, successionAfterRestartMs } from "@tabwatch/protocol";
+import { calmDelayMs } from "./network.ts";
+import { evidenceFrom, recoveryMs } from "./truth.ts";
+
+const isDeath = (state) => state === "crashed" || state === "vanished";
+const cutOff = ({ tab, story }) => tab.route.impaired.since(story.clock.now - recoveryMs);
+
+/** Whether a beacon that the page sent at `time` may never have reached a server that could keep it. */
+const mayBeLost = ({ tab, story }, time) =>
+  !tab.beacons || tab.route.impaired.since(time) || story.server.trouble.since(time);
+
+/** Each takes a page and what was wrongly said of it: a state, `replaced` (it lost its id) or `duplicate`. */
+export const blindSpots = {
+  "a terminated Chromium closes its sockets as a crash does": (page, _, cause) =>
+    cause === "probable" && page.end?.how === "terminated",
+
+  "the socket's close arrived, and the network lost or held up every goodbye": (page, said) =>
+    said === "crashed" &&
+    page.end?.how === "goodbye" &&
+    !page.goodbyeArrived &&
+    page.tab.route.impaired.since(page.end.at),
+
+  "the browser closed a live page's socket, and the page could not be heard afterwards": (page, said) =>
+    (isDeath(said) || said === "replaced") &&
+    page.dropped.since(evidenceFrom(page)) &&
+    (cutOff(page) || page.frozen.since(page.story.clock.now - leavingMs)),
+
+  "the network let a pong through, and then lost or held up every beat": (page, said, cause) =>
+    (said === "suspended" || cause === "silent") && page.tab.route.rough.since(page.story.clock.now - recoveryMs),
+
+  "a page was frozen, and its notice was lost": (page, said, cause) =>
+    (said === "unreachable" || cause === "silent" || cause === "while-hung") &&
+    page.frozen.since(evidenceFrom(page)) &&
+    mayBeLost(page, page.frozen.list.at(-1).from),
+
+  "a page with no socket stayed silent for the 3 s that its copy waits after an outage": (page, said) => {
+    const { clock, server, tabs } = page.story;
+    const afterOutage = server.trouble.since(page.bornAt) || server.stored.tabs.get(page.identity.tab)?.verdict.gone;
+    const connected = page.link?.welcomed && server.process.sockets.has(page.link.socket.id) && !cutOff(page);
+    const waited = !server.stalled.since(clock.now - successionAfterRestartMs + 1, 750);
+    const copied = tabs.some((tab) => tab.original === page.tab || tab === page.tab.original);
+    return (said === "replaced" || said === "unreachable") && copied && afterOutage && !connected && waited;
+  },
+
+  "a page died with no close frame for the server to see, so its next load looks like a copy": (page, said) => {
+    if (said !== "duplicate") return false;
+    for (let former = page.previous; former; former = former.previous) {
+      const { how, code, connected, at } = former.end;
+      const pathBroke = page.tab.route.trouble.since(at - 2 * calmDelayMs);
+      const unseen = code === closeAbnormal || !connected || former.revoked || pathBroke;
+      if (how !== "goodbye" && unseen) return true;
+    }
+    return false;
+  },
+};
