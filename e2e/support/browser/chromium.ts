@@ -70,7 +70,7 @@ class ChromiumPage extends ScriptedPage implements Page {
   async show() {
     await this.#remote.call("Target.activateTarget", { targetId: this.#targetId });
     if (!this.#sessionId) {
-      // A discarded tab reloads by itself only in a focused window, and a headless one cannot be focused.
+      // A discarded tab reloads by itself only if its window has the focus, and then it loses its mark.
       await this.#fromDiscardsPage("loadById(tab.id)");
       await this.#attach();
     }
@@ -89,7 +89,7 @@ class ChromiumPage extends ScriptedPage implements Page {
 
   async freeze() {
     await this.#markAndHide();
-    await this.#fromDiscardsPage("freezeById(tab.id)");
+    await until("the tab to freeze", () => this.#fromDiscardsPage("freezeById(tab.id)"));
   }
 
   async discard() {
@@ -97,7 +97,7 @@ class ChromiumPage extends ScriptedPage implements Page {
     // Chromium spares a tab that is being inspected.
     await this.#remote.call("Target.detachFromTarget", { sessionId: this.#sessionId });
     this.#sessionId = "";
-    await this.#fromDiscardsPage("discardById(tab.id, 1)");
+    await until("the tab to be discarded", () => this.#fromDiscardsPage("discardById(tab.id, 1)"));
     // Another target takes the place of a discarded one.
     const { targetId } = await until("the discarded tab", async () => {
       const { targetInfos } = await this.#remote.call<Targets>("Target.getTargets");
@@ -111,18 +111,17 @@ class ChromiumPage extends ScriptedPage implements Page {
     await this.hide();
   }
 
-  /** Does to this tab what a button of chrome://discards does. */
+  /** Does to this tab what a button of chrome://discards does, and says whether it was listed there. */
   async #fromDiscardsPage(action: string) {
     const discards = await ChromiumPage.open(this.#remote, "chrome://discards");
-    await until("the tab in chrome://discards", () =>
-      discards.evaluate(`import("chrome://discards/discards.js").then(async ({ getOrCreateDetailsProvider }) => {
-        const provider = getOrCreateDetailsProvider();
-        const tab = (await provider.getTabDiscardsInfo()).infos.find(({ title }) => title === "${this.#mark}");
-        if (tab) await provider.${action};
-        return Boolean(tab);
-      })`),
-    );
+    const listed = await discards.evaluate<boolean>(`import("chrome://discards/discards.js").then(async (module) => {
+      const provider = module.getOrCreateDetailsProvider();
+      const tab = (await provider.getTabDiscardsInfo()).infos.find(({ title }) => title === "${this.#mark}");
+      if (tab) await provider.${action};
+      return Boolean(tab);
+    })`);
     await discards.close();
+    return listed;
   }
 
   async #attach() {
