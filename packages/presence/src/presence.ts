@@ -68,6 +68,7 @@ export class Presence {
   /** Takes over a former writer's tabs. Leaders notice a silent server sooner than others, who get `othersMs`. */
   restore(records: Records, now: number, othersMs = returnMs) {
     this.#step(now, (world) => {
+      world.resumedAt = now;
       for (const room of records.rooms) addRoom(world, room);
       for (const record of records.tabs) {
         const tab = recallTab(world, record);
@@ -81,7 +82,12 @@ export class Presence {
   recall(records: Records, now: number) {
     this.#step(now, (world) => {
       for (const room of records.rooms) if (!world.rooms.has(room.name)) addRoom(world, room);
-      for (const record of records.tabs) if (!world.tab(record.room, record.id)) recallTab(world, record);
+      for (const record of records.tabs) {
+        if (world.tab(record.room, record.id)) continue;
+        const tab = recallTab(world, record);
+        const leftMs = world.resumedAt + returnMs - now;
+        if (leftMs > 0) excuse(world, tab, leftMs);
+      }
     });
   }
 

@@ -151,3 +151,12 @@ test("one beat by fetch after an outage does not end the time that a tab has to 
   time.pass(5000);
   expect(page.hello().states).toEqual(["loading", "present"]);
 });
+
+test("a gone tab that returns just after a restart has that time too", () => {
+  const time = new Timeline();
+  const page = time.open().cut();
+  time.pass(70_000).restart();
+  page.beat({ down: true });
+  time.pass(5000);
+  expect(page.verdict).toBe("present");
+});

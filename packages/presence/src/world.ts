@@ -39,8 +39,8 @@ export class World {
   stampOffset = 0;
   /** The database is away: evidence is recorded, but nothing is decided or concluded from silence. */
   paused = false;
-  /** When the server last came back from a pause or a stall. */
-  resumedAt = 0;
+  /** When the server last came back from a restart, a pause or a stall. */
+  resumedAt = -Infinity;
 
   readonly rooms = new Map<string, Room>();
   readonly tabsBySocket = new Map<number, Tab>();

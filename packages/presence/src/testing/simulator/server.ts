@@ -131,7 +131,8 @@ class Process {
     server.stalled.end();
     this.presence = new Presence(this.now, story.clock.stamp, this.world);
     const live = [...server.stored.tabs.values()].filter((row) => !row.verdict.gone || row.leader);
-    if (live.length > 0) this.step((presence, now) => presence.restore(server.read(live), now));
+    const records = live.length > 0 ? server.read(live) : { rooms: [], tabs: [] };
+    this.step((presence, now) => presence.restore(records, now));
   }
 
   get now() {
