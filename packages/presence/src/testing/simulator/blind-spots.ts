@@ -3,26 +3,32 @@ import { closeAbnormal, leavingMs, successionAfterRestartMs } from "@tabwatch/pr
 import { calmDelayMs } from "./network.ts";
 import { evidenceFrom, recoveryMs } from "./truth.ts";
 
-const isDeath = (state) => state === "crashed" || state === "vanished";
 const cutOff = ({ tab, story }) => tab.route.impaired.since(story.clock.now - recoveryMs);
 
 /** Whether a beacon that the page sent at `time` may never have reached a server that could keep it. */
 const mayBeLost = ({ tab, story }, time) =>
   !tab.beacons || tab.route.impaired.since(time) || story.server.trouble.since(time);
 
+/** A long cut shows as a gap in the beats. A short one, or a network that loses single requests, does not. */
+function lostUnnoticed({ tab: { route }, end }) {
+  const longCut = route.cut.since(end.at, leavingMs + calmDelayMs);
+  return route.rough.since(end.at) || (route.impaired.since(end.at) && !longCut);
+}
+
 /** Each takes a page and what was wrongly said of it: a state, `replaced` (it lost its id) or `duplicate`. */
 export const blindSpots = {
   "a terminated Chromium closes its sockets as a crash does": (page, _, cause) =>
     cause === "probable" && page.end?.how === "terminated",
 
-  "the socket's close arrived, and the network lost or held up every goodbye": (page, said) =>
+  "a Chromium socket's close arrived on time, and the network lost or held up every goodbye": (page, said) =>
     said === "crashed" &&
     page.end?.how === "goodbye" &&
     !page.goodbyeArrived &&
-    page.tab.route.impaired.since(page.end.at),
+    !page.tab.firefox &&
+    lostUnnoticed(page),
 
   "the browser closed a live page's socket, and the page could not be heard afterwards": (page, said) =>
-    (isDeath(said) || said === "replaced") &&
+    (said === "vanished" || said === "replaced") &&
     page.dropped.since(evidenceFrom(page)) &&
     (cutOff(page) || page.frozen.since(page.story.clock.now - leavingMs)),
 

@@ -17,8 +17,9 @@ const silenceMs = 3 * slowBeatMs + 2000;
 const failoverMs = 2 * reloadMs + leavingMs;
 
 /** By when a load has its id. A copy may have to wait out its original's reload. */
-const identifiedAt = ({ link, tab, dropped }) =>
-  Math.max(link?.startedAt ?? 0, dropped.until + 1000) + (tab.original ? reloadMs + 500 : successionAfterRestartMs);
+const identifiedAt = ({ link, tab, dropped, blocked }) =>
+  Math.max(link?.startedAt ?? 0, dropped.until + 1000, blocked.until + 500) +
+  (tab.original ? reloadMs + 500 : successionAfterRestartMs);
 
 function fail(message) {
   throw Object.assign(new Error(message), { name: "Violation" });
