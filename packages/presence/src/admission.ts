@@ -134,13 +134,15 @@ function create(world: World, id: string, newcomer: Newcomer, grant: Grant) {
   return tab;
 }
 
-function begin(world: World, tab: Tab, newcomer: Newcomer) {
+function begin(world: World, tab: Tab, newcomer: Newcomer & { at?: number }) {
   const { greeting } = newcomer;
   tab.load.beacon = !greeting;
   world.amend(tab);
   // Ready means that the page can be talked to, which only its worker can show.
   if (greeting) connect(world, tab, greeting);
   else applyStatus(world, tab, { ...newcomer.status, rev: undefined, ready: false });
+  // Its hello has waited, and its beats since then found no tab.
+  if ((newcomer.at ?? world.now) < world.now) world.tell(tab, { t: "poke" });
   if (newcomer.laterStatus) applyPageStatus(world, tab, newcomer.laterStatus);
   recordVerdict(world, tab);
 

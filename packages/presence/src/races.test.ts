@@ -160,3 +160,23 @@ test("a gone tab that returns just after a restart has that time too", () => {
   time.pass(5000);
   expect(page.verdict).toBe("present");
 });
+
+test("a hidden page that was hung does not turn suspended when its beats stop", () => {
+  const time = new Timeline();
+  const page = time.open({ status: { visibility: "hidden" } }).block();
+  time.pass(4000);
+  page.beating = false;
+  time.pass(6000);
+  expect(page.verdict).toBe("hung");
+});
+
+test("a load that waited for its id is asked for a beat, since its hello is old", () => {
+  const time = new Timeline();
+  const copy = time
+    .open()
+    .cut()
+    .successor(false, { status: { visibility: "hidden" } });
+  copy.arrive().hello().activity = { label: "export", at: time.now };
+  time.pass(1500);
+  expect(copy.verdict).toBe("busy");
+});

@@ -19,7 +19,7 @@ export function judge(load: Load, connected: boolean): Finding {
   if (departure && !departure.thawing) return is("leaving");
 
   const mute = silence?.kind === "mute";
-  if (load.frozenAt !== null || (mute && load.visibility === "hidden")) return is("suspended");
+  if (load.frozenAt !== null || (mute && load.visibility === "hidden" && load.lagMs < hungMs)) return is("suspended");
   if (silence && !mute) return is("unreachable", silence.kind === "not-returned" ? silence.kind : null);
   if (!load.ready) return is(load.overslow ? "unresponsive" : load.first ? "loading" : "reloading");
   if (load.printing) return is("busy");

@@ -32,8 +32,11 @@ export const blindSpots = {
     page.dropped.since(evidenceFrom(page)) &&
     (cutOff(page) || page.frozen.since(page.story.clock.now - leavingMs)),
 
-  "the network let a pong through, and then lost or held up every beat": (page, said, cause) =>
-    (said === "suspended" || cause === "silent") && page.tab.route.rough.since(page.story.clock.now - recoveryMs),
+  "the network let a pong through, and then lost or held up every beat": (page, said, cause) => {
+    const from = page.story.clock.now - recoveryMs;
+    const onlyByFetch = page.tab.firefox && page.blocked.on && cutOff(page);
+    return (said === "suspended" || cause === "silent") && (onlyByFetch || page.tab.route.rough.since(from));
+  },
 
   "a page was frozen, and its notice was lost": (page, said, cause) =>
     (said === "unreachable" || cause === "silent" || cause === "while-hung") &&

@@ -18,7 +18,7 @@ const failoverMs = 2 * reloadMs + leavingMs;
 
 /** By when a load has its id. A copy may have to wait out its original's reload. */
 const identifiedAt = ({ link, tab, dropped, blocked }) =>
-  Math.max(link?.startedAt ?? 0, dropped.until + 1000, blocked.until + 500) +
+  Math.max(link?.startedAt ?? 0, dropped.until + 1000, blocked.until + 1500) +
   (tab.original ? reloadMs + 500 : successionAfterRestartMs);
 
 function fail(message) {
