@@ -184,6 +184,9 @@ export class Invariants {
     // A page that stopped running before its hello may be unknown, and one that comes back may wait for its id.
     const backAt = Math.max(this.#troubleUntil(page) + recoveryMs + successionAfterRestartMs, identifiedAt(page));
     if (!row && (end || page.blocked.on || page.frozen.on || now < backAt)) return;
+    // One that slept through an outage may take up its backoff where it left off.
+    const outage = this.story.server.trouble.since(page.bornAt);
+    if (!end && outage && !page.link?.welcomed && now < changedAt + recoveryMs) return;
     if (page.misjudged && (end || page.frozen.on)) return;
     // What was said during trouble may be lost for good, which leaves only silence to go by.
     const undisturbed = this.#isCalm(page, changedAt);
