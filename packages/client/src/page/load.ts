@@ -65,16 +65,18 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
 
   function end(cause: Goodbye["cause"]) {
     if (signal.aborted) return;
-    life.abort();
-    update(true);
     const goodbye: Goodbye = { t: "goodbye", cause, reload: reload && cause === "goodbye" };
     const body = { ...goodbye, ...identity };
-    beacon(body);
-    post({ t: "stop", text: JSON.stringify(goodbye) });
-    if (cause !== "cached") return void setTimeout(() => port?.terminate(), fastBeatMs);
-    // A cached page's socket would stay open. It cannot relay the goodbye now, so that gets another second route.
-    port?.terminate();
+    // Firefox loses some beacons of a process that is ending, and content blockers drop them all.
     fetch(`${url}/signals`, { method: "POST", body: JSON.stringify(body), keepalive: true }).catch(() => {});
+    // First, since Firefox may stop a closing page's script at any point.
+    beacon(body);
+    life.abort();
+    update(true);
+    post({ t: "stop", text: JSON.stringify(goodbye) });
+    // A cached page's socket would stay open.
+    if (cause === "cached") port?.terminate();
+    else setTimeout(() => port?.terminate(), fastBeatMs);
   }
 
   function leave(cause: Goodbye["cause"]) {
@@ -99,7 +101,10 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
   listen(signal, "pageswap", ({ activation }: PageSwap) => {
     reload = activation?.navigationType === "reload";
   });
-  listen(signal, "pagehide", ({ persisted }: PageTransitionEvent) => leave(persisted ? "cached" : "goodbye"));
+  const hide = ({ persisted }: PageTransitionEvent) => leave(persisted ? "cached" : "goodbye");
+  // Twice: Firefox stops whichever script is running as it shuts a tab's process down, and then runs the next.
+  listen(signal, "pagehide", hide);
+  listen(signal, "pagehide", hide);
   // Chromium fires no pagehide for window.close().
   listen(signal, "visibilitychange", () => (top?.closed ? leave("goodbye") : changed({}, document.hidden)));
   listen(signal, "freeze", () => changed({ frozen: true }, true));
