@@ -162,7 +162,7 @@ export class Invariants {
       this.#auditVerdict(page, rows.get(page.id));
       if (!this.#isFit(page) || clock.now - page.changedAt < 3000) continue;
       candidate = true;
-      if (page.link.leads) leaders++;
+      if (page.link.trustsLead) leaders++;
       for (const { n, at } of page.requests.values()) {
         if (clock.now - Math.max(at, identifiedAt(page)) > 3000) fail(`no answer in time: request ${n} of ${page.id}`);
       }

@@ -66,6 +66,11 @@ export class Link {
     return this.leads && this.clock.now - this.#line.heardAt > leaderTrustMs;
   }
 
+  /** What `isLeader` reads. */
+  get trustsLead() {
+    return this.leads && (!this.#unanswered || this.#quiet);
+  }
+
   send(frame) {
     const { socket } = this;
     if (this.welcomed) this.relay.pass(() => socket.send(frame));
