@@ -67,7 +67,7 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
     if (signal.aborted) return;
     const goodbye: Goodbye = { t: "goodbye", cause, reload: reload && cause === "goodbye" };
     const body = { ...goodbye, ...identity };
-    // Firefox loses some beacons of a process that is ending, and content blockers drop them all.
+    // Content blockers drop beacons.
     fetch(`${url}/signals`, { method: "POST", body: JSON.stringify(body), keepalive: true }).catch(() => {});
     // First, since Firefox may stop a closing page's script at any point.
     beacon(body);
