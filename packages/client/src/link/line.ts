@@ -44,7 +44,7 @@ export function createLine(url: string, hooks: LineHooks) {
     if (!line.quiet()) failures++;
     state = { name: "waiting", openAt, mustAsk: !wasOpen };
     // After a restart every tab is coming back, and most need nothing but their socket.
-    line.fetchAt = openAt + (restarting ? fastBeatMs : 0);
+    if (wasOpen) line.fetchAt = openAt + (restarting ? fastBeatMs : 0);
     hooks.closed(code, reason);
   }
 
