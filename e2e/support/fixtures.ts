@@ -12,6 +12,8 @@ type Fixtures = {
   site: Site;
   /** Which browser `realBrowser` is: set it with `test.use`. */
   engine: BrowserName;
+  /** More flags for a `realBrowser` that is Chromium. */
+  chromiumFlags: string[];
   /** A browser whose pages really hide, freeze and crash. Playwright's own `page` is for looking and clicking. */
   realBrowser: Browser;
 };
@@ -36,8 +38,9 @@ export const test = base.extend<Fixtures, { cluster: Cluster }>({
     await use(site);
   },
   engine: ["chromium", { option: true }],
-  realBrowser: async ({ engine }, use) => {
-    await using browser = await launchers[engine]();
+  chromiumFlags: [[], { option: true }],
+  realBrowser: async ({ engine, chromiumFlags }, use) => {
+    await using browser = await launchers[engine](chromiumFlags);
     await use(browser);
   },
 });

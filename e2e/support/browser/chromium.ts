@@ -5,7 +5,7 @@ import { launchRemote, type Remote } from "./remote.ts";
 import { ScriptedPage } from "./scripted-page.ts";
 
 /** Chromium over raw CDP. Playwright's attachment keeps pages visible, unfrozen and out of the back/forward cache. */
-export async function launchChromium(): Promise<Browser> {
+export async function launchChromium(flags: string[] = []): Promise<Browser> {
   const remote = await launchRemote({
     command: (profile) => [
       findChromium(),
@@ -16,6 +16,7 @@ export async function launchChromium(): Promise<Browser> {
       "--remote-debugging-port=0",
       `--user-data-dir=${profile}`,
       ...CHROMIUM_OFFLINE_FLAGS,
+      ...flags,
       ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
       "about:blank",
     ],
