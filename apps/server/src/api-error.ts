@@ -11,5 +11,6 @@ export class ApiError extends Error {
   }
 }
 
+/** Nothing was done, so the request can be sent again. */
 export const notWriter = () =>
   new ApiError(503, "not-ready", "This process is not the ready writer. Try again in a moment.");

@@ -48,6 +48,12 @@ export function createApp(runtime: Runtime) {
     return c.text(health, health === "ready" ? 200 : 503);
   });
 
+  app.get("/api/health/serving", (c) => {
+    const health = healthOf(runtime);
+    const serving = health === "ready" || (health !== "draining" && runtime.services?.forwarder);
+    return serving ? c.text("serving") : c.text(health, 503);
+  });
+
   const anyOrigin = cors({ allowMethods: ["POST"], exposeHeaders: [refusalHeader], maxAge: 86_400 });
   for (const { access, method, path } of routes) if (access === "tab" && method !== "GET") app.use(path, anyOrigin);
   const tooLarge = () => {

@@ -1,6 +1,8 @@
 import { maxMessageBytes } from "@tabwatch/protocol";
+import type { ServerWebSocket } from "bun";
 import type { Hono } from "hono";
 import type { Config } from "./config.ts";
+import type { RelayedData, RelayedSockets } from "./forward/relayed-sockets.ts";
 import type { Gateway, TabSocketData } from "./gateway/gateway.ts";
 import type { Env } from "./runtime.ts";
 import { StartError } from "./start-error.ts";
@@ -10,9 +12,20 @@ const httpIdleSeconds = 125;
 /** Bun pings a quiet socket before this, which keeps a frozen tab's open through a proxy. */
 const socketIdleSeconds = 60;
 
-export function listen({ host, port }: Config, app: Hono<Env>, gateway: Gateway) {
+export type Sockets = { gateway: Gateway; relayed: RelayedSockets };
+
+type AnyData = TabSocketData | RelayedData;
+type Handlers = {
+  open(socket: ServerWebSocket<AnyData>): void;
+  message(socket: ServerWebSocket<AnyData>, text: string | Buffer): void;
+  pong(socket: ServerWebSocket<AnyData>, payload: Buffer): void;
+  closed(socket: ServerWebSocket<AnyData>, code: number, reason: string): void;
+};
+
+export function listen({ host, port }: Config, app: Hono<Env>, { gateway, relayed }: Sockets) {
+  const ownerOf = ({ data }: ServerWebSocket<AnyData>): Handlers => ("upstream" in data ? relayed : gateway);
   try {
-    return Bun.serve<TabSocketData>({
+    return Bun.serve<AnyData>({
       hostname: host,
       port,
       reusePort: false,
@@ -22,10 +35,10 @@ export function listen({ host, port }: Config, app: Hono<Env>, gateway: Gateway)
       websocket: {
         maxPayloadLength: maxMessageBytes,
         idleTimeout: socketIdleSeconds,
-        open: (socket) => gateway.open(socket),
-        message: (socket, text) => gateway.message(socket, text),
-        pong: (socket) => gateway.pong(socket),
-        close: (socket, code, reason) => gateway.closed(socket, code, reason),
+        open: (socket) => ownerOf(socket).open(socket),
+        message: (socket, text) => ownerOf(socket).message(socket, text),
+        pong: (socket, payload) => ownerOf(socket).pong(socket, payload),
+        close: (socket, code, reason) => ownerOf(socket).closed(socket, code, reason),
       },
     });
   } catch (error) {

@@ -3,14 +3,25 @@ import type { Hono } from "hono";
 import type { Keys } from "./auth/keys.ts";
 import type { Tokens } from "./auth/tokens.ts";
 import type { Database } from "./db/database.ts";
+import type { Forwarder } from "./forward/forwarder.ts";
+import type { RelayedData } from "./forward/relayed-sockets.ts";
 import type { Gateway, TabSocketData } from "./gateway/gateway.ts";
 import type { Feed } from "./reads/feed.ts";
 import type { Writer } from "./writer/writer.ts";
 
-export type Env = { Bindings: Server<TabSocketData> };
+export type Env = { Bindings: Server<TabSocketData | RelayedData> };
 
 /** What exists once the process is warm: its database is migrated, and its web client is built. */
-export type Services = { database: Database; keys: Keys; tokens: Tokens; feed: Feed; gateway: Gateway; writer: Writer };
+export type Services = {
+  database: Database;
+  keys: Keys;
+  tokens: Tokens;
+  feed: Feed;
+  gateway: Gateway;
+  writer: Writer;
+  /** Null unless forwarding is on. */
+  forwarder: Forwarder | null;
+};
 
 /** The state of this process. It listens from the start, so that health checks are answered while it warms up. */
 export type Runtime = {

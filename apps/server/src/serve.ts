@@ -1,4 +1,5 @@
 // The life of a server process: listen, warm up, serve, drain.
+
 import { drainMs } from "@tabwatch/protocol";
 import { createApp } from "./app.ts";
 import { buildAssets } from "./assets.ts";
@@ -9,8 +10,10 @@ import { type Config, type Env, readConfig } from "./config.ts";
 import { Database, DatabaseError } from "./db/database.ts";
 import { migrate } from "./db/migrate.ts";
 import { openEmbedded, writeLocalUrl } from "./embedded/index.ts";
+import { Forwarder } from "./forward/forwarder.ts";
+import { RelayedSockets } from "./forward/relayed-sockets.ts";
 import { Gateway } from "./gateway/gateway.ts";
-import { listen, localUrl } from "./listen.ts";
+import { listen, localUrl, type Sockets } from "./listen.ts";
 import { log, Outage } from "./log.ts";
 import { Feed } from "./reads/feed.ts";
 import { healthOf, type Runtime, type Services } from "./runtime.ts";
@@ -22,14 +25,16 @@ const retryMs = 500;
 const lastWordsMs = 300;
 
 /** Waits out a database that is away. Null if the process is told to stop meanwhile. */
-async function warmUp(config: Config, url: string, adminKey: string, gateway: Gateway, runtime: Runtime) {
+async function warmUp(config: Config, url: string, adminKey: string, { gateway, relayed }: Sockets, runtime: Runtime) {
   const database = new Database(url, { connections: 5, timeoutMs: 5000 });
   const feed = new Feed(database);
   const writer = new Writer(url, config, {
     carryOut: (effect) => gateway.carryOut(effect),
     closeSockets: () => gateway.closeAll(),
     journalAt: (seq) => feed.advance(seq),
+    leaseSeen: (lease) => forwarder?.follow(lease),
   });
+  const forwarder: Forwarder | null = config.advertiseUrl ? new Forwarder(writer, relayed) : null;
   const outage = new Outage("The database at DATABASE_URL");
   while (!runtime.draining) {
     try {
@@ -38,7 +43,15 @@ async function warmUp(config: Config, url: string, adminKey: string, gateway: Ga
       await writer.prepare();
       await runtime.assets;
       outage.end();
-      return { database, keys: new Keys(database, adminKey), tokens, feed, gateway, writer } satisfies Services;
+      return {
+        database,
+        keys: new Keys(database, adminKey),
+        tokens,
+        feed,
+        gateway,
+        writer,
+        forwarder,
+      } satisfies Services;
     } catch (error) {
       if (!(error instanceof DatabaseError)) throw error;
       if (!error.passing) throw new StartError(`Cannot use the database at DATABASE_URL: ${error.message}.`);
@@ -50,9 +63,9 @@ async function warmUp(config: Config, url: string, adminKey: string, gateway: Ga
   return null;
 }
 
-async function drain({ feed, writer, database }: Services) {
+async function drain({ feed, writer, database }: Services, { relayed }: Sockets) {
   feed.close();
-  await writer.stop();
+  await Promise.all([writer.stop(), relayed.closeAll()]);
   await database.close();
 }
 
@@ -66,8 +79,8 @@ export async function serve(env: Env) {
     databaseAway: false,
     draining: false,
   };
-  const gateway = new Gateway();
-  const server = listen(config, createApp(runtime), gateway);
+  const sockets = { gateway: new Gateway(), relayed: new RelayedSockets() };
+  const server = listen(config, createApp(runtime), sockets);
   const url = localUrl(config.host, server.port);
   runtime.publicUrl = config.publicUrl ?? url;
 
@@ -83,7 +96,7 @@ export async function serve(env: Env) {
   try {
     const databaseUrl = embedded?.url ?? (config.databaseUrl as string);
     const adminKey = embedded?.adminKey ?? (config.adminKey as string);
-    const services = await Promise.race([warmUp(config, databaseUrl, adminKey, gateway, runtime), stopped.promise]);
+    const services = await Promise.race([warmUp(config, databaseUrl, adminKey, sockets, runtime), stopped.promise]);
     if (!services || runtime.draining) return;
 
     const banner =
@@ -98,7 +111,7 @@ export async function serve(env: Env) {
 
     await stopped.promise;
     log.info("Draining.");
-    await Promise.race([drain(services), Bun.sleep(drainMs - 3 * lastWordsMs)]);
+    await Promise.race([drain(services, sockets), Bun.sleep(drainMs - 3 * lastWordsMs)]);
     await Promise.race([server.stop(), Bun.sleep(lastWordsMs)]);
   } finally {
     await embedded?.close();

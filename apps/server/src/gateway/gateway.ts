@@ -1,4 +1,5 @@
 // The tabs' sockets. It checks and passes on what they say, and carries out the core's effects.
+
 import type { Effect } from "@tabwatch/presence";
 import {
   BadInput,
@@ -24,19 +25,26 @@ import {
 import type { ServerWebSocket } from "bun";
 import { TokenError, type Tokens } from "../auth/tokens.ts";
 import { DatabaseError } from "../db/database.ts";
+import { browsersPong, unwrapClose } from "../forward/marks.ts";
 import { log } from "../log.ts";
 import type { Engine } from "../writer/engine.ts";
 import { spareIdOf, speakerOf } from "./newcomers.ts";
 import { type Allowance, fullAllowance, spend } from "./rate.ts";
+import { closeInSlices, restarting } from "./slices.ts";
 
-export type Caller = { engine: Engine; tokens: Tokens; room: string; origin: string | null; browser: string | null };
+export type Caller = {
+  engine: Engine;
+  tokens: Tokens;
+  room: string;
+  origin: string | null;
+  browser: string | null;
+  /** A standby stands between it and the browser. */
+  forwarded: boolean;
+};
 export type TabSocketData = Caller & Allowance & { id: number; helloTimer: Timer | null };
 type TabSocket = ServerWebSocket<TabSocketData>;
 
-/** Closing ten thousand sockets in one go would hold up the lease's renewal. */
-const sliceSize = 500;
 const maxReasonBytes = 123;
-const restarting = "server restarting";
 
 const fieldsOf = (value: unknown) => (typeof value === "object" ? (value ?? {}) : {}) as Record<string, unknown>;
 
@@ -71,11 +79,16 @@ export class Gateway {
     }
   }
 
-  pong({ data }: TabSocket) {
+  pong({ data }: TabSocket, payload: Buffer) {
+    if (data.forwarded && payload.toString() !== browsersPong) return;
     data.engine.step((presence, now) => presence.pong(data.id, now));
   }
 
   closed({ data }: TabSocket, code: number, reason: string) {
+    this.#report(data, ...(data.forwarded ? unwrapClose(code, reason) : ([code, reason] as const)));
+  }
+
+  #report(data: TabSocketData, code: number, reason: string) {
     if (this.#forget(data)) data.engine.step((presence, now) => presence.closed(data.id, code, reason, now));
   }
 
@@ -87,12 +100,8 @@ export class Gateway {
     else this.#close(socket, effect.code, effect.reason);
   }
 
-  async closeAll() {
-    const sockets = [...this.#sockets.values()];
-    for (let from = 0; from < sockets.length; from += sliceSize) {
-      if (from > 0) await new Promise(setImmediate);
-      for (const socket of sockets.slice(from, from + sliceSize)) this.#close(socket, closeRestarting, restarting);
-    }
+  closeAll() {
+    return closeInSlices(this.#sockets.values(), (socket) => this.#close(socket, closeRestarting, restarting));
   }
 
   #receive(socket: TabSocket, fields: Record<string, unknown>) {
@@ -188,7 +197,7 @@ export class Gateway {
 
   /** Closes a socket that the core still holds. */
   #drop(socket: TabSocket, code: number, reason: string) {
-    this.closed(socket, code, reason);
+    this.#report(socket.data, code, reason);
     this.#close(socket, code, reason);
   }
 }

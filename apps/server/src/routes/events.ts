@@ -46,7 +46,7 @@ export const eventRoutes = [
     method: "GET",
     path: "/api/events",
     access: "observer",
-    anyProcess: true,
+    servedBy: "any-process",
     query: eventsQuery,
     async handle(call) {
       const { c, feed, principal } = call;

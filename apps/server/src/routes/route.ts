@@ -28,8 +28,8 @@ type Spec<Query, Body> = {
   path: string;
   /** `tab` routes take any origin and no key: a token or a tab's secret proves the caller. */
   access: Role | "tab" | "anyone";
-  /** A standby serves it too. */
-  anyProcess?: boolean;
+  /** By default only the ready writer. `any-writer` is also one that is draining or has lost its database. */
+  servedBy?: "any-writer" | "any-process";
   query?: Query;
   body?: Body;
   /** Answers with a response, a value to send as JSON, or nothing for 204. */
@@ -86,13 +86,15 @@ export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
   app.on(spec.method, spec.path, async (c) => {
     const { services } = runtime;
     if (!services) throw notWriter();
+    const relayed = spec.servedBy !== "any-process" && (await services.forwarder?.forward(c));
+    if (relayed) return relayed;
     const principal = await authorise(c, spec, runtime, services);
     const readyEngine = () => {
       const { engine } = services.writer;
       if (!engine?.ready || runtime.draining) throw notWriter();
       return engine;
     };
-    if (!spec.anyProcess) readyEngine();
+    if (!spec.servedBy) readyEngine();
 
     const result = await spec.handle({
       ...services,

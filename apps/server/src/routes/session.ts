@@ -25,14 +25,14 @@ export const sessionRoutes = [
     method: "POST",
     path: "/api/tickets",
     access: "observer",
-    anyProcess: true,
+    servedBy: "any-process",
     handle: ({ keys, principal, runtime }) => signInLink(keys, principal, runtime.publicUrl),
   }),
   route({
     method: "POST",
     path: "/api/session",
     access: "anyone",
-    anyProcess: true,
+    servedBy: "any-process",
     body: z.union([z.object({ ticket: z.string() }), z.object({ key: z.string() })], "send a ticket or a key"),
     async handle({ c, keys, body, runtime: { publicUrl } }) {
       if (!isSameOrigin(c, publicUrl)) throw new ApiError(403, "forbidden", "Sign in from the dashboard's own origin.");
@@ -52,14 +52,14 @@ export const sessionRoutes = [
     method: "GET",
     path: "/api/session",
     access: "observer",
-    anyProcess: true,
+    servedBy: "any-process",
     handle: ({ principal }) => view(principal),
   }),
   route({
     method: "DELETE",
     path: "/api/session",
     access: "observer",
-    anyProcess: true,
+    servedBy: "any-process",
     async handle({ c, keys, runtime }) {
       await keys.spendPass("cookie", getCookie(c, cookieName(c)) ?? "");
       deleteCookie(c, cookieName(c), cookieScope(runtime.publicUrl));

@@ -1,4 +1,5 @@
 // The routes that tabs and their browsers call.
+
 import type { CrashCause } from "@tabwatch/presence";
 import { parseAs, type Signal, type SignalAnswer, signals } from "@tabwatch/protocol";
 import { inArray } from "drizzle-orm";
@@ -6,6 +7,7 @@ import { z } from "zod";
 import { ApiError, notWriter } from "../api-error.ts";
 import { TokenError } from "../auth/tokens.ts";
 import { loads } from "../db/schema.ts";
+import { forwardedHeader } from "../forward/marks.ts";
 import { browserOf, speakerOf } from "../gateway/newcomers.ts";
 import type { Engine } from "../writer/engine.ts";
 import { type Call, route } from "./route.ts";
@@ -54,7 +56,9 @@ export const tabsOwnRoutes = [
     access: "tab",
     handle({ c, engine, tokens, room, gateway }) {
       const origin = c.req.header("origin") ?? null;
-      const data = gateway.dataFor({ engine, tokens, room, origin, browser: browserOf(c.req.header("user-agent")) });
+      const browser = browserOf(c.req.header("user-agent"));
+      const forwarded = c.req.header(forwardedHeader) !== undefined;
+      const data = gateway.dataFor({ engine, tokens, room, origin, browser, forwarded });
       if (!c.env.upgrade(c.req.raw, { data })) throw new ApiError(426, "upgrade-required", "This is a WebSocket.");
       return new Response();
     },
@@ -63,8 +67,7 @@ export const tabsOwnRoutes = [
     method: "POST",
     path: "/api/rooms/:room/signals",
     access: "tab",
-    // A writer that is draining or has lost its database still records them.
-    anyProcess: true,
+    servedBy: "any-writer",
     body: anySignal,
     async handle(call): Promise<SignalAnswer | undefined> {
       const { body, writer } = call;

@@ -18,7 +18,11 @@ export type EngineParts = {
 };
 
 const commitUnknown = () =>
-  new ApiError(503, "not-ready", "The writer lost its database or its lease before this was known to be committed.");
+  new ApiError(
+    503,
+    "outcome-unknown",
+    "The writer lost its database or its lease before this was known to be committed.",
+  );
 
 /** The presence core with its clock and its journal, for one tenure of the lease. */
 export class Engine {
@@ -87,9 +91,11 @@ export class Engine {
   /** Makes a decision, and resolves to its result once it is committed. */
   async decide<Result>(wanted: Wanted, decision: (presence: Presence, now: number) => Result) {
     await this.recall(wanted);
-    if (!this.ready) throw notWriter();
-    const result = this.step(decision);
-    await this.committed();
+    const result = this.step((presence, now) => {
+      if (this.#paused) throw notWriter();
+      return decision(presence, now);
+    });
+    await this.#journal.committed();
     return result;
   }
 

@@ -19,6 +19,8 @@ export type WriterHooks = {
   closeSockets(): Promise<void>;
   /** The journal is committed up to here, by this process or another. */
   journalAt(seq: number): void;
+  /** What this standby has read of the lease, or null once it has taken it. */
+  leaseSeen(lease: LeaseState | null): void;
 };
 
 type Tenure = { fence: number; seq: number; trustedUntil: number; former: LeaseState; engine: Engine | null };
@@ -37,8 +39,6 @@ export class Writer {
   #stopping = false;
   #resigning: Promise<void> | null = null;
   #running = Promise.resolve();
-  /** The lease as this standby last saw it. */
-  seen: LeaseState | null = null;
   /** Rings whenever who writes may have changed. */
   readonly news = new Bell();
 
@@ -89,7 +89,6 @@ export class Writer {
         if (!(error instanceof DatabaseError)) throw error;
         if (!this.#stopping) this.#outage.fail(error);
         this.#candidacy.databaseFailed();
-        this.seen = null;
       }
       this.#hasLooked = true;
       this.news.ring();
@@ -99,7 +98,7 @@ export class Writer {
 
   async #contend() {
     const lease = await this.#lease.read();
-    this.seen = lease;
+    this.hooks.leaseSeen(lease);
     this.hooks.journalAt(lease.seq);
     if (this.#stopping) return;
     if (this.#candidacy.shouldTake(lease, performance.now())) {
@@ -107,7 +106,7 @@ export class Writer {
       const taken = await this.#lease.take(lease);
       if (!taken) return;
       this.#wantsHandover = false;
-      this.seen = null;
+      this.hooks.leaseSeen(null);
       this.#tenure = { ...taken, trustedUntil: askedAt + leaseTrustMs, former: lease, engine: null };
       // Renewals go on meanwhile, however long it takes.
       void this.#recover(this.#tenure);

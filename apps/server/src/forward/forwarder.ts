@@ -1,0 +1,93 @@
+// Lets a standby pass what it cannot serve to the writer, so that a balancer may send anything anywhere.
+import type { Context } from "hono";
+import { ApiError, notWriter } from "../api-error.ts";
+import type { Env } from "../runtime.ts";
+import type { LeaseState } from "../writer/lease.ts";
+import type { Writer } from "../writer/writer.ts";
+import { forwardedHeader } from "./marks.ts";
+import { openUpstream, type RelayedSockets } from "./relayed-sockets.ts";
+
+/** How long a request waits for there to be a writer. A handover takes far less. */
+const holdMs = 3000;
+
+/** The writer answers as if it had been asked directly, so it needs what the browser said of itself. */
+const requestHeaders =
+  /^(accept|authorization|content-type|cookie|host|origin|sec-fetch-site|user-agent|x-tabwatch-.*)$/;
+const hopHeaders = /^(connection|content-encoding|content-length|date|keep-alive|transfer-encoding)$/;
+
+const answerLost = () =>
+  new ApiError(
+    503,
+    "outcome-unknown",
+    "The writer went away before it answered, so this may or may not have been done.",
+  );
+
+type Target = { fence: number; url: string; ended: AbortController };
+
+export class Forwarder {
+  #target: Target | null = null;
+
+  constructor(
+    private readonly writer: Writer,
+    private readonly sockets: RelayedSockets,
+  ) {}
+
+  /** Follows the lease. Null means that this process has it. A frozen writer closes nothing, so this does. */
+  follow(lease: LeaseState | null) {
+    if (this.#target && this.#target.fence !== lease?.fence) {
+      this.#target.ended.abort();
+      this.#target = null;
+      void this.sockets.closeAll();
+    }
+    if (lease?.advertiseUrl)
+      this.#target ??= { fence: lease.fence, url: lease.advertiseUrl, ended: new AbortController() };
+  }
+
+  /** The writer's answer, or null if this process should answer after all. */
+  async forward(c: Context<Env>): Promise<Response | null> {
+    const mayForward = c.req.header(forwardedHeader) === undefined;
+    for (const giveUpAt = performance.now() + holdMs; !this.writer.engine; ) {
+      if (!mayForward && !this.writer.settling) return null;
+      const answer = mayForward && this.#target && (await this.#ask(c, this.#target));
+      if (answer) return answer;
+      if (performance.now() >= giveUpAt) throw notWriter();
+      await this.writer.news.wait(giveUpAt - performance.now());
+    }
+    return null;
+  }
+
+  /** Null if the request surely did nothing there, and so may be sent again. */
+  async #ask(c: Context<Env>, { url, ended }: Target) {
+    const { pathname, search } = new URL(c.req.url);
+    const address = url + pathname + search;
+    const headers = new Headers([...c.req.raw.headers].filter(([name]) => requestHeaders.test(name)));
+    headers.set(forwardedHeader, "1");
+
+    if (c.req.header("upgrade")?.toLowerCase() === "websocket" && pathname.endsWith("/socket")) {
+      headers.delete("host");
+      const upstream = await openUpstream(
+        address,
+        headers,
+        AbortSignal.any([ended.signal, AbortSignal.timeout(holdMs)]),
+      );
+      if (!upstream) return null;
+      if (c.env.upgrade(c.req.raw, { data: { upstream } })) return new Response();
+      upstream.terminate();
+      throw notWriter();
+    }
+
+    const { method } = c.req;
+    const reads = method === "GET" || method === "HEAD";
+    const body = reads ? undefined : await c.req.arrayBuffer();
+    try {
+      const answer = await fetch(address, { method, headers, body, signal: ended.signal, redirect: "manual" });
+      const content = await answer.arrayBuffer();
+      if (answer.status === 503 && JSON.parse(Buffer.from(content).toString()).error.code === "not-ready") return null;
+      const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));
+      return new Response(content.byteLength ? content : null, { status: answer.status, headers: kept });
+    } catch (error) {
+      if (reads || (error as { code?: string }).code === "ConnectionRefused") return null;
+      throw answerLost();
+    }
+  }
+}
