@@ -1,5 +1,5 @@
-import type { ServerFrame } from "@tabwatch/protocol";
-import { censusMs, closeInvalidToken, closeSuperseded, leaderTrustMs } from "@tabwatch/protocol/constants";
+import type { PageError, ServerFrame } from "@tabwatch/protocol";
+import { censusMs, closeInvalidToken, closeSuperseded, keptSamples, leaderTrustMs } from "@tabwatch/protocol/constants";
 import { now } from "./backoff.ts";
 import type { FromLink, ToLink } from "./messages.ts";
 import { createActivities } from "./page/activities.ts";
@@ -28,7 +28,8 @@ export function connect(options: Options): Tab {
   const cleanUrl = urlCleaner(scrubUrl);
   const page = { ready: !waitForReady, labels: attempt(() => cleanLabels(options.labels)) };
   const state = { leader: false, term: 0, connection: "connecting" as Connection, error: null as TabwatchError | null };
-  const seen = { href: "", pingAt: 0, censusAt: -Infinity };
+  const seen = { href: "", pongAt: 0, newsAt: 0, censusAt: -Infinity };
+  const errors: PageError[] = [];
   let room = options?.room;
   let load: Load | undefined;
   let fetchingToken = false;
@@ -84,15 +85,27 @@ export function connect(options: Options): Tab {
 
   function onFrame(frame: ServerFrame) {
     if (frame.t === "welcome") load?.welcomed(frame.tab, frame.beacon);
-    if (frame.t === "welcome" || frame.t === "lead") state.term = frame.term;
+    if (frame.t === "welcome" || frame.t === "lead") {
+      state.term = frame.term;
+      // In the same task, or the page could read its successor's term as its own.
+      if (!frame.leader) show("leader", false);
+    }
     if (frame.t === "emitted") requests.answer(frame.n, frame.error && failure("refused", frame.error));
     if (frame.t === "claimed") requests.answer(frame.n, frame.granted);
     if (frame.t === "problem") warn(frame.message);
   }
 
+  /** The errors of a boot wait here, since there may be no link yet, or one whose Worker will be refused. */
+  function sendErrors() {
+    if (state.connection === "connected") for (const error of errors.splice(0)) send({ t: "error", error });
+  }
+
   function onPing() {
     post({ t: "pong" });
-    seen.pingAt = now();
+    // A ping may have waited out a block, and proves only that the news up to the last pong has been read.
+    seen.newsAt = Math.max(seen.newsAt, seen.pongAt);
+    seen.pongAt = now();
+    sendErrors();
     if (seen.href !== location.href) load?.changed();
     if (document.hidden || state.connection !== "connected" || now() - seen.censusAt < censusMs) return;
     seen.censusAt = now();
@@ -106,7 +119,7 @@ export function connect(options: Options): Tab {
       case "frame":
         return onFrame(message.frame);
       case "leader":
-        seen.pingAt = now();
+        seen.newsAt = now();
         return show("leader", message.leader);
       case "connection":
         return show("connection", message.connection);
@@ -170,7 +183,10 @@ export function connect(options: Options): Tab {
     return answer;
   }
 
-  watchErrors(signal, cleanUrl, (error) => send({ t: "error", error }));
+  watchErrors(signal, cleanUrl, (error) => {
+    if (errors.push(error) > keptSamples) errors.shift();
+    sendErrors();
+  });
   listen(signal, "pageshow", ({ persisted }: PageTransitionEvent) => persisted && restart());
   if ((document as { prerendering?: boolean }).prerendering) listen(signal, "prerenderingchange", start);
   else start();
@@ -181,7 +197,7 @@ export function connect(options: Options): Tab {
     },
     get isLeader() {
       // After a long block or a freeze, the news that the lead has moved may still be in the queue.
-      return state.leader && now() - seen.pingAt < leaderTrustMs;
+      return state.leader && now() - seen.newsAt < leaderTrustMs;
     },
     get term() {
       return state.term;
