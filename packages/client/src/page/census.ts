@@ -21,6 +21,10 @@ export function takeCensus(gauges: Map<string, () => number>): CensusSample {
   };
 }
 
+/** A URL may hold brackets and apostrophes, so only those at its very end are taken for the sentence's. */
+const wholeUrl = /\b(?:https?|wss?):\/\/[^\s"]*[^\s"'),.]/gi;
+const pathQuery = /(\/[^\s"?#]*)[?#][^\s"]+/g;
+
 /** Reports at most a few errors a second, with any URL in them cleaned. */
 export function watchErrors(
   signal: AbortSignal,
@@ -28,7 +32,7 @@ export function watchErrors(
   report: (error: PageError) => void,
 ) {
   let busyUntil = 0;
-  const clean = (text: string) => text.slice(0, maxTextLength).replace(/\b(?:https?|wss?):\/\/[^\s"')]+/g, cleanUrl);
+  const clean = (text: string) => text.slice(0, maxTextLength).replace(wholeUrl, cleanUrl).replace(pathQuery, "$1");
   function note(message: string, source?: string) {
     if (busyUntil - now() > 5 * fastBeatMs) return;
     busyUntil = Math.max(busyUntil, now()) + fastBeatMs;
