@@ -1,0 +1,91 @@
+import { createHash, X509Certificate } from "node:crypto";
+import { allAtOnce, expect, test } from "./support/sdk-stage.ts";
+
+const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout - -out -";
+const pem = await Bun.$`openssl ${request.split(" ")}`.text();
+const [key, cert] = pem.split(/(?=-----BEGIN)/);
+const publicKey = new X509Certificate(cert).publicKey.export({ type: "spki", format: "der" });
+
+test.use({
+  chromiumFlags: [
+    `--ignore-certificate-errors-spki-list=${createHash("sha256").update(publicKey).digest("base64")}`,
+    "--js-flags=--max-old-space-size=128",
+  ],
+});
+
+/** HTTPS in front of an origin, since browsers send reports only from and to that. */
+function secure(origin, beforeEach = async () => {}) {
+  return Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    idleTimeout: 0,
+    tls: { key, cert },
+    async fetch(request) {
+      const { method, headers, url } = request;
+      const body = method === "POST" ? await request.text() : undefined;
+      await beforeEach();
+      return fetch(origin + new URL(url).pathname, { method, headers, body, decompress: false });
+    },
+  });
+}
+
+test("crash reports confirm crashes, and the views follow each revision", async ({ stage, server, site, cluster }) => {
+  const { api } = stage;
+  const gate = Promise.withResolvers<void>();
+  await using app = secure(site.origin);
+  await using reports = secure(server.url);
+  await using lateReports = secure(server.url, () => gate.promise);
+
+  const join = (room, endpoint) =>
+    stage.join(room, {
+      at: (url) => `${url.replace(site.origin, `https://localhost:${app.port}`)}?key=SECRET`,
+      headers: { "reporting-endpoints": `default="https://127.0.0.1:${endpoint.port}/api/reports"` },
+      script: `tab = Tabwatch.connect({ ...options, build: "1.4.2", crashReports: true })`,
+    });
+  const rows = async (query) => (await cluster.psql(server.databaseUrl, query)).map((row) => row.join(" "));
+  const views = async (room) => ({
+    crashes: await rows(`select cause, build, url ~ '/page-\\d+$' from tabwatch.crashes where room = '${room}'`),
+    health: await rows(`select sum(loads), sum(crashed_confirmed), sum(crashed_probable), sum(vanished_otherwise)
+      from tabwatch.build_health where room = '${room}' and build = '1.4.2'`),
+  });
+  const expectViews = (room, crashes, health) => expect.poll(() => views(room)).toEqual({ crashes, health: [health] });
+
+  await test.step("a late report turns a probable crash into a confirmed one", async () => {
+    const page = await join("late", lateReports);
+    await page.crash();
+    await expectViews("late", ["probable 1.4.2 t"], "1 0 1 0");
+    gate.resolve();
+    await api.untilEvent("late", { kind: "verdict-revised", data: { fromCause: "probable", cause: "reported" } });
+    await expectViews("late", ["reported 1.4.2 t"], "1 1 0 0");
+  });
+
+  await allAtOnce({
+    async "a hidden page's crash is no mere vanishing"(room) {
+      const page = await join(room, reports);
+      await page.hide();
+      await api.untilTab(room, page.id, { visibility: "hidden" });
+      await page.crash();
+      await api.untilTab(room, page.id, { state: "crashed", cause: "reported" });
+      await expectViews(room, ["reported 1.4.2 t"], "1 1 0 0");
+    },
+    async "out of memory is named"(room) {
+      const page = await join(room, reports);
+      await page.evaluate("void setTimeout(() => { for (const kept = []; ; ) kept.push(new Array(1e6).fill(1.5)) })");
+      await api.untilTab(room, page.id, { state: "crashed", cause: "oom" });
+      await expectViews(room, ["oom 1.4.2 t"], "1 1 0 0");
+    },
+  });
+
+  await test.step("a page that outlives its socket and worker is no longer listed once it says goodbye", async () => {
+    const room = "revised";
+    const before = "Worker = class extends Worker { constructor(...args) { super(...args); window.worker = this } }";
+    const script = `tab = Tabwatch.connect({ ...options, build: "1.4.2" })`;
+    const page = await stage.join(room, { before, script });
+    await stage.beatsFor(room, page.id, 500);
+    await page.evaluate("worker.terminate()");
+    await expectViews(room, ["probable 1.4.2 t"], "1 0 1 0");
+    await page.close();
+    await api.untilTab(room, page.id, { state: "closed" });
+    await expectViews(room, [], "1 0 0 0");
+  });
+});
