@@ -112,10 +112,8 @@ export class Writer {
       void this.#recover(this.#tenure);
       return;
     }
-    if (this.#wantsHandover && lease.holder !== null) {
-      await this.#lease.askForHandover();
-      this.#wantsHandover = false;
-    }
+    // Whoever takes the lease clears the request, so it is made again until this process has had its turn.
+    if (this.#wantsHandover && lease.holder !== null && lease.handoverTo === null) await this.#lease.askForHandover();
   }
 
   async #recover(tenure: Tenure) {
