@@ -1,0 +1,59 @@
+import type { PageStatus } from "@tabwatch/protocol";
+import { linkHandler } from "../../packages/client/src/link/link.ts";
+import type { FromLink, ToLink } from "../../packages/client/src/messages.ts";
+import { createRequests } from "../../packages/client/src/page/requests.ts";
+import { newIdentity } from "../support/raw-tab.ts";
+
+/** The SDK's real link under a page that only answers pings and emits numbered events. It notes what it is told. */
+export class LinkedTab {
+  readonly #identity = newIdentity();
+  readonly id = this.#identity.tab;
+  emitted = 0;
+  /** The numbers of its events, in the order of their acknowledgements. */
+  readonly acknowledged: number[] = [];
+  readonly leads: { term: number; leader: boolean }[] = [];
+  /** Anything that a healthy page should never hear. */
+  readonly complaints: string[] = [];
+  // Messages between a page and its worker are never delivered within the call.
+  readonly #link = linkHandler((message) => queueMicrotask(() => this.#receive(message)));
+  readonly #post = (message: ToLink) => queueMicrotask(() => this.#link(message));
+  readonly #requests = createRequests(this.#post);
+
+  constructor(
+    serverUrl: string,
+    readonly room: string,
+    token: string,
+    visibility: PageStatus["visibility"] = "visible",
+  ) {
+    const url = `${serverUrl}/api/rooms/${room}`;
+    const status = { rev: 0, ready: true, visibility };
+    const identity = this.#identity;
+    // A tab whose beacons never arrived could not be called crashed, rightly or wrongly.
+    fetch(`${url}/signals`, { method: "POST", body: JSON.stringify({ t: "arrive", ...identity, ...status, token }) })
+      .catch((error) => this.complaints.push(`its beacon failed: ${error}`))
+      .then(() => this.#post({ t: "start", url, token, identity, arrival: {}, status }));
+  }
+
+  emit() {
+    const number = ++this.emitted;
+    return this.#requests.ask({ t: "emit", name: "numbered", data: number }).then(
+      () => this.acknowledged.push(number),
+      (error) => this.complaints.push(`event ${number} failed: ${error.message}`),
+    );
+  }
+
+  #receive(message: FromLink) {
+    if (message.t === "ping") this.#post({ t: "pong" });
+    if (message.t === "closed") this.complaints.push(`refused with ${message.code} ${message.reason}`);
+    if (message.t !== "frame") return;
+    const { frame } = message;
+    if (frame.t === "welcome" && frame.tab !== this.id) this.complaints.push(`renamed to ${frame.tab}`);
+    if (frame.t === "welcome" || frame.t === "lead") this.leads.push({ term: frame.term, leader: frame.leader });
+    if (frame.t === "emitted") this.#requests.answer(frame.n, frame.error && new Error(frame.error));
+    if (frame.t === "problem") this.complaints.push(frame.message);
+  }
+
+  [Symbol.dispose]() {
+    this.#post({ t: "stop", text: JSON.stringify({ t: "goodbye", cause: "disconnected" }) });
+  }
+}

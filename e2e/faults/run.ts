@@ -1,0 +1,64 @@
+// `npm run faults -- [count] [--seed N]`: seeded faults, shared among several rigs at once.
+import { Command, InvalidArgumentError } from "commander";
+import { ensurePrograms } from "../../scripts/programs.ts";
+import { faultKinds } from "./faults.ts";
+import { databasePaths } from "./rig.ts";
+import { runTrial, seeded } from "./trial.ts";
+
+const maxRigs = 6;
+const shownProblems = 20;
+
+function wholeNumber(text: string) {
+  if (!/^0*[1-9]\d{0,8}$/.test(text.trim())) throw new InvalidArgumentError("It must be a whole number, 1 or more.");
+  return Number(text);
+}
+
+const program = new Command("npm run faults --")
+  .argument("[count]", "how many faults", wholeNumber, 200)
+  .option("--seed <number>", "repeats an earlier run's faults", wholeNumber)
+  .parse();
+const [count] = program.processedArgs as [number];
+const seed: number = program.opts().seed ?? 1 + Math.floor(Math.random() * 1e6);
+ensurePrograms();
+
+// PostgreSQL would outlive this process, so an interrupted run ends its current faults and tidies up.
+const interrupted = new AbortController();
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => interrupted.abort(new Error("interrupted")));
+
+// Dealt from shuffled decks, so that every kind comes up on every rig.
+const between = seeded(`${seed}`);
+const deck = () =>
+  faultKinds
+    .map((kind) => ({ kind, place: between(0, 1) }))
+    .sort((a, b) => a.place - b.place)
+    .map(({ kind }) => kind);
+const rigs = Math.min(maxRigs, count, Math.max(2, Math.ceil(count / faultKinds.length)));
+console.log(`${count} faults on ${rigs} rigs, seed ${seed}`);
+
+async function runRig(index: number) {
+  const share = Math.ceil((count - index) / rigs);
+  const kinds = Array.from({ length: Math.ceil(share / faultKinds.length) }, deck).flat();
+  const options = { path: databasePaths[index % 2] ?? "direct", replicas: index % 4 < 2 ? 3 : 2 } as const;
+  const name = `Rig ${index + 1} (${options.path}, ${options.replicas} replicas)`;
+  try {
+    const trial = { ...options, seed: `${seed}/${index}`, kinds: kinds.slice(0, share), signal: interrupted.signal };
+    const { problems, journal, told, struck, story } = await runTrial(trial);
+    const events = told.tabs.reduce((sum, tab) => sum + tab.acknowledged.length, 0);
+    const calls = told.policyCalls.filter((outcome) => outcome === "done").length + told.leaders.length;
+    const writers = new Set(journal.map(({ fence }) => fence)).size;
+    if (problems.length > 0) console.log([...story, ...problems.slice(0, shownProblems)].join("\n"));
+    console.log(
+      `${name}: ${struck} faults, ${writers} writers, ${events} events and ${calls} calls acknowledged, ` +
+        `${told.feed.length} read from the feed, ${problems.length} problems`,
+    );
+    return problems.length;
+  } catch (error) {
+    console.log(`${name} could not be audited: ${error}`);
+    return 1;
+  }
+}
+
+const problems = await Promise.all(Array.from({ length: rigs }, (_, index) => runRig(index)));
+const total = problems.reduce((sum, found) => sum + found);
+console.log(`${total} problems in ${Math.round(performance.now() / 1000)} s, seed ${seed}`);
+process.exit(total === 0 ? 0 : 1);

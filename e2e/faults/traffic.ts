@@ -1,0 +1,95 @@
+// Steady use of a deployment by tabs, an API caller and a feed reader, each of which notes what it was told.
+import { createClient, type EventView, TabwatchError } from "@tabwatch/api";
+import { ADMIN_KEY } from "../support/server.ts";
+import { until } from "../support/wait.ts";
+import { LinkedTab } from "./linked-tab.ts";
+
+const emitEveryMs = 200;
+const callEveryMs = 200;
+const tabsPerRoom = 4;
+const patienceMs = 40_000;
+
+/** Nobody moves the lead in `calm`. The caller moves it in `steered`, and numbers its calls in the policy of `ledger`. */
+export const rooms = { calm: "calm", steered: "steered", ledger: "ledger" };
+
+export type Traffic = Awaited<ReturnType<typeof startTraffic>>;
+
+export async function startTraffic(url: string) {
+  const client = createClient({ url, key: ADMIN_KEY });
+  const tabs: LinkedTab[] = [];
+  const told = {
+    tabs,
+    /** By the call's number: `done`, or the code of its error. */
+    policyCalls: [] as string[],
+    leaders: [] as { leader: string | null; term: number }[],
+    feed: [] as EventView[],
+    complaints: [] as string[],
+  };
+
+  for (const room of [rooms.calm, rooms.steered]) {
+    const { token } = await client.createToken(room, { can: ["lead", "emit"] });
+    for (let index = 0; index < tabsPerRoom; index++) {
+      tabs.push(new LinkedTab(url, room, token, index % 2 ? "hidden" : "visible"));
+    }
+  }
+  const steered = tabs.filter(({ room }) => room === rooms.steered);
+  await until("every tab's welcome", () => tabs.every(({ leads }) => leads.length > 0));
+  /** Everything after this `seq` happened to tabs that were healthy. */
+  const settledAt = (await client.listEvents({ last: 1 })).events[0]?.seq ?? 0;
+
+  function codeOf(error: unknown) {
+    if (!(error instanceof TabwatchError)) throw error;
+    // A tab that is between sockets cannot be given the lead.
+    const expected = (error.transient && error.code !== "internal") || error.code === "conflict";
+    if (!expected) told.complaints.push(`A call failed with ${error.code}: ${error.message}`);
+    return error.code;
+  }
+
+  let sending = true;
+  async function call() {
+    for (let number = 0; sending; number++) {
+      told.policyCalls.push(await client.setPolicy(rooms.ledger, { failoverMs: number }).then(() => "done", codeOf));
+      const { id } = steered[number % steered.length] as LinkedTab;
+      await client.setLeader(rooms.steered, id).then(({ leader, term }) => told.leaders.push({ leader, term }), codeOf);
+      await Bun.sleep(callEveryMs);
+    }
+  }
+
+  const reading = new AbortController();
+  async function read() {
+    for await (const { event } of client.feed({ after: "0" }, { signal: reading.signal })) told.feed.push(event);
+  }
+
+  const calling = call().catch((error) => told.complaints.push(`The caller stopped: ${error}`));
+  read().catch((error) => told.complaints.push(`The feed stopped: ${error}`));
+  const emitter = setInterval(() => {
+    for (const tab of tabs) void tab.emit();
+  }, emitEveryMs);
+
+  function untilAcknowledged(counts: number[]) {
+    const behind = () => tabs.filter((tab, index) => tab.acknowledged.length < (counts[index] ?? 0));
+    const describe = () => `acknowledgements for ${behind().map(({ id, complaints }) => `${id} ${complaints}`)}`;
+    return until(describe, () => behind().length === 0, patienceMs);
+  }
+
+  return {
+    told,
+    settledAt,
+    /** Waits until every tab has had a new event acknowledged. */
+    untilFlowing: () => untilAcknowledged(tabs.map(({ emitted }) => emitted + 1)),
+    /** Sends nothing more, and waits for the answers. The tabs go on beating. */
+    async finish() {
+      sending = false;
+      clearInterval(emitter);
+      await Promise.all([calling, untilAcknowledged(tabs.map(({ emitted }) => emitted))]);
+    },
+    untilRead: (seq: number) =>
+      until(`the feed to reach ${seq}`, () => (told.feed.at(-1)?.seq ?? 0) >= seq, patienceMs),
+    [Symbol.dispose]() {
+      sending = false;
+      clearInterval(emitter);
+      reading.abort();
+      for (const tab of tabs) tab[Symbol.dispose]();
+    },
+  };
+}
