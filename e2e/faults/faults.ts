@@ -48,6 +48,12 @@ export const faults = {
     scene.writer.process.signal("SIGCONT");
   },
 
+  async "standby-frozen"(scene) {
+    scene.standby.process.signal("SIGSTOP");
+    await Bun.sleep(scene.between(leaseMs, 1.5 * leaseMs));
+    scene.standby.process.signal("SIGCONT");
+  },
+
   async takeover({ standby, writer }) {
     await drain(standby);
     standby.start({ TABWATCH_TAKEOVER: "1" });
@@ -92,6 +98,12 @@ export const faults = {
 
   "commit-answer-reset": ({ rig }) => rig.trap.loseNextAnswer("reset"),
   "commit-answer-withheld": ({ rig }) => rig.trap.loseNextAnswer("silence"),
+
+  /** Only the tab can then send the event again, and the next writer must know that it has it. */
+  async "writer-killed-after-commit"({ rig, writer }) {
+    await rig.trap.loseNextAnswer("silence");
+    await replace(writer, kill, 0);
+  },
 } satisfies Record<string, (scene: Scene) => Promise<void>>;
 
 export type FaultKind = keyof typeof faults;

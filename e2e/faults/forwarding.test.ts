@@ -47,23 +47,29 @@ test.concurrent("only the client's own pongs count, so a silent tab is told from
   await api.untilTab(room, silent.id, { state: "hung", cause: "silent" });
   await api.untilTab(room, lost.id, { state: "unreachable" });
   expect((await api.events({ tab: lost.id, kind: "tab-state" })).map(({ state }) => state)).not.toContain("hung");
+  wire.release();
+  await api.untilTab(room, lost.id, { state: "present" });
+  expect([silent.closed, lost.closed]).toEqual([null, null]);
 });
 
-test.concurrent.each(["SIGTERM", "SIGKILL"])("a standby's end by %s says nothing about its tabs", async (signal) => {
-  await using pair = await startPair(await suite.cluster.createDatabase());
-  const { api, url } = pair.writer;
-  const token = await api.token(room);
-  const tab = await RawTab.join(pair.standby.url, room, token);
-  await RawTab.join(url, room, token);
-  const history = await api.events({ room });
+test.concurrent.each(["SIGTERM", "SIGKILL", "SIGSTOP"])(
+  "%s to a standby says nothing about its tabs",
+  async (signal) => {
+    await using pair = await startPair(await suite.cluster.createDatabase());
+    const { api, url } = pair.writer;
+    const token = await api.token(room);
+    const tab = await RawTab.join(pair.standby.url, room, token);
+    await RawTab.join(url, room, token);
+    const history = await api.events({ room });
 
-  await pair.standby.stop(signal);
-  expect((await tab.untilClosed()).code).toBe(signal === "SIGTERM" ? 1012 : 1006);
-  // Longer than a tab may otherwise be silent.
-  await Bun.sleep((missedBeats + 1) * fastBeatMs + beatSlackMs);
-  await RawTab.join(url, room, token, tab.identity);
-  expect(await api.events({ room })).toEqual(history);
-});
+    pair.standby.process.signal(signal);
+    if (signal !== "SIGSTOP") expect((await tab.untilClosed()).code).toBe(signal === "SIGTERM" ? 1012 : 1006);
+    // Longer than a tab may otherwise be silent.
+    await Bun.sleep((missedBeats + 1) * fastBeatMs + beatSlackMs);
+    await RawTab.join(url, room, token, tab.identity);
+    expect(await api.events({ room })).toEqual(history);
+  },
+);
 
 test.concurrent("a forwarded socket ends with 1012 when its writer is killed or frozen", async () => {
   for (const signal of ["SIGKILL", "SIGSTOP"]) {

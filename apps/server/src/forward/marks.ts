@@ -1,11 +1,14 @@
 // How a standby and the writer talk about a socket that the standby forwards.
-import { closeRestarting } from "@tabwatch/protocol";
+import { closeRestarting, pongMs } from "@tabwatch/protocol";
 
 /** A request that carries it is never forwarded again. */
 export const forwardedHeader = "x-tabwatch-forwarded";
 
 /** The standby's socket answers pings by itself. Only a pong with this payload is the browser's. */
 export const browsersPong = "browser";
+
+/** How long the standby's own pong may take: less than the core waits before it blames the tab. */
+export const standbyPongMs = 0.9 * pongMs;
 
 /** A client may not send 1001 or 1006, so the browser's own code travels in the reason of this one. */
 const closeRelayed = 4100;

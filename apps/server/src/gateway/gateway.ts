@@ -25,7 +25,7 @@ import {
 import type { ServerWebSocket } from "bun";
 import { TokenError, type Tokens } from "../auth/tokens.ts";
 import { DatabaseError } from "../db/database.ts";
-import { browsersPong, unwrapClose } from "../forward/marks.ts";
+import { browsersPong, standbyPongMs, unwrapClose } from "../forward/marks.ts";
 import { log } from "../log.ts";
 import type { Engine } from "../writer/engine.ts";
 import { spareIdOf, speakerOf } from "./newcomers.ts";
@@ -41,7 +41,7 @@ export type Caller = {
   /** A standby stands between it and the browser. */
   forwarded: boolean;
 };
-export type TabSocketData = Caller & Allowance & { id: number; helloTimer: Timer | null };
+export type TabSocketData = Caller & Allowance & { id: number; helloTimer: Timer | null; standbyTimer?: Timer };
 type TabSocket = ServerWebSocket<TabSocketData>;
 
 const maxReasonBytes = 123;
@@ -80,6 +80,7 @@ export class Gateway {
   }
 
   pong({ data }: TabSocket, payload: Buffer) {
+    clearTimeout(data.standbyTimer);
     if (data.forwarded && payload.toString() !== browsersPong) return;
     data.engine.step((presence, now) => presence.pong(data.id, now));
   }
@@ -96,7 +97,7 @@ export class Gateway {
     const socket = this.#sockets.get(effect.socket);
     if (!socket) return;
     if (effect.kind === "send") this.#send(socket, effect.frame);
-    else if (effect.kind === "ping") socket.ping();
+    else if (effect.kind === "ping") this.#ping(socket);
     else this.#close(socket, effect.code, effect.reason);
   }
 
@@ -179,6 +180,14 @@ export class Gateway {
     }
   }
 
+  /** A standby answers every ping itself. If even it does not, it is frozen or cut off, and the silence is not the tab's. */
+  #ping(socket: TabSocket) {
+    socket.ping();
+    if (!socket.data.forwarded) return;
+    clearTimeout(socket.data.standbyTimer);
+    socket.data.standbyTimer = setTimeout(() => this.#drop(socket, closeRestarting, restarting), standbyPongMs);
+  }
+
   #send(socket: TabSocket, frame: ServerFrame) {
     if (socket.send(JSON.stringify(frame)) > 0 || socket.getBufferedAmount() <= maxSocketBacklogBytes) return;
     this.#drop(socket, closeOverLimit, `over the limit maxSocketBacklogBytes (${maxSocketBacklogBytes})`);
@@ -186,6 +195,7 @@ export class Gateway {
 
   #forget(data: TabSocketData) {
     if (data.helloTimer) clearTimeout(data.helloTimer);
+    clearTimeout(data.standbyTimer);
     return this.#sockets.delete(data.id);
   }
 
