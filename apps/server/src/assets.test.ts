@@ -10,8 +10,10 @@ const app = await buildAssets();
 async function linkedFrom(path, prefix = "") {
   const page = await (await app.request(path)).text();
   const [base, ...links] = [...page.matchAll(/(?:href|src)="([^"]+)"/g)].map((match) => match[1]);
+  const retry = links.pop();
   const root = new URL(base, `http://localhost${prefix}${path}`);
   expect(root.pathname).toBe(`${prefix}/`);
+  expect(new URL(retry, root).href).toBe(`http://localhost${prefix}${path}`);
   return links.map((link) => new URL(link, root).pathname.slice(prefix.length));
 }
 
@@ -39,6 +41,20 @@ test.each(["/assets/main-old.js", "/assets/a/b.js", "/assets/"])("%s is a plain 
   expect(status).toBe(404);
   expect(headers.get("content-type")).toStartWith("text/plain");
   expect(headers.get("cache-control")).toBe("no-store");
+});
+
+test("a page is sent round again for a missing file, but less often than a browser would follow", async () => {
+  const ask = (url) => app.request(url.href, { headers: { referer: "http://localhost/" } });
+  let url = new URL("http://localhost/assets/main-old.js");
+  const statuses = [];
+  while (statuses.at(-1) !== 404 && statuses.length < 20) {
+    const { status, headers } = await ask(url);
+    statuses.push(status);
+    expect(headers.get("cache-control")).toBe("no-store");
+    url = new URL(headers.get("location") ?? "", url);
+    expect(url.pathname).toBe("/assets/main-old.js");
+  }
+  expect(statuses).toEqual([...Array(15).fill(307), 404]);
 });
 
 test.each(["/tabwatch.js", "/tabwatch-worker.js"])("%s is a revalidated script for any origin", async (path) => {

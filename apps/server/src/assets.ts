@@ -1,7 +1,7 @@
 // The dashboard and the SDK's scripts, built in memory at start.
 import { basename, join } from "node:path";
 import { buildWorker } from "@tabwatch/client/build";
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { etag } from "hono/etag";
 import { html } from "hono/html";
 
@@ -61,6 +61,28 @@ const isEntry = ({ kind }: Asset) => kind === "entry-point";
 /** The way from a page up to the app's root. It is relative, so it also holds behind a proxy that strips a prefix. */
 const wayToRoot = (url: string) => "../".repeat(new URL(url).pathname.split("/").length - 2) || "./";
 
+/** The page's own address, from the app's root. */
+function wayToPage(url: string) {
+  const { pathname, search } = new URL(url);
+  return `.${pathname}${search}`;
+}
+
+/** Browsers follow 20 redirects at most. */
+const maxAssetRedirects = 15;
+
+/**
+ * During a deploy, a file that a page asks for may belong to another replica's build. A redirect sends the browser
+ * through the balancer again, on another connection, and needs no script: the missing file may be the first one.
+ */
+function answerMissingAsset(c: Context) {
+  c.header("cache-control", "no-store");
+  const tried = Number(c.req.query("tried") ?? 0);
+  const mayTryAgain = c.req.header("referer") && tried >= 0 && tried < maxAssetRedirects;
+  if (!mayTryAgain) return c.text("no such asset", 404);
+  c.header("connection", "close");
+  return c.redirect(`?tried=${tried + 1}`, 307);
+}
+
 /** Mount it last: it answers every path that nothing else did. */
 export async function buildAssets(): Promise<Hono> {
   const hashed = "[name]-[hash].[ext]";
@@ -80,7 +102,7 @@ export async function buildAssets(): Promise<Hono> {
 
   app.get("/assets/*", (c) => {
     const asset = web.find(({ name }) => c.req.path === `/assets/${name}`);
-    if (!asset) return c.text("no such asset", 404, { "cache-control": "no-store" });
+    if (!asset) return answerMissingAsset(c);
     return c.body(asset.body, 200, {
       "content-type": asset.type,
       "cache-control": "public, max-age=31536000, immutable",
@@ -114,7 +136,7 @@ export async function buildAssets(): Promise<Hono> {
 <script type="module" src="assets/${entry.name}"></script>
 </head>
 <body>
-<div id="app"><p class="boot">Loading Tabwatch, which needs JavaScript. If this stays, reload the page.</p></div>
+<div id="app"><p class="boot">Loading Tabwatch, which needs JavaScript. If this stays, <a href="${wayToPage(c.req.url)}">reload the page</a>.</p></div>
 </body>
 </html>
 `,

@@ -1,14 +1,11 @@
-import { useEffect, useState } from "preact/hooks";
 import { Notice, ReloadButton } from "../parts/notice.tsx";
 import { canOperate, useSession } from "../session/use-session.ts";
+import { useChunk } from "../use-chunk.ts";
 
 /** The demo brings the SDK with it, so it is fetched only when it is wanted. */
 export function LazyDemo() {
   const session = useSession();
-  const [chunk, setChunk] = useState<typeof import("../demo/demo.tsx") | "failed">();
-  useEffect(() => {
-    import("../demo/demo.tsx").then(setChunk, () => setChunk("failed"));
-  }, []);
+  const chunk = useChunk(() => import("../demo/demo.tsx"));
 
   if (!canOperate(session)) {
     return (
