@@ -129,6 +129,8 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     } catch {
       line.fetchAt = now() + line.retryMs(fetches.failures);
       if (!line.quiet()) fetches.failures++;
+      // No socket opens until a fetch is answered, so the next one must not wait for a hidden tab's slow beat.
+      if (!line.socket()) beats.gist = "";
     } finally {
       fetches.open--;
     }
