@@ -39,7 +39,7 @@ export function connect(options: Options): Tab {
   const send = (frame: object) => post({ t: "send", text: JSON.stringify(frame) });
   const requests = createRequests(post);
   const activities = createActivities(post);
-  const unsaved = watchUnsaved(signal);
+  const unsaved = watchUnsaved();
 
   function fire(name: keyof Events, value?: unknown) {
     for (const [wanted, listener] of [...listeners]) {
@@ -169,7 +169,7 @@ export function connect(options: Options): Tab {
   }
 
   async function checkBuild() {
-    const outcome = await reloadOnNewBuild(unsaved.any);
+    const outcome = await reloadOnNewBuild();
     if (outcome === "waiting") fire("new-build");
     return outcome;
   }

@@ -2,6 +2,7 @@
 
 import type { BuildCheck } from "../types.ts";
 import { attempt, listen } from "./guard.ts";
+import { isAnyUnsaved } from "./unsaved.ts";
 
 const storageKey = "tabwatch builds";
 const keptBuilds = 20;
@@ -34,8 +35,10 @@ function firstReloadFor(build: string) {
   return sessionStorage.getItem(storageKey) !== null;
 }
 
-/** Reloads the page if its URL now names other entry scripts and nothing is unsaved. */
-export async function reloadOnNewBuild(isUnsaved: () => boolean = () => false): Promise<BuildCheck> {
+async function checkBuild(): Promise<BuildCheck> {
+  // Until then, the scripts that the parser has not reached would look new.
+  if (document.readyState === "loading")
+    await new Promise((parsed) => addEventListener("DOMContentLoaded", parsed, true));
   const html = await fetchOwnPage();
   const served = attempt(() => {
     const page = new DOMParser().parseFromString(html ?? "", "text/html");
@@ -44,9 +47,20 @@ export async function reloadOnNewBuild(isUnsaved: () => boolean = () => false): 
   if (!served?.length) return "unknown";
   const running = scriptsOf(document, document.baseURI);
   if (served.every((script) => running.includes(script))) return "current";
-  if (attempt(() => !isUnsaved() && firstReloadFor(served.join(" "))) !== true) return "waiting";
+  if (attempt(() => !isAnyUnsaved() && firstReloadFor(served.join(" "))) !== true) return "waiting";
   location.reload();
   return "reloading";
+}
+
+/** Chunks fail in bunches, and a second check would find the first one's reload already spent. */
+let checking: Promise<BuildCheck> | undefined;
+
+/** Reloads the page if its URL now names other entry scripts and nothing is unsaved. */
+export function reloadOnNewBuild(): Promise<BuildCheck> {
+  checking ??= checkBuild().finally(() => {
+    checking = undefined;
+  });
+  return checking;
 }
 
 export function onChunkFailure(signal: AbortSignal, handle: () => void) {
