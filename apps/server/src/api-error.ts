@@ -1,3 +1,4 @@
+import type { Denial } from "@tabwatch/presence";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 
 /** A failure that the caller is told as `{error: {code, message}}`. */
@@ -14,3 +15,9 @@ export class ApiError extends Error {
 /** Nothing was done, so the request can be sent again. */
 export const notWriter = () =>
   new ApiError(503, "not-ready", "This process is not the ready writer. Try again in a moment.");
+
+const denialStatus = { "not-found": 404, conflict: 409, "over-limit": 429 } as const;
+
+export function throwIfDenied(denial: Denial | null) {
+  if (denial) throw new ApiError(denialStatus[denial.code], denial.code, denial.message);
+}

@@ -1,19 +1,28 @@
-import { type ApiErrorBody, BadInput, maxMessageBytes, refusalHeader } from "@tabwatch/protocol";
+import { type ApiErrorBody, BadInput, refusalHeader } from "@tabwatch/protocol";
 import { type Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { cors } from "hono/cors";
 import { ApiError } from "./api-error.ts";
 import { DatabaseError } from "./db/database.ts";
 import { log } from "./log.ts";
+import { commandRoutes } from "./routes/commands.ts";
 import { credentialRoutes } from "./routes/credentials.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { resultRoutes } from "./routes/results.ts";
 import { roomRoutes } from "./routes/rooms.ts";
 import { mount } from "./routes/route.ts";
 import { sessionRoutes } from "./routes/session.ts";
 import { tabsOwnRoutes } from "./routes/tabs-own.ts";
 import { type Env, healthOf, type Runtime } from "./runtime.ts";
 
-export const routes = [...tabsOwnRoutes, ...roomRoutes, ...eventRoutes, ...credentialRoutes, ...sessionRoutes];
+export const routes = [
+  ...tabsOwnRoutes,
+  ...roomRoutes,
+  ...commandRoutes,
+  ...resultRoutes,
+  ...eventRoutes,
+  ...credentialRoutes,
+  ...sessionRoutes,
+];
 
 function asApiError(error: unknown) {
   if (error instanceof ApiError) return error;
@@ -56,10 +65,6 @@ export function createApp(runtime: Runtime) {
 
   const anyOrigin = cors({ allowMethods: ["POST"], exposeHeaders: [refusalHeader], maxAge: 86_400 });
   for (const { access, method, path } of routes) if (access === "tab" && method !== "GET") app.use(path, anyOrigin);
-  const tooLarge = () => {
-    throw new ApiError(413, "too-large", `The body is over the limit maxMessageBytes (${maxMessageBytes}).`);
-  };
-  app.use("/api/*", bodyLimit({ maxSize: maxMessageBytes, onError: tooLarge }));
   for (const spec of routes) mount(app, spec, runtime);
 
   const noRoute = (c: Context) => {

@@ -4,7 +4,8 @@ import { now } from "./backoff.ts";
 import type { FromLink, ToLink } from "./messages.ts";
 import { createActivities } from "./page/activities.ts";
 import { takeCensus, watchErrors } from "./page/census.ts";
-import { cleanLabels, serverUrl, shortText, urlCleaner } from "./page/describe.ts";
+import { createCommands } from "./page/commands.ts";
+import { cleanLabels, currentPlace, serverUrl, shortText, urlCleaner } from "./page/describe.ts";
 import { attempt, failure, keep, listen, warn } from "./page/guard.ts";
 import { beginLoad, type Load } from "./page/load.ts";
 import { onChunkFailure, reloadOnNewBuild } from "./page/new-build.ts";
@@ -40,6 +41,8 @@ export function connect(options: Options): Tab {
   const requests = createRequests(post);
   const activities = createActivities(post);
   const unsaved = watchUnsaved();
+  const upload = (id: string, blob: Blob) => load?.upload(id, blob);
+  const commands = createCommands({ post, upload, busy: activities.busy, isUnsaved: unsaved.any });
 
   function fire(name: keyof Events, value?: unknown) {
     for (const [wanted, listener] of [...listeners]) {
@@ -59,6 +62,7 @@ export function connect(options: Options): Tab {
 
   function endLoad() {
     load?.end("disconnected");
+    commands.endLoad();
     requests.abandon(failure("stopped", "the tab stopped before this was acknowledged"));
     show("leader", false);
   }
@@ -92,6 +96,7 @@ export function connect(options: Options): Tab {
     }
     if (frame.t === "emitted") requests.answer(frame.n, frame.error && failure("refused", frame.error));
     if (frame.t === "claimed") requests.answer(frame.n, frame.granted);
+    commands.receive(frame);
     if (frame.t === "problem") warn(frame.message);
   }
 
@@ -134,7 +139,7 @@ export function connect(options: Options): Tab {
 
   function describe() {
     seen.href = location.href;
-    return { ...page, url: cleanUrl(seen.href) };
+    return { ...page, url: cleanUrl(seen.href), place: currentPlace() };
   }
 
   function begin(token?: string) {
@@ -211,6 +216,7 @@ export function connect(options: Options): Tab {
     on: (name, listener) => keep(listeners, [name, listener as () => void]),
     emit: (name, data) => ask<void>({ t: "emit", name, data }),
     claim: async () => state.connection === "connected" && ask<boolean>({ t: "claim" }).catch(() => false),
+    handle: commands.handle as Tab["handle"],
     busy: activities.busy,
     unsaved: unsaved.add,
     ready() {

@@ -28,6 +28,22 @@ export type Options = {
   crashReports?: boolean;
 };
 
+export type CommandContext = {
+  id: string;
+  /** Aborts when the command is cancelled or its load ends. */
+  signal: AbortSignal;
+  /** Shows callers how far it is, and starts its timeout again. */
+  progress(progress?: unknown): void;
+  /** The key that sent it. */
+  caller: { id: string; role: string };
+};
+
+/** Its result is JSON or a `Blob`. The arguments are the caller's, and nothing has checked them. */
+export type Handler<Args = unknown> = (args: Args, context: CommandContext) => unknown;
+
+/** For callers and agents that list the commands. `inputSchema` is a JSON Schema. */
+export type HandlerOptions = { description?: string; inputSchema?: Record<string, unknown> };
+
 export type Events = {
   leader: (isLeader: boolean) => void;
   connection: (connection: Connection) => void;
@@ -46,6 +62,8 @@ export type Tab = {
   readonly error: TabwatchError | null;
   /** Returns its undo, as `unsaved` and `gauge` do. */
   on<Name extends keyof Events>(name: Name, listener: Events[Name]): () => void;
+  /** Takes the commands of that name. Returns its undo. */
+  handle<Args = unknown>(name: string, handler: Handler<Args>, options?: HandlerOptions): () => void;
   /** In order and at most once. Exactly once if it resolves. */
   emit(name: string, data?: unknown): Promise<void>;
   ready(): void;

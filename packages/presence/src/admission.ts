@@ -116,13 +116,11 @@ const loadOf = (world: World, { load, arrival, browser }: Newcomer, first: boole
   newLoad(load, { ...arrival, browser, first }, world.now, world.stamp);
 
 function create(world: World, id: string, newcomer: Newcomer, grant: Grant) {
-  // Strictly rising, so that the older of two tabs is never in doubt.
-  world.newestStamp = Math.max(world.stamp, world.newestStamp + 0.001);
   const tab = addTab(world, {
     room: newcomer.room,
     id,
     secretHash: newcomer.secretHash,
-    createdStamp: world.newestStamp,
+    createdStamp: world.uniqueStamp(),
     focusedStamp: null,
     grant,
     loads: 1,
@@ -165,7 +163,15 @@ function connect(world: World, tab: Tab, { socket, hello, grant }: Greeting) {
   const sameGrant = user === grant.user && tokenId === grant.tokenId && expiresStamp === grant.expiresStamp;
   if (!sameGrant || `${can}` !== `${grant.can}`) world.changes.tabs.add(tab);
   tab.grant = grant;
-  const connection = { id: socket, beatMs: 0, toldAt: world.now, pingedAt: null, pongs: null };
+  const connection = {
+    id: socket,
+    beatMs: 0,
+    openedAt: world.now,
+    toldAt: world.now,
+    synced: false,
+    pingedAt: null,
+    pongs: null,
+  };
   tab.socket = connection;
   world.tabsBySocket.set(socket, tab);
   load.workerless = hello.workerless ?? false;

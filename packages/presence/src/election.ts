@@ -5,7 +5,7 @@ import { isHealthy, isTroubled } from "./verdict.ts";
 import { policyOf } from "./view.ts";
 import type { World } from "./world.ts";
 
-const mayLead = (tab: Tab) => tab.grant.can.includes("lead");
+export const mayLead = (tab: Tab) => tab.grant.can.includes("lead");
 
 export const isEligible = (tab: Tab) => isHealthy(tab.verdict.state) && tab.socket !== null && mayLead(tab);
 
@@ -29,13 +29,16 @@ export function moveLead(world: World, room: Room, next: Tab | undefined, reason
   for (const tab of [previous, next]) {
     if (!tab) continue;
     world.changes.tabs.add(tab);
+    if (tab.commands.size > 0) world.touchedQueues.add(tab);
     // One that is still to be welcomed learns it there.
     if (tab.socket?.beatMs) world.tell(tab, { t: "lead", ...leadOf(tab) });
   }
 }
 
 /** From when the leader counts as unfit, on the evidence so far. */
-function unfitAt(world: World, { verdict, load, socket, troubledAt }: Tab) {
+function unfitAt(world: World, { verdict, load, socket, troubledAt, commands }: Tab) {
+  // It may be blocking on the work that it was given. It is looked at again as each command settles.
+  if (verdict.state === "hung" && commands.values().some(({ startedIn }) => startedIn === load.id)) return Infinity;
   if (isTroubled(verdict.state)) return troubledAt;
   if (load.departure) return Infinity;
   if (!load.ready) return load.arrivedAt + reloadMs;

@@ -94,6 +94,7 @@ export function applyStatus(world: World, tab: Tab, status: PageStatus) {
   load.ready = status.ready ?? load.ready;
   load.printing = status.printing ?? load.printing;
   load.url = status.url ?? load.url;
+  load.place = status.place ?? load.place;
   load.labels = status.labels ?? load.labels;
   if (status.focused) tab.focusedStamp = world.stamp;
   if (status.frozen) load.frozenAt ??= world.now;

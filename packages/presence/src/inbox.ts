@@ -1,6 +1,8 @@
 // Takes a frame or a signal to the load that it is about.
+
 import { type ClientFrame, keepAliveMs, type Signal, type SignalAnswer, slowBeatMs } from "@tabwatch/protocol";
 import { goodbyeKey } from "./admission.ts";
+import { receiveAccept, receiveHandlers, receiveProgress, receiveResult } from "./commands/replies.ts";
 import { claim } from "./election.ts";
 import { applyPageStatus, beat, goodbye, keepSample } from "./evidence.ts";
 import { crashes } from "./explain.ts";
@@ -33,6 +35,14 @@ export function receiveFrame(world: World, tab: Tab, frame: TabFrame) {
       return keepSample(load.errors, { ...frame.error, stamp: world.stamp });
     case "claim":
       return world.tell(tab, { t: "claimed", n: frame.n, granted: claim(world, tab) });
+    case "handlers":
+      return receiveHandlers(world, tab, frame);
+    case "accept":
+      return receiveAccept(world, tab, frame);
+    case "progress":
+      return receiveProgress(world, tab, frame);
+    case "result":
+      return receiveResult(world, tab, frame);
     case "emit": {
       const { n, name, data = null } = frame;
       if (!tab.grant.can.includes("emit")) return world.tell(tab, { t: "emitted", n, error: 'the token lacks "emit"' });

@@ -5,6 +5,7 @@ import {
   type CensusSample,
   fastBeatMs,
   type Goodbye,
+  type HandlerInfo,
   type PageError,
   type Pulse,
   type Visibility,
@@ -51,7 +52,9 @@ export type Load = {
   printing: boolean;
   frozenAt: number | null;
   url: string | null;
+  place: string | null;
   labels: Record<string, string>;
+  handlers: HandlerInfo[];
 
   heardAt: number | null;
   seq: number;
@@ -105,7 +108,9 @@ export function newLoad(
     printing: false,
     frozenAt: null,
     url: null,
+    place: null,
     labels: {},
+    handlers: [],
     heardAt: null,
     seq: -1,
     lagMs: 0,

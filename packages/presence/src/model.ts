@@ -1,4 +1,5 @@
 import type { Arrival, Hello, Identity, PageStatus, Policy, TabState } from "@tabwatch/protocol";
+import type { Command } from "./commands/model.ts";
 import type { MinHeap, Slot } from "./heap.ts";
 import type { Load } from "./load.ts";
 
@@ -59,7 +60,10 @@ export type Socket = {
   id: number;
   /** The `beatMs` of its welcome, or 0 before that. */
   beatMs: number;
+  openedAt: number;
   toldAt: number;
+  /** The page has said which commands it has started, so it can be offered more. */
+  synced: boolean;
   /** When the ping that is still unanswered was sent. */
   pingedAt: number | null;
   /** The first and last of the pongs since the last beat. */
@@ -95,11 +99,14 @@ export type Tab = TabRecord & {
   home: Room;
   socket: Socket | null;
   contenders: Contender[];
+  /** Its unsettled commands, in the order they were accepted. */
+  commands: Set<Command>;
   /** The last few loads that asked for this tab's id and got their own. */
   copies: { load: string; id: string }[];
   /** When it last stopped being fit to lead. */
   troubledAt: number;
-  goneAt: number;
+  /** When its verdict last changed. */
+  changedAt: number;
   /** Its last beat before the gap that it is in. */
   silentStamp: number | null;
   /** The load's row as last written, or null before that. */
@@ -114,6 +121,10 @@ export type Room = RoomRecord & {
   tabs: Map<string, Tab>;
   /** The tabs that could lead, oldest first. */
   eligible: MinHeap<() => Tab>;
+  /** Unsettled and recently settled commands. */
+  commands: Map<string, Command>;
+  /** Those that wait for a leader, in the order they were accepted. */
+  unbound: Set<Command>;
   claimedAt: number;
   /** When the eligible tabs were last asked for a beat, during a failover. */
   polledAt: number;
@@ -122,3 +133,6 @@ export type Room = RoomRecord & {
 };
 
 export type Revocation = { room: string; by: "token" | "user"; subject: string; stamp: number };
+
+/** Why a request was not carried out. */
+export type Denial = { code: "not-found" | "conflict" | "over-limit"; message: string };

@@ -1,18 +1,35 @@
-import { type EventKind, type Policy, returnMs, type SignalAnswer, type TabView } from "@tabwatch/protocol";
+import {
+  type CommandView,
+  type EventKind,
+  type Policy,
+  returnMs,
+  type SignalAnswer,
+  type TabView,
+} from "@tabwatch/protocol";
 import { admit } from "./admission.ts";
+import { addCommand, commandRecord } from "./commands/ledger.ts";
+import { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/model.ts";
+import { broadcast, cancel, keepBroadcast, type Selector, submit } from "./commands/orders.ts";
+import { awaitedFrom } from "./commands/replies.ts";
 import { isEligible, moveLead } from "./election.ts";
 import { pong, socketClosed } from "./evidence.ts";
 import { excuse } from "./excuses.ts";
 import { endToken, renew, revoke } from "./grants.ts";
 import { type LoadSignal, receiveFrame, receiveReport, receiveSignal, type TabFrame } from "./inbox.ts";
 import type { CrashCause } from "./load.ts";
-import type { Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
+import type { Denial, Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
 import { fireTimers, reconcile } from "./reconcile.ts";
 import { addRoom, recallTab, roomRecord, tabRecord, useRoom } from "./records.ts";
 import { policyOf, viewTab } from "./view.ts";
 import { Changes, type Effect, type JournalEvent, World } from "./world.ts";
 
-export type Records = { rooms: RoomRecord[]; tabs: TabRecord[] };
+/** An unsettled command comes with its tab. */
+export type Records = {
+  rooms: RoomRecord[];
+  tabs: TabRecord[];
+  commands?: CommandRecord[];
+  broadcasts?: BroadcastRecord[];
+};
 
 /** To be written in one transaction. Only then may its effects be carried out. */
 export type Batch = {
@@ -21,11 +38,11 @@ export type Batch = {
   tabs: { record: TabRecord; leader: boolean }[];
   loads: LoadRow[];
   revocations: Revocation[];
+  commands: CommandRecord[];
+  broadcasts: BroadcastRecord[];
   effects: Effect[];
+  settled: CommandView[];
 };
-
-/** Why a request was not carried out. */
-export type Denial = { code: "not-found" | "conflict"; message: string };
 
 const noReplies: readonly Effect[] = [];
 
@@ -76,6 +93,8 @@ export class Presence {
         tab.load.lost = { at: now, code: null };
         excuse(world, tab, tab.home.leader === tab.id ? returnMs : othersMs);
       }
+      const accepted = records.commands?.toSorted((a, b) => a.acceptedStamp - b.acceptedStamp);
+      for (const record of accepted ?? []) addCommand(world, record);
     });
   }
 
@@ -88,6 +107,11 @@ export class Presence {
         const leftMs = world.resumedAt + returnMs - now;
         if (leftMs > 0) excuse(world, tab, leftMs);
       }
+      for (const record of records.commands ?? []) {
+        if (!this.knowsCommand(record.room, record.id)) addCommand(world, record);
+      }
+      for (const record of records.broadcasts ?? [])
+        if (!world.broadcasts.has(record.key)) keepBroadcast(world, record);
     });
   }
 
@@ -111,7 +135,7 @@ export class Presence {
         world.reply(tab, { t: "paused", paused });
         if (paused) continue;
         // Gone tabs must outstay the commit of what was buffered.
-        tab.goneAt = now;
+        tab.changedAt = now;
         tab.load.awaited ||= !tab.socket;
         excuse(world, tab, returnMs);
       }
@@ -171,6 +195,20 @@ export class Presence {
     if (tab) this.#step(now, (world) => receiveReport(world, tab, about.load, cause));
   }
 
+  // Callers
+
+  submit(room: string, id: string, order: Order, now: number) {
+    return this.#step(now, (world) => submit(world, room, id, order));
+  }
+
+  cancel(room: string, id: string, now: number) {
+    this.#step(now, (world) => cancel(world, room, id));
+  }
+
+  broadcast(key: string, selector: Selector, order: Order, now: number) {
+    return this.#step(now, (world) => broadcast(world, key, selector, order));
+  }
+
   // Operators
 
   moveLead(room: string, id: string, now: number): Denial | null {
@@ -207,6 +245,22 @@ export class Presence {
     return this.#world.tab(room, tab) !== undefined;
   }
 
+  knowsCommand(room: string, id: string) {
+    return this.#world.rooms.get(room)?.commands.has(id) ?? false;
+  }
+
+  /** As it stands, which may not be committed yet. */
+  command(room: string, id: string) {
+    const command = this.#world.rooms.get(room)?.commands.get(id);
+    return command && viewCommand(command);
+  }
+
+  /** Whether this load may upload that command's result. */
+  awaitsResult(speaker: Speaker, id: string) {
+    const tab = this.#world.tab(speaker.room, speaker.tab);
+    return tab?.secretHash === speaker.secretHash && tab.load.id === speaker.load && awaitedFrom(tab, id) !== undefined;
+  }
+
   view(stored: TabRecord, leader: boolean, now: number): TabView {
     return this.#step(now, (world) => viewTab(world, stored, leader));
   }
@@ -229,7 +283,7 @@ export class Presence {
   /** Its records share objects with live tabs: serialise it before the next input. */
   takeBatch(): Batch {
     const world = this.#world;
-    const { events, rooms, tabs, loads, revocations, effects } = world.changes;
+    const { events, rooms, tabs, loads, revocations, commands, broadcasts, effects, settled } = world.changes;
     world.changes = new Changes();
     return {
       events,
@@ -237,7 +291,10 @@ export class Presence {
       tabs: Array.from(tabs, (tab) => ({ record: tabRecord(world, tab), leader: tab.home.leader === tab.id })),
       loads: [...loads.values()],
       revocations,
+      commands: Array.from(commands, (command) => commandRecord(world, command)),
+      broadcasts,
       effects,
+      settled,
     };
   }
 }

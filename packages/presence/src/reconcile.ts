@@ -1,6 +1,8 @@
 // The one place where evidence becomes verdicts and decisions. It costs what was touched or is due.
+
 import { lingerMs } from "@tabwatch/protocol";
 import { settleContenders } from "./admission.ts";
+import { dispatchRoom, dispatchTab } from "./commands/dispatch.ts";
 import { Deadlines } from "./deadlines.ts";
 import { elect, placeCandidate } from "./election.ts";
 import { lapse } from "./lapse.ts";
@@ -9,7 +11,7 @@ import { recordVerdict } from "./record.ts";
 import type { World } from "./world.ts";
 
 export function reconcile(world: World) {
-  while (world.touchedTabs.size > 0 || world.touchedRooms.size > 0) {
+  while (world.touchedTabs.size > 0 || world.touchedRooms.size > 0 || world.touchedQueues.size > 0) {
     // A Set's iterator also visits what is added on the way.
     for (const tab of world.touchedTabs) {
       world.touchedTabs.delete(tab);
@@ -18,6 +20,10 @@ export function reconcile(world: World) {
     for (const room of world.touchedRooms) {
       world.touchedRooms.delete(room);
       reconcileRoom(world, room);
+    }
+    for (const tab of world.touchedQueues) {
+      world.touchedQueues.delete(tab);
+      if (!world.paused) dispatchTab(world, tab);
     }
   }
 }
@@ -37,10 +43,16 @@ function reconcileTab(world: World, tab: Tab) {
   if (!world.paused) lapse(world, tab, deadlines);
   recordVerdict(world, tab);
   placeCandidate(world, tab);
+  if (tab.commands.size > 0) world.touchedQueues.add(tab);
 
   if (tab.verdict.gone && tab.contenders.length > 0) {
     if (!wasGone) world.touchedTabs.add(tab);
-  } else if (tab.verdict.gone && !world.paused && deadlines.passed(tab.goneAt + lingerMs)) {
+  } else if (
+    tab.verdict.gone &&
+    tab.commands.size === 0 &&
+    !world.paused &&
+    deadlines.passed(tab.changedAt + lingerMs)
+  ) {
     tab.home.tabs.delete(tab.id);
     world.touchedRooms.add(tab.home);
     deadlines.next = Infinity;
@@ -51,7 +63,8 @@ function reconcileTab(world: World, tab: Tab) {
 function reconcileRoom(world: World, room: Room) {
   const deadlines = new Deadlines(world.now);
   elect(world, room, deadlines);
-  room.idleAt = room.tabs.size > 0 ? null : (room.idleAt ?? world.now);
+  if (room.unbound.size > 0 && !world.paused) dispatchRoom(world, room);
+  room.idleAt = room.tabs.size + room.commands.size > 0 ? null : (room.idleAt ?? world.now);
   if (room.idleAt !== null && !world.paused && deadlines.passed(room.idleAt + lingerMs)) world.rooms.delete(room.name);
   world.timers.set(room.timer, deadlines.next);
 }

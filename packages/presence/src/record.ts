@@ -39,7 +39,7 @@ export function recordVerdict(world: World, tab: Tab) {
     }
 
     if (isTroubled(state) && !isTroubled(was.state)) tab.troubledAt = world.now;
-    if (gone) tab.goneAt = world.now;
+    tab.changedAt = world.now;
     const silent = gone || state === "unreachable";
     tab.silentStamp = silent && load.heardAt !== null ? Math.round(load.heardAt + world.stampOffset) : null;
     tab.verdict = { ...finding, because, sinceStamp: moved ? world.stamp : was.sinceStamp };

@@ -40,7 +40,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     labels: load.labels,
     census: sample ? { ...stamped(sample), ageMs: Math.max(0, world.stamp - sample.stamp) } : null,
     errors: load.errors.map(stamped),
-    commands: [],
+    commands: load.handlers,
     holders: [],
     closesAt: null,
   };

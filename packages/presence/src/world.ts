@@ -1,4 +1,5 @@
-import type { EventKind, Goodbye, ServerFrame, TabState } from "@tabwatch/protocol";
+import type { CommandView, EventKind, Goodbye, ServerFrame, TabState } from "@tabwatch/protocol";
+import type { BroadcastRecord, Command } from "./commands/model.ts";
 import { MinHeap } from "./heap.ts";
 import type { Load } from "./load.ts";
 import type { LoadRow, Revocation, Room, Speaker, Tab } from "./model.ts";
@@ -24,11 +25,16 @@ export class Changes {
   readonly rooms = new Set<Room>();
   readonly loads = new Map<string, LoadRow>();
   readonly revocations: Revocation[] = [];
+  readonly commands = new Set<Command>();
+  readonly broadcasts: BroadcastRecord[] = [];
+  /** Outcomes that callers may be told once this is committed. */
+  readonly settled: CommandView[] = [];
   /** To be carried out only once all of the above is committed. */
   readonly effects: Effect[] = [];
 
   get empty() {
-    return !(this.events.length || this.tabs.size || this.rooms.size || this.loads.size || this.effects.length);
+    const rows = this.tabs.size + this.rooms.size + this.loads.size + this.commands.size + this.broadcasts.length;
+    return rows + this.events.length + this.effects.length === 0;
   }
 }
 
@@ -43,6 +49,7 @@ export class World {
   resumedAt = -Infinity;
 
   readonly rooms = new Map<string, Room>();
+  readonly broadcasts = new Map<string, BroadcastRecord>();
   readonly tabsBySocket = new Map<number, Tab>();
   readonly timers = new MinHeap<() => void>();
   /** Goodbyes that overtook their load's arrival. */
@@ -50,11 +57,13 @@ export class World {
   /** Sockets that ended just now with no goodbye, oldest first. */
   readonly losses = new Map<Load, { at: number; tab: Tab }>();
   stormUntil = 0;
-  newestStamp = 0;
+  #newestStamp = 0;
 
   /** Tabs and rooms with new evidence, for the reconciler. */
   readonly touchedTabs = new Set<Tab>();
   readonly touchedRooms = new Set<Room>();
+  /** Tabs whose commands may be able to move on, once the lead is settled. */
+  readonly touchedQueues = new Set<Tab>();
 
   changes = new Changes();
   /** Effects that tell of no decision, and so need not wait for a commit. */
@@ -62,6 +71,12 @@ export class World {
 
   get stamp() {
     return Math.round(this.now + this.stampOffset);
+  }
+
+  /** Strictly rising, so that the older of two things is never in doubt. */
+  uniqueStamp() {
+    this.#newestStamp = Math.max(this.stamp, this.#newestStamp + 0.001);
+    return this.#newestStamp;
   }
 
   tab(room: string, id: string) {

@@ -1,9 +1,9 @@
 // The shapes of the HTTP API.
 import { z } from "zod";
 import { roles } from "./access.ts";
-import { censusSample, pageError, visibility } from "./frames.ts";
+import { censusSample, handlerInfo, pageError, visibility } from "./frames.ts";
 import { defaultPageSize, maxPageSize } from "./limits.ts";
-import { name, roomName, storableText, uuid } from "./text.ts";
+import { roomName, storableText, trimmedName, userId, uuid } from "./text.ts";
 
 const time = z.iso.datetime();
 const word = <const Words extends readonly string[]>(words: Words) =>
@@ -52,7 +52,8 @@ export const tabView = z.object({
   /** The latest sample. */
   census: censusSample.extend({ at: time, ageMs: z.number() }).nullable(),
   errors: z.array(pageError.extend({ at: time })),
-  commands: z.array(z.never()),
+  /** The commands that it has handlers for, built-ins included. */
+  commands: z.array(handlerInfo),
   holders: z.array(z.never()),
   closesAt: time.nullable(),
 });
@@ -85,6 +86,8 @@ export const eventKinds = [
   "verdict-revised",
   "leader-changed",
   "app-event",
+  "command-started",
+  "command-settled",
   "policy-changed",
   "tokens-revoked",
   "writer-changed",
@@ -132,12 +135,10 @@ export const eventsQuery = roomsQuery.extend({
   last: z.coerce.number().int().min(0).max(maxPageSize).optional(),
 });
 
-const trimmed = z.string().trim().overwrite(storableText).pipe(name);
-export const userId = z.union([z.string(), z.int().transform(String)], "must be text or a whole number").pipe(trimmed);
 export const tokenId = z
   .string()
   .refine((id) => !/^\s*eyJ[\w-]+\./.test(id), "is a token: send the id that came with it")
-  .pipe(trimmed)
+  .pipe(trimmedName)
   .transform((id) => uuid.safeParse(id).data ?? id);
 
 const ttlSeconds = z

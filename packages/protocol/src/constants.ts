@@ -8,3 +8,9 @@ export const protocolVersion = 1;
 
 /** Marks a 4xx as the server's own, so that a proxy's is not taken for one. */
 export const refusalHeader = "x-tabwatch-refusal";
+
+/** Carries a tab's id, load and secret with a `Blob` result, whose body is the blob. */
+export const identityHeader = "x-tabwatch-tab";
+
+/** Every page has these commands, also before it is ready. */
+export const builtIns = ["ping", "reload"];

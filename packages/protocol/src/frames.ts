@@ -1,6 +1,8 @@
 // What a tab and the server say to each other. Both ends ignore unknown fields and frames.
+
 import { z } from "zod";
-import { keptLoads, maxGauges } from "./limits.ts";
+import type { Role } from "./access.ts";
+import { keptLoads, maxGauges, maxHandlers, maxHandlersBytes } from "./limits.ts";
 import { labels, longText, name, shortText, uuid } from "./text.ts";
 
 const count = z.int().nonnegative();
@@ -24,6 +26,8 @@ const status = z
     focused: z.boolean(),
     printing: z.boolean(),
     url: longText,
+    /** Changes with the page's path, however its `url` is scrubbed. */
+    place: shortText,
     labels,
   })
   .partial();
@@ -38,7 +42,7 @@ const pulse = z.object({
   activity: z.object({ label: shortText, ms: duration.optional() }).optional(),
 });
 
-const identity = z.object({ tab: uuid, load: uuid, secret: hex128 });
+export const identity = z.object({ tab: uuid, load: uuid, secret: hex128 });
 
 const arrival = z.object({
   /** Earlier loads in this storage, oldest first, and whether each recorded its `pagehide`. */
@@ -70,6 +74,17 @@ export const censusSample = z.object({
 
 export const pageError = z.object({ message: longText, source: longText.optional() });
 
+export const handlerInfo = z.object({
+  name,
+  description: longText.optional(),
+  inputSchema: z.record(z.string(), z.unknown()).optional(),
+});
+
+export const commandError = z.object({ code: shortText, message: longText });
+
+/** Why a page did not run a command: it has no such handler, or it is at another path. */
+const declined = z.enum(["unknown-command", "moved"]);
+
 export const clientFrames = {
   hello: z.object({
     t: z.literal("hello"),
@@ -88,6 +103,29 @@ export const clientFrames = {
   emit: z.object({ t: z.literal("emit"), n: count, name, data: z.unknown().optional() }),
   claim: z.object({ t: z.literal("claim"), n: count }),
   token: z.object({ t: z.literal("token"), token: z.string() }),
+  /** After each welcome it also lists the commands that it has started and has not had acknowledged. */
+  handlers: z.object({
+    t: z.literal("handlers"),
+    handlers: z
+      .array(handlerInfo)
+      .max(maxHandlers, `is over the limit maxHandlers (${maxHandlers})`)
+      .refine(
+        (all) => JSON.stringify(all).length <= maxHandlersBytes,
+        `is over the limit maxHandlersBytes (${maxHandlersBytes})`,
+      ),
+    started: z.array(name).optional(),
+  }),
+  accept: z.object({ t: z.literal("accept"), id: name, declined: declined.optional() }),
+  progress: z.object({ t: z.literal("progress"), id: name, progress: z.unknown().optional() }),
+  result: z.object({
+    t: z.literal("result"),
+    id: name,
+    value: z.unknown().optional(),
+    /** It has been uploaded. */
+    blob: z.object({ type: shortText, size: count }).optional(),
+    error: commandError.optional(),
+    declined: declined.optional(),
+  }),
 };
 
 /** What a tab says over HTTP. The tab's secret proves it. */
@@ -121,6 +159,14 @@ export type CensusSample = z.output<typeof censusSample>;
 export type PageError = z.output<typeof pageError>;
 export type Visibility = z.output<typeof visibility>;
 
+export type HandlerInfo = z.output<typeof handlerInfo>;
+export type CommandError = z.output<typeof commandError>;
+export type CommandResult = z.output<typeof clientFrames.result>;
+
+/** The key that sent a command. */
+export type CommandCaller = { id: string; role: Role };
+export type Offer = { id: string; name: string; place: string | null };
+
 export type Lead = { leader: boolean; term: number };
 
 export type ServerFrame =
@@ -142,6 +188,12 @@ export type ServerFrame =
   | { t: "problem"; message: string }
   | { t: "emitted"; n: number; error?: string }
   | { t: "claimed"; n: number; granted: boolean }
+  /** Asks whether the main thread would run it. Only `go` starts it. */
+  | ({ t: "offer" } & Offer)
+  | ({ t: "go"; args: unknown; caller: CommandCaller } & Offer)
+  | { t: "abort"; id: string }
+  /** Its result is committed, and the page may forget it. */
+  | { t: "settled"; id: string }
   | { t: "renewed"; expiresInMs: number | null };
 
 /** The answer to a beat by `fetch`: whether the writer holds a socket of this load, and whether it leads. */

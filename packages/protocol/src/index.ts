@@ -1,4 +1,5 @@
 export * from "./api.ts";
+export * from "./commands.ts";
 export * from "./constants.ts";
 export * from "./frames.ts";
 export * from "./text.ts";

@@ -27,3 +27,10 @@ export const maxPageSize = 1000;
 export const keptSamples = 6;
 /** How many earlier loads of a tab can still be recognised and revised. */
 export const keptLoads = 4;
+
+export const maxBlobBytes = 32 * 1024 * 1024;
+export const maxHandlers = 128;
+/** All of a page's handlers with their descriptions and schemas, as JSON. */
+export const maxHandlersBytes = 128 * 1024;
+/** Unsettled commands for one tab, or for one room with no leader. */
+export const maxPendingCommands = 1000;

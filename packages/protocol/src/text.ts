@@ -8,7 +8,7 @@ export const roomName = z
     "a room is 1-128 of A-Z a-z 0-9 . _ : @ - and starts with a letter or digit",
   );
 
-export const uuid = z.guid().toLowerCase();
+export const uuid = z.string().trim().toLowerCase().pipe(z.guid());
 
 export const name = z.string().min(1).max(maxNameLength, `is over the limit maxNameLength (${maxNameLength})`);
 
@@ -65,3 +65,8 @@ export function parseAs<Schema extends z.ZodType>(schema: Schema, value: unknown
     issues.map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message)).join("; "),
   );
 }
+
+export const trimmedName = z.string().trim().overwrite(storableText).pipe(name);
+export const userId = z
+  .union([z.string(), z.int().transform(String)], "must be text or a whole number")
+  .pipe(trimmedName);

@@ -52,3 +52,12 @@ export const drainMs = 5000;
 // HTTP
 /** Well inside the minute after which proxies cut a quiet response. */
 export const streamKeepAliveMs = 15_000;
+/** A caller that has waited this long is answered `pending`, since proxies cut quiet requests. */
+export const pendingAfterMs = 25_000;
+
+// Commands
+export const defaultTimeoutMs = 10_000;
+export const maxTimeoutMs = 24 * 60 * 60 * 1000;
+/** A load has this long to register the handler that a command waits for. */
+export const registerMs = 5000;
+export const progressMs = 250;

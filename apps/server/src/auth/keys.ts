@@ -6,7 +6,7 @@ import { keys, passes } from "../db/schema.ts";
 import { coveredBy } from "../reads/filters.ts";
 import { hashSecret, newSecret } from "./secrets.ts";
 
-export type Principal = SessionView & { keyHash: string; expiresAt: Date | null };
+export type Principal = SessionView & { id: string; keyHash: string; expiresAt: Date | null };
 
 /** How long a key's revocation by another process may go unnoticed here. */
 const cacheMs = 500;
@@ -24,7 +24,7 @@ export class Keys {
     private readonly database: Database,
     adminKey: string,
   ) {
-    this.admin = { role: "admin", prefix: null, expiresAt: null, keyHash: hashSecret(adminKey) };
+    this.admin = { id: "admin", role: "admin", prefix: null, expiresAt: null, keyHash: hashSecret(adminKey) };
   }
 
   byKey(key: string) {
@@ -38,7 +38,13 @@ export class Keys {
       found = this.database
         .run((db) =>
           db
-            .select({ role: keys.role, prefix: keys.prefix, keyHash: keys.hash, expiresAt: keys.expiresAt })
+            .select({
+              id: keys.id,
+              role: keys.role,
+              prefix: keys.prefix,
+              keyHash: keys.hash,
+              expiresAt: keys.expiresAt,
+            })
             .from(keys)
             .where(and(eq(keys.hash, keyHash), unexpired)),
         )

@@ -1,10 +1,11 @@
 // `events` and the views are for readers. The other tables are the server's own, and some hold secrets.
-import type { RoomRecord, TabRecord } from "@tabwatch/presence";
-import type { EventKind, Role, TabState } from "@tabwatch/protocol";
+import type { BroadcastRecord, CommandRecord, RoomRecord, TabRecord } from "@tabwatch/presence";
+import type { EventKind, Outcome, Role, TabState } from "@tabwatch/protocol";
 import { eq, sql } from "drizzle-orm";
 import {
   bigint,
   boolean,
+  customType,
   doublePrecision,
   index,
   integer,
@@ -71,10 +72,14 @@ export const revocations = tabwatch.table(
   (table) => [primaryKey({ columns: [table.room, table.by, table.subject] })],
 );
 
-export const roomRecords = tabwatch.table("room_records", {
-  room: text().primaryKey(),
-  record: jsonb().$type<RoomRecord>().notNull(),
-});
+export const roomRecords = tabwatch.table(
+  "room_records",
+  {
+    room: text().primaryKey(),
+    record: jsonb().$type<RoomRecord>().notNull(),
+  },
+  (table) => [index("room_records_led").on(table.room).where(sql`record ->> 'leader' is not null`)],
+);
 
 export const tabRecords = tabwatch.table(
   "tab_records",
@@ -120,6 +125,34 @@ export const loads = tabwatch.table(
     index("loads_crashed").on(table.endedAt).where(sql`fate = 'crashed'`),
   ],
 );
+
+export const commandRecords = tabwatch.table(
+  "command_records",
+  {
+    room: text().notNull(),
+    id: text().notNull(),
+    outcome: text().$type<Outcome>().notNull(),
+    at: time("at").notNull(),
+    record: jsonb().$type<CommandRecord>().notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.room, table.id] }),
+    index("command_records_pending").on(table.room).where(sql`outcome = 'pending'`),
+  ],
+);
+
+const bytes = customType<{ data: Buffer }>({ dataType: () => "bytea" });
+
+export const commandBlobs = tabwatch.table(
+  "command_blobs",
+  { room: text().notNull(), id: text().notNull(), content: bytes().notNull() },
+  (table) => [primaryKey({ columns: [table.room, table.id] })],
+);
+
+export const broadcastRecords = tabwatch.table("broadcast_records", {
+  key: text().primaryKey(),
+  record: jsonb().$type<BroadcastRecord>().notNull(),
+});
 
 export const events = tabwatch.table(
   "events",
@@ -198,4 +231,19 @@ export const buildHealth = tabwatch.view("build_health").as((query) =>
     })
     .from(loads)
     .groupBy(loadHour, loads.room, loads.build, loads.browser),
+);
+
+export const commands = tabwatch.view("commands").as((query) =>
+  query
+    .select({
+      room: commandRecords.room,
+      id: commandRecords.id,
+      name: sql`record #>> '{order,name}'`.as("name"),
+      tabId: sql`record #>> '{bound,tab}'`.as("tab_id"),
+      outcome: commandRecords.outcome,
+      at: commandRecords.at,
+      reason: sql`record #>> '{ending,reason}'`.as("reason"),
+      caller: sql`record #>> '{order,caller,id}'`.as("caller"),
+    })
+    .from(commandRecords),
 );

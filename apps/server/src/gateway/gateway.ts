@@ -4,6 +4,7 @@ import type { Effect } from "@tabwatch/presence";
 import {
   BadInput,
   type ClientFrame,
+  type CommandResult,
   clientFrames,
   closeBadFrame,
   closeInvalidToken,
@@ -16,10 +17,12 @@ import {
   maxSocketBacklogBytes,
   messageCost,
   messagesPerSecond,
+  name,
   parseAs,
   parseJson,
   protocolVersion,
   type ServerFrame,
+  storableText,
   TooDeep,
 } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
@@ -120,7 +123,15 @@ export class Gateway {
     const frame: ClientFrame = parseAs(clientFrames[t as ClientFrame["t"]], fields);
     if (frame.t === "hello") this.#greet(socket, frame).catch((error) => this.#fail(socket, error));
     else if (frame.t === "token") this.#renew(socket, frame.token).catch((error) => this.#fail(socket, error));
+    else if (frame.t === "result") this.#takeResult(data, frame).catch((error) => this.#fail(socket, error));
     else data.engine.step((presence, now) => presence.frame(data.id, frame, now));
+  }
+
+  /** A late result may be for a command that has left memory. */
+  async #takeResult({ engine, room, id }: TabSocketData, result: CommandResult) {
+    if (!engine.step((presence) => presence.knowsCommand(room, result.id)))
+      await engine.recall({ room, command: result.id });
+    engine.step((presence, now) => presence.frame(id, result, now));
   }
 
   async #verify({ tokens, engine, room, origin }: Caller, token: string, tabs: string[]) {
@@ -160,10 +171,11 @@ export class Gateway {
   }
 
   #fail(socket: TabSocket, error: unknown, value?: unknown) {
-    const { t, n } = fieldsOf(value);
+    const { t, n, id } = fieldsOf(value);
     if (error instanceof TokenError) {
-      const { id, engine } = socket.data;
-      engine.step((presence, now) => presence.tokenEnded(id, error.closeCode, error.message, now));
+      socket.data.engine.step((presence, now) =>
+        presence.tokenEnded(socket.data.id, error.closeCode, error.message, now),
+      );
       this.#drop(socket, error.closeCode, error.message);
     } else if (error instanceof DatabaseError) {
       this.#drop(socket, closeRestarting, restarting);
@@ -174,6 +186,13 @@ export class Gateway {
       this.#drop(socket, closeBadFrame, error.message);
     } else if (t === "emit" && typeof n === "number") {
       this.#send(socket, { t: "emitted", n, error: error.message });
+    } else if (t === "result" && name.safeParse(id).success) {
+      const bad = {
+        t,
+        id: storableText(id as string),
+        error: { code: "bad-result", message: `Its result was refused: ${error.message}` },
+      } as const;
+      this.#takeResult(socket.data, bad).catch((thrown) => this.#fail(socket, thrown));
     } else {
       // One bad frame is no reason to lose sight of a tab.
       this.#send(socket, { t: "problem", message: `${t}: ${error.message}` });
@@ -189,6 +208,8 @@ export class Gateway {
   }
 
   #send(socket: TabSocket, frame: ServerFrame) {
+    // The answer that the server asks for does not count against the tab.
+    if (frame.t === "offer" || frame.t === "go") socket.data.messages++;
     if (socket.send(JSON.stringify(frame)) > 0 || socket.getBufferedAmount() <= maxSocketBacklogBytes) return;
     this.#drop(socket, closeOverLimit, `over the limit maxSocketBacklogBytes (${maxSocketBacklogBytes})`);
   }

@@ -1,14 +1,9 @@
-import type { Denial } from "@tabwatch/presence";
 import { leaderRequest, pageQuery, policy, roomsQuery, tabsQuery, uuid } from "@tabwatch/protocol";
 import type { Context } from "hono";
-import { ApiError } from "../api-error.ts";
+import { ApiError, throwIfDenied } from "../api-error.ts";
 import { readRoom, readRooms } from "../reads/rooms.ts";
 import { readRoomTabs, readTab, readTabs } from "../reads/tabs.ts";
 import { route } from "./route.ts";
-
-export function throwIfDenied(denial: Denial | null) {
-  if (denial) throw new ApiError(denial.code === "not-found" ? 404 : 409, denial.code, denial.message);
-}
 
 const noSuchTab = (room: string) => new ApiError(404, "not-found", `Room ${room} has no such tab.`);
 

@@ -1,6 +1,17 @@
 // A route states its access, its input and its output, and `mount` enforces them.
-import { BadInput, parseAs, parseJson, prefixCovers, type Role, roleAllows, roomName } from "@tabwatch/protocol";
+
+import {
+  BadInput,
+  maxMessageBytes,
+  parseAs,
+  parseJson,
+  prefixCovers,
+  type Role,
+  roleAllows,
+  roomName,
+} from "@tabwatch/protocol";
 import type { Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
 import type { z } from "zod";
 import { ApiError, notWriter } from "../api-error.ts";
 import { authenticate } from "../auth/authenticate.ts";
@@ -30,6 +41,8 @@ type Spec<Query, Body> = {
   access: Role | "tab" | "anyone";
   /** By default only the ready writer. `any-writer` is also one that is draining or has lost its database. */
   servedBy?: "any-writer" | "any-process";
+  /** The default is `maxMessageBytes`. */
+  bodyLimit?: { name: string; bytes: number };
   query?: Query;
   body?: Body;
   /** Answers with a response, a value to send as JSON, or nothing for 204. */
@@ -83,7 +96,11 @@ async function authorise(c: Context, { access }: Route, runtime: Runtime, { keys
 }
 
 export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
-  app.on(spec.method, spec.path, async (c) => {
+  const { name, bytes } = spec.bodyLimit ?? { name: "maxMessageBytes", bytes: maxMessageBytes };
+  const tooLarge = () => {
+    throw new ApiError(413, "too-large", `The body is over the limit ${name} (${bytes}).`);
+  };
+  app.on(spec.method, spec.path, bodyLimit({ maxSize: bytes, onError: tooLarge }), async (c) => {
     const { services } = runtime;
     if (!services) throw notWriter();
     const relayed = spec.servedBy !== "any-process" && (await services.forwarder?.forward(c));

@@ -13,6 +13,8 @@ const relations = {
     key: "room, tab_id, load",
     columns: "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census",
   },
+  command_records: { key: "room, id", columns: "room, id, outcome, at, record" },
+  broadcast_records: { key: "key", columns: "key, record" },
   revocations: { key: "room, by, subject", columns: "room, by, subject, stamp" },
 };
 
@@ -54,6 +56,14 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
       ended_at: fate && iso(fate.stamp),
       census: fate?.census,
     })),
+    command_records: batch.commands.map((record) => ({
+      room: record.room,
+      id: record.id,
+      outcome: record.ending?.outcome ?? "pending",
+      at: iso(record.acceptedStamp),
+      record,
+    })),
+    broadcast_records: batch.broadcasts.map((record) => ({ key: record.key, record })),
     revocations: [...new Map(batch.revocations.map((row) => [`${row.room} ${row.by} ${row.subject}`, row])).values()],
   };
   return Object.entries(rows).flatMap(([name, list]) =>

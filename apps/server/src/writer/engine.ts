@@ -1,8 +1,9 @@
 import { type Effect, isRevoked, Presence, type Records, type Revocation } from "@tabwatch/presence";
-import { leaseTrustMs, lingerMs } from "@tabwatch/protocol";
+import { type CommandView, leaseTrustMs, lingerMs } from "@tabwatch/protocol";
 import { ApiError, notWriter } from "../api-error.ts";
 import type { Database } from "../db/database.ts";
 import { Journal } from "./journal.ts";
+import { Outcomes } from "./outcomes.ts";
 import { Recaller, type Wanted } from "./recall.ts";
 
 const tickMs = 25;
@@ -29,6 +30,7 @@ export class Engine {
   readonly #presence = new Presence(performance.now(), Date.now());
   readonly #journal: Journal;
   readonly #recaller: Recaller;
+  readonly #outcomes = new Outcomes();
   readonly #ticker = setInterval(() => this.step((presence, now) => presence.tick(now, Date.now())), tickMs);
   /** Revocations that a look-up under way may have missed. */
   readonly #freshRevocations = new Set<Revocation>();
@@ -46,7 +48,8 @@ export class Engine {
       this.step((presence, now) => presence.recall(records, now)),
     );
     this.#journal = new Journal(parts.journalDatabase, this.#presence, start, {
-      committed: (seq, effects) => {
+      committed: (seq, { effects, settled }) => {
+        for (const command of settled) this.#outcomes.announce(command);
         for (const effect of effects) parts.carryOut(effect);
         parts.committed(seq);
       },
@@ -73,6 +76,8 @@ export class Engine {
       this.#paused = !this.#paused;
       presence.setPaused(this.#paused, now);
       if (this.#paused && !this.#ending) this.#journal.dismissWaiters(commitUnknown());
+      // Their callers ask again, and may find another writer.
+      if (this.#paused) this.#outcomes.dismiss();
     }
     const result = input(presence, now);
     for (const reply of presence.takeReplies()) if (!this.#ending) this.parts.carryOut(reply);
@@ -88,7 +93,10 @@ export class Engine {
     return stored.some(hits) || this.#freshRevocations.values().some(hits);
   }
 
-  /** Makes a decision, and resolves to its result once it is committed. */
+  /**
+   * Makes a decision, and resolves to its result once it is committed.
+   * The result may hold promises from `outcomeOf`, which then cannot miss what follows.
+   */
   async decide<Result>(wanted: Wanted, decision: (presence: Presence, now: number) => Result) {
     await this.recall(wanted);
     const result = this.step((presence, now) => {
@@ -97,6 +105,18 @@ export class Engine {
     });
     await this.#journal.committed();
     return result;
+  }
+
+  /** Call it inside a decision. Gives the command once it is settled, or as pending after `waitMs` or in a drain. */
+  outcomeOf(room: string, id: string, waitMs: number): Promise<CommandView> | undefined {
+    const command = this.#presence.command(room, id);
+    if (!command) return;
+    if (command.outcome !== "pending" || waitMs === 0) return Promise.resolve(command);
+    return this.#outcomes.wait(command, waitMs).then((settled) => {
+      const latest = this.#presence.command(room, id);
+      // An outcome that is not committed yet is not told.
+      return settled ?? (latest?.outcome === "pending" ? latest : command);
+    });
   }
 
   revoke(target: Omit<Revocation, "stamp">) {
@@ -116,6 +136,7 @@ export class Engine {
   stopDeciding() {
     this.#ending = true;
     clearInterval(this.#ticker);
+    this.#outcomes.dismiss();
   }
 
   /** Resolves to whether all is committed. */

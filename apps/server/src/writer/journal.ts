@@ -1,4 +1,4 @@
-import type { Effect, Presence } from "@tabwatch/presence";
+import type { Batch, Presence } from "@tabwatch/presence";
 import { maxBufferedBytes, maxBufferedEvents } from "@tabwatch/protocol";
 import type { Database, DatabaseError } from "../db/database.ts";
 import { landedStatement, type Position, type SerialisedRows, serialise, writeStatement } from "./batch-sql.ts";
@@ -8,11 +8,13 @@ const retryMs = 200;
 const cutEveryMs = 500;
 const cutAtEvents = 5000;
 
+/** What may be told once a batch is committed. */
+export type Told = Pick<Batch, "effects" | "settled">;
 type Waiter = PromiseWithResolvers<void>;
-type Entry = Position & { rows: SerialisedRows; effects: Effect[]; events: number; bytes: number; waiter?: Waiter };
+type Entry = Position & { rows: SerialisedRows; told: Told; events: number; bytes: number; waiter?: Waiter };
 
 export type JournalHooks = {
-  committed(seq: number, effects: Effect[]): void;
+  committed(seq: number, told: Told): void;
   /** Nothing more can be written, and what was not committed is lost. */
   broken(why: string): void;
 };
@@ -83,7 +85,14 @@ export class Journal {
     if (rows.length > 0) this.#position = position;
     const bytes = rows.reduce((sum, [, json]) => sum + json.length, 0);
     const events = batch.events.length;
-    this.#queue.push({ ...this.#position, rows, effects: batch.effects, events, bytes, waiter: this.#waiter });
+    this.#queue.push({
+      ...this.#position,
+      rows,
+      told: { effects: batch.effects, settled: batch.settled },
+      events,
+      bytes,
+      waiter: this.#waiter,
+    });
     this.#waiter = undefined;
     this.#cutAt = performance.now();
     this.#buffered = { events: this.#buffered.events + events, bytes: this.#buffered.bytes + bytes };
@@ -100,7 +109,7 @@ export class Journal {
       if (this.#closed) break;
       this.#queue.shift();
       this.#buffered = { events: this.#buffered.events - entry.events, bytes: this.#buffered.bytes - entry.bytes };
-      this.hooks.committed(entry.seq, entry.effects);
+      this.hooks.committed(entry.seq, entry.told);
       entry.waiter?.resolve();
     }
     this.#pumping = false;

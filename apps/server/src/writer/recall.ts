@@ -3,41 +3,54 @@ import type { Grant, Records, Revocation } from "@tabwatch/presence";
 import { sql } from "drizzle-orm";
 import type { Database } from "../db/database.ts";
 
-export type Wanted = { room: string; tabs?: string[]; grant?: Grant | null };
+export type Wanted = { room: string; tabs?: string[]; command?: string; broadcast?: string; grant?: Grant | null };
 export type Recalled = Records & { revocations: Revocation[] };
 
 const list = (query: ReturnType<typeof sql>) =>
   sql`(select coalesce(json_agg(item), '[]') from (${query}) found(item))`;
-const recordsOf = (rows: object[]) => sql`json_to_recordset(${JSON.stringify(rows)}::text::json)`;
 
 const restoreTimeoutMs = 30_000;
 
-/** All that a new writer carries on with: the tabs that are not gone, and their rooms. */
+/** All that a new writer carries on with: tabs that are not gone, unsettled commands, and what those belong to. */
 export async function recallLive(database: Database) {
-  const live = sql`from tabwatch.tab_records where not gone or leader`;
   const [records] = await database.rows<Records>(
-    sql`select ${list(sql`select record ${live}`)} as tabs,
-      ${list(sql`select record from tabwatch.room_records where room in (select room ${live})`)} as rooms`,
+    sql`with commands as (select room, record from tabwatch.command_records where outcome = 'pending'),
+      tabs as (
+        select room, record from tabwatch.tab_records where not gone
+        union all select room, record from tabwatch.tab_records where gone and (room, tab_id) in (
+          select room, record #>> '{bound,tab}' from commands
+          union select room, record ->> 'leader' from tabwatch.room_records where record ->> 'leader' is not null))
+    select ${list(sql`select record from tabs`)} as tabs, ${list(sql`select record from commands`)} as commands,
+      ${list(sql`select record from tabwatch.room_records
+        where room in (select room from tabs union select room from commands
+          union select room from tabwatch.room_records where record ->> 'leader' is not null)`)} as rooms`,
     restoreTimeoutMs,
   );
   return records as Records;
 }
 
+/** The rows of a table whose key is one of `keys`, as a JSON array. */
+function lookUp(table: string, keys: Record<string, string>[], item = "record") {
+  const columns = Object.keys(keys[0] ?? {});
+  if (columns.length === 0) return sql`'[]'::json`;
+  const shape = columns.map((column) => `${column} text`).join();
+  return list(sql`${sql.raw(`select ${item} from tabwatch.${table} where (${columns}) in`)}
+    (select * from json_to_recordset(${JSON.stringify(keys)}::text::json) as wanted(${sql.raw(shape)}))`);
+}
+
 async function recallMany(database: Database, wanted: Wanted[]) {
   const rooms = [...new Set(wanted.map(({ room }) => room))].map((room) => ({ room }));
   const tabs = wanted.flatMap(({ room, tabs = [] }) => tabs.map((tab_id) => ({ room, tab_id })));
+  const commands = wanted.flatMap(({ room, command: id }) => (id ? { room, id } : []));
+  const broadcasts = wanted.flatMap(({ broadcast: key }) => (key ? { key } : []));
   const subjects = wanted.flatMap(({ room, grant }) => [
     ...(grant?.tokenId ? [{ room, by: "token", subject: grant.tokenId }] : []),
     ...(grant?.user ? [{ room, by: "user", subject: grant.user }] : []),
   ]);
   const [recalled] = await database.rows<Recalled>(sql`select
-    ${list(sql`select record from tabwatch.room_records
-      join ${recordsOf(rooms)} as wanted(room text) using (room)`)} as rooms,
-    ${list(sql`select record from tabwatch.tab_records
-      join ${recordsOf(tabs)} as wanted(room text, tab_id text) using (room, tab_id)`)} as tabs,
-    ${list(sql`select to_json(revocations) from tabwatch.revocations
-      where (room, by, subject) in (select * from ${recordsOf(subjects)} as wanted(room text, by text, subject text))`)}
-      as revocations`);
+    ${lookUp("room_records", rooms)} as rooms, ${lookUp("tab_records", tabs)} as tabs,
+    ${lookUp("command_records", commands)} as commands, ${lookUp("broadcast_records", broadcasts)} as broadcasts,
+    ${lookUp("revocations", subjects, "to_json(revocations)")} as revocations`);
   return recalled as Recalled;
 }
 

@@ -13,6 +13,8 @@ const titles: Record<EventKind, string> = {
   "verdict-revised": "revised to",
   "leader-changed": "leader changed",
   "app-event": "app event",
+  "command-started": "command started",
+  "command-settled": "command settled",
   "policy-changed": "policy changed",
   "tokens-revoked": "tokens revoked",
   "writer-changed": "writer changed",

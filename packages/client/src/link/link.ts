@@ -198,6 +198,8 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
       const lifeMs = frame.expiresInMs;
       renewAt = lifeMs === null ? Infinity : now() + Math.max(lifeMs / 2, lifeMs - maxRenewalLeadMs, pingMs);
     }
+    // The answers that the server asks for are free.
+    if (frame.t === "offer" || frame.t === "go") outbox.spend(-1);
     if (frame.t === "paused") paused = frame.paused;
     if (frame.t === "ack") confirmLead(frame.seq);
     else if (frame.t !== "poke") post({ t: "frame", frame });

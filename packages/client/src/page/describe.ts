@@ -23,3 +23,10 @@ export function serverUrl(given: string | URL) {
   const { origin, pathname } = new URL(text, location.href);
   return /^(https?:\/)?\//i.test(text) ? origin + pathname.replace(/\/+$/, "") : undefined;
 }
+
+/** A short hash of the page's path, so that a move shows even where `scrubUrl` hides it. */
+export function currentPlace() {
+  let hash = 0x811c9dc5;
+  for (const char of location.origin + location.pathname) hash = Math.imul(hash ^ char.charCodeAt(0), 0x01000193);
+  return (hash >>> 0).toString(36);
+}

@@ -1,3 +1,4 @@
+import { maxMessageBytes } from "@tabwatch/protocol/constants";
 import type { TabwatchError } from "../types.ts";
 
 /** Calls the page's own code, or a browser API that may be refused, and never lets it throw. */
@@ -25,3 +26,13 @@ export const listen = <Happening extends Event>(
   type: string,
   handle: (event: Happening) => void,
 ) => addEventListener(type, (event) => attempt(() => handle(event as Happening)), { signal, capture: true });
+
+/** A frame's text. It throws what the server would refuse. */
+export function withinLimit(frame: object) {
+  const text = attempt(() => JSON.stringify(frame));
+  if (!text) throw failure("not-json", "the value cannot be written as JSON");
+  if (text.length > maxMessageBytes / 3 && new Blob([text]).size > maxMessageBytes) {
+    throw failure("too-large", `the value is over the limit maxMessageBytes (${maxMessageBytes})`);
+  }
+  return text;
+}

@@ -1,6 +1,6 @@
-import { maxMessageBytes, maxQueuedEmits } from "@tabwatch/protocol/constants";
+import { maxQueuedEmits } from "@tabwatch/protocol/constants";
 import type { ToLink } from "../messages.ts";
-import { attempt, failure } from "./guard.ts";
+import { failure, withinLimit } from "./guard.ts";
 
 type Pending = { text: string; settle(outcome: unknown): void };
 
@@ -16,11 +16,7 @@ export function createRequests(post: (message: ToLink) => void) {
         if (pending.size >= maxQueuedEmits)
           throw failure("queue-full", `over the limit maxQueuedEmits (${maxQueuedEmits})`);
         const n = ++count;
-        const text = attempt(() => JSON.stringify({ ...frame, n }));
-        if (!text) throw failure("not-json", "the data cannot be written as JSON");
-        if (text.length > maxMessageBytes / 3 && new Blob([text]).size > maxMessageBytes) {
-          throw failure("too-large", `over the limit maxMessageBytes (${maxMessageBytes})`);
-        }
+        const text = withinLimit({ ...frame, n });
         pending.set(n, {
           text,
           settle: (outcome) => (outcome instanceof Error ? reject(outcome) : resolve(outcome as Answer)),

@@ -11,7 +11,7 @@ export class Timeline {
   presence = new Presence(this.now, this.now + this.wallOffset);
   events = [];
   pages = [];
-  stored = { rooms: new Map(), tabs: new Map(), loads: new Map() };
+  stored = { rooms: new Map(), tabs: new Map(), loads: new Map(), commands: new Map() };
   #ids = 0;
 
   nextId(kind) {
@@ -26,6 +26,7 @@ export class Timeline {
     this.events.push(...batch.events);
     for (const room of batch.rooms) this.stored.rooms.set(room.name, room);
     for (const row of batch.tabs) this.stored.tabs.set(row.record.id, row);
+    for (const record of batch.commands) this.stored.commands.set(record.id, record);
     for (const row of batch.loads) this.stored.loads.set(row.load, row);
     for (const effect of [...effects, ...batch.effects]) {
       this.pages.find((page) => page.socket === effect.socket)?.hear(effect);
@@ -54,7 +55,8 @@ export class Timeline {
     this.now = 0;
     this.presence = new Presence(this.now, this.wallOffset);
     const tabs = [...this.stored.tabs.values()].filter((row) => !row.record.verdict.gone || row.leader);
-    const records = { rooms: [...this.stored.rooms.values()], tabs: tabs.map((row) => row.record) };
+    const commands = [...this.stored.commands.values()].filter((record) => !record.ending);
+    const records = { rooms: [...this.stored.rooms.values()], tabs: tabs.map((row) => row.record), commands };
     this.do((presence, now) => presence.restore(structuredClone(records), now));
     return this;
   }

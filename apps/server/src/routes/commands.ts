@@ -1,0 +1,125 @@
+import type { Order } from "@tabwatch/presence";
+import {
+  broadcastRequest,
+  type CommandView,
+  commandId,
+  commandQuery,
+  commandRequest,
+  pendingAfterMs,
+} from "@tabwatch/protocol";
+import type { Context } from "hono";
+import type { z } from "zod";
+import { ApiError, throwIfDenied } from "../api-error.ts";
+import type { Principal } from "../auth/keys.ts";
+import { hashSecret } from "../auth/secrets.ts";
+import { readCommands } from "../reads/commands.ts";
+import type { Engine } from "../writer/engine.ts";
+import { requireCovered, route } from "./route.ts";
+
+const sortKeys = (_key: string, value: unknown) =>
+  value && typeof value === "object" && !Array.isArray(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
+
+type AnyRequest = z.output<typeof commandRequest> & z.output<typeof broadcastRequest>;
+
+/** Whether the caller waits is no part of what it asks for. */
+function orderOf({ id: _id, async: _async, ...asked }: AnyRequest, { id, role }: Principal): Order {
+  const { name, args, timeoutMs, wait, tab, term, user, load } = asked;
+  const fingerprint = hashSecret(JSON.stringify(asked, sortKeys));
+  return { name, args, timeoutMs, wait, tab, term, user, load, fingerprint, caller: { id, role } };
+}
+
+const statusOf = (...commands: CommandView[]) => (commands.some(({ outcome }) => outcome === "pending") ? 202 : 200);
+
+export const noSuchCommand = () => new ApiError(404, "not-found", "This room has no command with that id.");
+
+export function commandIdOf(c: Context) {
+  const { data } = commandId.safeParse(c.req.param("id"));
+  if (!data) throw noSuchCommand();
+  return data;
+}
+
+export async function readCommand(engine: Engine, room: string, id: string, waitMs: number) {
+  const { found } = await engine.decide({ room, command: id }, () => ({ found: engine.outcomeOf(room, id, waitMs) }));
+  if (!found) throw noSuchCommand();
+  return found;
+}
+
+/** A caller that gave no id must still be able to ask what became of its command. */
+const naming = (id: string) => (error: unknown) => {
+  if (!(error instanceof ApiError) || error.code !== "outcome-unknown") throw error;
+  throw new ApiError(error.status, error.code, `${error.message} Send it again with the id ${id}.`);
+};
+
+export const commandRoutes = [
+  route({
+    method: "POST",
+    path: "/api/rooms/:room/commands",
+    access: "caller",
+    body: commandRequest,
+    async handle({ c, engine, principal, room, body }) {
+      const id = body.id ?? crypto.randomUUID();
+      const { outcome } = await engine
+        .decide({ room, command: id, tabs: body.tab ? [body.tab] : [] }, (presence, now) => {
+          throwIfDenied(presence.submit(room, id, orderOf(body, principal), now));
+          return { outcome: engine.outcomeOf(room, id, body.async ? 0 : pendingAfterMs) as Promise<CommandView> };
+        })
+        .catch(naming(id));
+      const command = await outcome;
+      return c.json(command, statusOf(command));
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/rooms/:room/commands/:id",
+    access: "observer",
+    query: commandQuery,
+    handle: ({ c, engine, room, query }) => readCommand(engine, room, commandIdOf(c), query.waitMs),
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/rooms/:room/commands/:id",
+    access: "caller",
+    async handle({ c, engine, room }) {
+      const id = commandIdOf(c);
+      const command = await engine.decide({ room, command: id }, (presence, now) => {
+        presence.cancel(room, id, now);
+        return presence.command(room, id);
+      });
+      if (!command) throw noSuchCommand();
+      return command;
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/broadcasts",
+    access: "caller",
+    body: broadcastRequest,
+    async handle({ c, database, engine, principal, body }) {
+      const { id = crypto.randomUUID(), room, prefix, labels } = body;
+      if (room) requireCovered(principal, room);
+      // Keys with different prefixes do not share ids, since they do not see the same tabs.
+      const key = `broadcast-${hashSecret(`${principal.prefix} ${id}`).slice(0, 32)}`;
+      const selector = { within: principal.prefix, room, prefix, labels };
+      const targets = await engine
+        .decide({ room: room ?? "", broadcast: key }, (presence, now) => {
+          const made = presence.broadcast(key, selector, orderOf(body, principal), now);
+          if ("code" in made) return throwIfDenied(made) as never;
+          const waitMs = body.async ? 0 : pendingAfterMs;
+          return made.commands.map((target) => ({
+            ...target,
+            outcome: engine.outcomeOf(target.room, target.id, waitMs),
+          }));
+        })
+        .catch(naming(id));
+      const stored = await readCommands(
+        database,
+        targets.filter(({ outcome }) => !outcome),
+      );
+      const results = [...stored, ...(await Promise.all(targets.flatMap(({ outcome }) => outcome ?? [])))];
+      results.sort((a, b) => (`${a.room} ${a.id}` < `${b.room} ${b.id}` ? -1 : 1));
+      return c.json({ id, results }, statusOf(...results));
+    },
+  }),
+];

@@ -1,0 +1,56 @@
+// A command's `Blob` travels over HTTP, so that it never holds up the beats on the socket.
+import { identity, identityHeader, maxBlobBytes, parseAs } from "@tabwatch/protocol";
+import { and, eq } from "drizzle-orm";
+import { ApiError } from "../api-error.ts";
+import { commandBlobs } from "../db/schema.ts";
+import { speakerOf } from "../gateway/newcomers.ts";
+import { commandIdOf, noSuchCommand, readCommand } from "./commands.ts";
+import { route } from "./route.ts";
+
+const blobTimeoutMs = 30_000;
+
+/** A tab chose the type, so the content must never run as a page of this origin. */
+const inert = { "content-disposition": "attachment", "content-security-policy": "sandbox; default-src 'none'" };
+
+export const resultRoutes = [
+  route({
+    method: "POST",
+    path: "/api/rooms/:room/commands/:id/upload",
+    access: "tab",
+    bodyLimit: { name: "maxBlobBytes", bytes: maxBlobBytes },
+    async handle({ c, database, engine, room }) {
+      const id = commandIdOf(c);
+      const [tab, load, secret] = c.req.header(identityHeader)?.split(" ") ?? [];
+      const speaker = speakerOf(room, parseAs(identity, { tab, load, secret }));
+      await engine.recall({ room, tabs: [speaker.tab], command: id });
+      if (!engine.step((presence) => presence.awaitsResult(speaker, id))) throw noSuchCommand();
+      const content = Buffer.from(await c.req.arrayBuffer());
+      await database.run(
+        (db) => db.insert(commandBlobs).values({ room, id, content }).onConflictDoNothing(),
+        blobTimeoutMs,
+      );
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/api/rooms/:room/commands/:id/result",
+    access: "observer",
+    async handle({ c, database, engine, room }) {
+      const { id, outcome, value, blob } = await readCommand(engine, room, commandIdOf(c), 0);
+      if (outcome !== "answered") throw new ApiError(404, "no-result", `The command has no result: it is ${outcome}.`);
+      if (!blob) return c.json(value);
+      const [stored] = await database.run(
+        (db) =>
+          db
+            .select()
+            .from(commandBlobs)
+            .where(and(eq(commandBlobs.room, room), eq(commandBlobs.id, id))),
+        blobTimeoutMs,
+      );
+      if (!stored) throw new ApiError(404, "no-result", "The tab announced a Blob and did not upload it.");
+      const { type } = value as { type: string };
+      const contentType = /^[\w.+-]+\/[ -~]+$/.test(type) ? type : "application/octet-stream";
+      return c.body(stored.content as Uint8Array<ArrayBuffer>, 200, { "content-type": contentType, ...inert });
+    },
+  }),
+];

@@ -1,0 +1,141 @@
+// Runs the server's commands in the page, each at most once, and keeps each result until it is acknowledged.
+
+import type { CommandError, CommandResult, Offer, ServerFrame } from "@tabwatch/protocol";
+import { maxBlobBytes, maxTextLength, progressMs } from "@tabwatch/protocol/constants";
+import { now } from "../backoff.ts";
+import type { ToLink } from "../messages.ts";
+import type { Handler, HandlerOptions } from "../types.ts";
+import { currentPlace } from "./describe.ts";
+import { attempt, failure, warn, withinLimit } from "./guard.ts";
+import { fetchOwnPage } from "./new-build.ts";
+
+type Go = Extract<ServerFrame, { t: "go" }>;
+type Run = { abort: AbortController; running: boolean; acknowledged?: () => void };
+
+export type CommandHost = {
+  post(message: ToLink): void;
+  busy<Result>(label: string, work: () => Result): Result;
+  isUnsaved(): boolean;
+  upload(id: string, blob: Blob): Promise<void> | undefined;
+};
+
+function describeError(thrown: unknown): CommandError {
+  const { code, name, message } = Object(thrown);
+  const text = (value: unknown, otherwise: string) =>
+    attempt(() => `${value ?? otherwise}`.slice(0, maxTextLength)) ?? otherwise;
+  return { code: text(typeof code === "string" ? code : name, "Error"), message: text(message ?? thrown, "") };
+}
+
+export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
+  const handlers = new Map<string, { run: Handler } & HandlerOptions>();
+  let runs = new Map<string, Run>();
+  let announcing = false;
+
+  const send = (frame: object, key?: string) => post({ t: "send", text: withinLimit(frame), key });
+
+  function announce(started?: string[]) {
+    const list = Array.from(handlers, ([name, { description, inputSchema }]) => ({ name, description, inputSchema }));
+    if (attempt(() => send({ t: "handlers", handlers: list, started }) ?? true)) return;
+    warn("the handlers' descriptions are too large or are not JSON, so they are left out");
+    send({ t: "handlers", handlers: list.map(({ name }) => ({ name })), started });
+  }
+
+  function announceSoon() {
+    if (announcing) return;
+    announcing = true;
+    queueMicrotask(() => {
+      announcing = false;
+      announce();
+    });
+  }
+
+  function handle(name: string, run: Handler, options?: HandlerOptions) {
+    const handler = { ...options, run };
+    handlers.set(name, handler);
+    announceSoon();
+    return () => {
+      if (handlers.get(name) === handler && handlers.delete(name)) announceSoon();
+    };
+  }
+
+  const whyNot = ({ name, place }: Offer) =>
+    place && place !== currentPlace() ? "moved" : handlers.has(name) ? undefined : "unknown-command";
+
+  /** Passes on the latest progress, a few times a second. */
+  function progressOf(id: string, run: Run) {
+    let sentAt = -Infinity;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    return function report(progress?: unknown) {
+      clearTimeout(timer);
+      const earlyMs = sentAt + progressMs - now();
+      if (earlyMs > 0) timer = setTimeout(report, earlyMs, progress);
+      if (earlyMs > 0 || !run.running) return;
+      sentAt = now();
+      attempt(() => send({ t: "progress", id, progress }));
+    };
+  }
+
+  async function resultOf(go: Go, run: Run): Promise<Partial<CommandResult>> {
+    const { id, name, args, caller } = go;
+    const declined = whyNot(go);
+    if (declined) return { declined };
+    const context = { id, signal: run.abort.signal, progress: progressOf(id, run), caller };
+    const value = await busy(name, () => handlers.get(name)?.run(args, context));
+    if (!(value instanceof Blob)) return { value };
+    if (value.size > maxBlobBytes)
+      throw failure("too-large", `Its result is over the limit maxBlobBytes (${maxBlobBytes})`);
+    await upload(id, value);
+    return { blob: { type: value.type, size: value.size } };
+  }
+
+  async function start(go: Go) {
+    const { id } = go;
+    const ofThisLoad = runs;
+    if (runs.has(id)) return;
+    const run: Run = { abort: new AbortController(), running: true };
+    runs.set(id, run);
+    const finish = (result: object) => ofThisLoad === runs && send({ t: "result", id, ...result }, `result ${id}`);
+    try {
+      finish(await resultOf(go, run));
+    } catch (thrown) {
+      finish({ error: describeError(thrown) });
+    }
+    run.running = false;
+  }
+
+  handle("ping", () => "pong", { description: "Shows that the main thread answers." });
+  handle(
+    "reload",
+    async (_args, { id, signal }) => {
+      const answers = (await fetchOwnPage()) !== undefined;
+      signal.throwIfAborted();
+      if (isUnsaved()) throw failure("unsaved", "The page has unsaved work, so it was not reloaded.");
+      if (!answers) throw failure("site-down", "The page's site does not answer, so it was not reloaded.");
+      const run = runs.get(id) as Run;
+      // Its answer would be lost with the page, so that goes first. The user may type meanwhile.
+      run.acknowledged = () => isUnsaved() || location.reload();
+      return "reloading";
+    },
+    { description: "Reloads the page, unless it has unsaved work or its site does not answer." },
+  );
+
+  return {
+    handle,
+    anyRunning: () => [...runs.values()].some(({ running }) => running),
+    receive(frame: ServerFrame) {
+      if (frame.t === "welcome") announce([...runs.keys()]);
+      if (frame.t === "offer") send({ t: "accept", id: frame.id, declined: whyNot(frame) });
+      if (frame.t === "go") void start(frame);
+      if (frame.t === "abort") runs.get(frame.id)?.abort.abort();
+      if (frame.t !== "settled") return;
+      post({ t: "settled", key: `result ${frame.id}` });
+      runs.get(frame.id)?.acknowledged?.();
+      runs.delete(frame.id);
+    },
+    /** Commands belong to a load, and end with it. */
+    endLoad() {
+      for (const { abort } of runs.values()) abort.abort();
+      runs = new Map();
+    },
+  };
+}

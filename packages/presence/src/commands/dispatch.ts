@@ -1,0 +1,70 @@
+// Moves unsettled commands on. A command is offered, accepted by the main thread, committed as started,
+// and only then told to go. So one that ends before that has not run and never will, whatever any clock says.
+import { returnMs } from "@tabwatch/protocol";
+import { Deadlines } from "../deadlines.ts";
+import { leaderOf } from "../election.ts";
+import type { Room, Tab } from "../model.ts";
+import type { World } from "../world.ts";
+import { bind, settle } from "./ledger.ts";
+import type { Command } from "./model.ts";
+import { expired, isBuiltIn, leaderlessObstacle, type Obstacle, obstacleIn } from "./obstacles.ts";
+
+export const offerOf = ({ id, order, bound }: Command) => ({ id, name: order.name, place: bound?.place ?? null });
+
+/** A result may be waiting behind a restart, so the tab gets the time to return with it. */
+function runsUntil({ resumedAt, stampOffset }: World, { acceptedStamp, deadlineAt }: Command) {
+  return acceptedStamp - stampOffset < resumedAt ? Math.max(deadlineAt, resumedAt + returnMs) : deadlineAt;
+}
+
+export function unknown(world: World, command: Command, reason: string, why: string) {
+  const because = `It started in tab ${command.bound?.tab}, and then ${why}. It may have taken effect, and is never run again.`;
+  settle(world, command, { outcome: "unknown", reason, because });
+}
+
+/** Settles a command that has not started if it never will. Otherwise says whether it is free to start. */
+export function clear(world: World, command: Command, obstacle: Obstacle | null, deadlines: Deadlines) {
+  if (typeof obstacle === "string") command.waitsFor = obstacle;
+  if (obstacle && typeof obstacle !== "string") settle(world, command, obstacle);
+  else if (deadlines.passed(command.deadlineAt)) settle(world, command, expired(command));
+  else world.timers.set(command.timer, deadlines.next);
+  return !obstacle && !command.ending;
+}
+
+function follow(world: World, tab: Tab, command: Command) {
+  const deadlines = new Deadlines(world.now);
+  if (tab.load.id !== command.startedIn) unknown(world, command, "load-ended", "its page was replaced");
+  else if (tab.verdict.gone) unknown(world, command, "load-ended", `the tab was ${tab.verdict.state}`);
+  else if (deadlines.passed(runsUntil(world, command))) unknown(world, command, "expired", "its deadline passed");
+  else world.timers.set(command.timer, deadlines.next);
+}
+
+export function dispatchTab(world: World, tab: Tab) {
+  let behind = false;
+  for (const command of tab.commands) {
+    if (command.startedIn) {
+      follow(world, tab, command);
+      continue;
+    }
+    const deadlines = new Deadlines(world.now);
+    // Built-ins pass the queue, which may be waiting for a page that is not ready.
+    const queued = behind && !isBuiltIn(command) ? `It is behind another command for tab ${tab.id}.` : null;
+    if (!clear(world, command, obstacleIn(tab, command, deadlines) ?? queued, deadlines)) {
+      command.offeredOn = null;
+      behind ||= !command.ending;
+    } else if (tab.socket && command.offeredOn !== tab.socket.id) {
+      command.offeredOn = tab.socket.id;
+      command.waitsFor = `The main thread of tab ${tab.id} has not taken it up.`;
+      world.reply(tab, { t: "offer", ...offerOf(command) });
+    }
+  }
+}
+
+export function dispatchRoom(world: World, room: Room) {
+  const leader = leaderOf(room);
+  if (leader) {
+    for (const command of room.unbound) bind(world, command, leader);
+    return;
+  }
+  const obstacle = leaderlessObstacle(room);
+  for (const command of room.unbound) clear(world, command, obstacle(command), new Deadlines(world.now));
+}

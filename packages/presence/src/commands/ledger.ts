@@ -1,0 +1,89 @@
+// Keeps commands in memory, in the journal, and in their tab's queue.
+import { lingerMs } from "@tabwatch/protocol";
+import { newSlot } from "../heap.ts";
+import type { Tab } from "../model.ts";
+import { useRoom } from "../records.ts";
+import type { World } from "../world.ts";
+import { type Command, type CommandRecord, type Ending, viewCommand } from "./model.ts";
+
+export const tabOfCommand = ({ home, bound }: Command) => (bound ? home.tabs.get(bound.tab) : undefined);
+
+/** Has the reconciler look at the command again. */
+export function touch(world: World, command: Command) {
+  const tab = tabOfCommand(command);
+  if (tab) world.touchedTabs.add(tab);
+  else world.touchedRooms.add(command.home);
+}
+
+/** Forgets something that is settled, once it has surely been committed. */
+export function linger(world: World, forget: () => void) {
+  const timer = newSlot(() => {
+    if (world.paused || world.now < world.resumedAt + lingerMs) world.timers.set(timer, world.now + lingerMs);
+    else forget();
+  });
+  world.timers.set(timer, world.now + lingerMs);
+  return timer;
+}
+
+function lingerCommand(world: World, command: Command) {
+  world.timers.set(command.timer, Infinity);
+  command.timer = linger(world, () => {
+    command.home.commands.delete(command.id);
+    world.touchedRooms.add(command.home);
+  });
+}
+
+export function addCommand(world: World, { deadlineStamp, ...record }: CommandRecord) {
+  const command: Command = {
+    ...record,
+    home: useRoom(world, record.room),
+    deadlineAt: deadlineStamp - world.stampOffset,
+    offeredOn: null,
+    waitsFor: "",
+    timer: newSlot(() => touch(world, command)),
+  };
+  command.home.commands.set(command.id, command);
+  if (command.ending) {
+    lingerCommand(world, command);
+  } else {
+    (tabOfCommand(command)?.commands ?? command.home.unbound).add(command);
+    touch(world, command);
+  }
+  return command;
+}
+
+export function bind(world: World, command: Command, tab: Tab) {
+  command.bound = { tab: tab.id, place: tab.load.place };
+  command.home.unbound.delete(command);
+  tab.commands.add(command);
+  world.changes.commands.add(command);
+  touch(world, command);
+}
+
+export function settle(world: World, command: Command, ending: Ending) {
+  const { room, id, order, bound } = command;
+  const revised = command.ending && { from: command.ending.outcome };
+  command.ending = ending;
+  command.order = { ...order, args: undefined };
+  command.home.unbound.delete(command);
+  tabOfCommand(command)?.commands.delete(command);
+  touch(world, command);
+  lingerCommand(world, command);
+  world.changes.commands.add(command);
+  world.changes.settled.push(viewCommand(command));
+  const { outcome, reason = null, because } = ending;
+  world.journal("command-settled", room, bound?.tab ?? null, {
+    id,
+    name: order.name,
+    outcome,
+    reason,
+    because,
+    ...revised,
+  });
+}
+
+export function commandRecord(world: World, command: Command): CommandRecord {
+  const { room, id, order, acceptedStamp, bound, startedIn, cancelled, progress, ending } = command;
+  const deadlineStamp = Math.round(command.deadlineAt + world.stampOffset);
+  return { room, id, order, acceptedStamp, deadlineStamp, bound, startedIn, cancelled, progress, ending };
+}

@@ -1,0 +1,93 @@
+// Why a command that has not started cannot start now, or never will.
+import { beatSlackMs, builtIns, fastBeatMs, registerMs, type TabState } from "@tabwatch/protocol";
+import type { Deadlines } from "../deadlines.ts";
+import { mayLead } from "../election.ts";
+import { span } from "../explain.ts";
+import type { Room, Tab } from "../model.ts";
+import { isTroubled } from "../verdict.ts";
+import type { Command, Ending } from "./model.ts";
+
+/** An ending, or a sentence that says what it waits for. */
+export type Obstacle = Ending | string;
+
+export const refused = (reason: string, because: string): Ending => ({ outcome: "refused", reason, because });
+const stale = (reason: string, because: string): Ending => ({ outcome: "stale", reason, because });
+
+export const moved = (tab: string) =>
+  stale("path", `Tab ${tab} moved to another path before the command started. Send it again if it still applies.`);
+
+export const noHandler = ({ order }: Command, { id, load }: Tab) =>
+  refused(
+    "unknown-command",
+    `Tab ${id} has no handler for "${order.name}". It has: ${load.handlers.map(({ name }) => name).join(", ") || "none"}.`,
+  );
+
+export const expired = ({ order, waitsFor }: Command) =>
+  refused("expired", `It could not start within ${span(order.timeoutMs)}. ${waitsFor} Raise timeoutMs to wait longer.`);
+
+const remedies: Partial<Record<TabState, string>> = {
+  hung: "Wait for its main thread, or reload it by hand",
+  suspended: "Bring it to the front",
+  unreachable: "Check its network, and that its machine is awake",
+  unresponsive: 'Send it the command "reload"',
+};
+
+export const isBuiltIn = ({ order }: Command) => builtIns.includes(order.name);
+
+export function termMismatch({ order, home }: Command) {
+  if (order.term === undefined || order.term === home.term) return null;
+  return stale("term", `It was for term ${order.term}, and the room is in term ${home.term}. Read the room again.`);
+}
+
+/** Whether the tab is no longer what the caller meant. */
+function mismatch(command: Command, tab: Tab) {
+  const { order, bound, home } = command;
+  if (order.tab === undefined && home.leader !== tab.id) {
+    return stale("lead", `Tab ${tab.id} lost the lead before the command started. Send it again under a new id.`);
+  }
+  if (order.user !== undefined && order.user !== tab.grant.user) {
+    return stale("user", `It was for user ${order.user}, and tab ${tab.id} is not that user's.`);
+  }
+  if (order.load !== undefined && order.load !== tab.load.id) {
+    return stale("load", `It was for load ${order.load}, and tab ${tab.id} is in another. Read the tab again.`);
+  }
+  return termMismatch(command) ?? (bound?.place && bound.place !== tab.load.place ? moved(tab.id) : null);
+}
+
+/** Null if the command can be offered to its tab now. */
+export function obstacleIn(tab: Tab, command: Command, deadlines: Deadlines): Obstacle | null {
+  const { verdict, load, socket } = tab;
+  const wrong = mismatch(command, tab);
+  if (wrong) return wrong;
+
+  const standing = `Tab ${tab.id} is ${verdict.state}. ${verdict.because}`;
+  const builtIn = isBuiltIn(command);
+  if (verdict.gone || (isTroubled(verdict.state) && !(builtIn && verdict.state === "unresponsive"))) {
+    const remedy = (!verdict.gone && remedies[verdict.state]) || "Open the page again";
+    return command.order.wait ? standing : refused(verdict.state, `${standing} ${remedy}, or send it with wait.`);
+  }
+  if (!mayLead(tab)) return refused("no-tab", `Tab ${tab.id} takes no commands: its token needs "lead" in can.`);
+  if (load.departure || !(load.ready || builtIn)) return standing;
+  if (!socket) return `Tab ${tab.id} is reconnecting.`;
+
+  if (!load.handlers.some(({ name }) => name === command.order.name)) {
+    // A heavy boot registers its handlers as it ends, just after it connects or turns ready.
+    const since = Math.max(socket.openedAt + fastBeatMs, tab.changedAt + beatSlackMs, load.arrivedAt + registerMs);
+    const blocked = load.lagMs >= beatSlackMs && !socket.synced;
+    return !blocked && deadlines.passed(since) ? noHandler(command, tab) : `Tab ${tab.id} has no handler for it yet.`;
+  }
+  return socket.synced ? null : `Tab ${tab.id} is connecting.`;
+}
+
+/** For a room with no leader. It waits for a tab that is on its way to being eligible. */
+export function leaderlessObstacle(room: Room): (command: Command) => Obstacle {
+  const candidates = [...room.tabs.values()].filter((tab) => mayLead(tab) && !tab.verdict.gone);
+  const coming = candidates.find((tab) => !isTroubled(tab.verdict.state));
+  const named = coming ?? candidates[0];
+  const standing = named
+    ? `Room ${room.name} has no leader, and tab ${named.id} is ${named.verdict.state}.`
+    : `Room ${room.name} has no tab that can lead.`;
+  return (command) =>
+    termMismatch(command) ??
+    (coming || command.order.wait ? standing : refused("no-tab", `${standing} Open the page, or send it with wait.`));
+}

@@ -1,0 +1,86 @@
+// What callers ask: to run a command, to cancel one, or to run one in many tabs.
+import { maxPendingCommands, prefixCovers } from "@tabwatch/protocol";
+import { leaderOf, mayLead } from "../election.ts";
+import type { Denial, Tab } from "../model.ts";
+import { useRoom } from "../records.ts";
+import type { World } from "../world.ts";
+import { unknown } from "./dispatch.ts";
+import { addCommand, bind, linger, settle, tabOfCommand } from "./ledger.ts";
+import type { BroadcastRecord, Order } from "./model.ts";
+import { refused } from "./obstacles.ts";
+
+export type Selector = {
+  /** The caller's own prefix. */
+  within: string | null;
+  room?: string | undefined;
+  prefix?: string | undefined;
+  labels?: Record<string, string> | undefined;
+};
+
+const idTaken: Denial = { code: "conflict", message: "This id was used for another request. Choose a new id." };
+
+function open(world: World, room: string, id: string, order: Order, tab: Tab | undefined) {
+  const acceptedStamp = world.uniqueStamp();
+  const deadlineStamp = world.now + world.stampOffset + order.timeoutMs;
+  const unstarted = { bound: null, startedIn: null, cancelled: false, ending: null };
+  const command = addCommand(world, { room, id, order, acceptedStamp, deadlineStamp, ...unstarted });
+  world.changes.commands.add(command);
+  if (tab) bind(world, command, tab);
+  else if (order.tab) settle(world, command, refused("no-tab", `Room ${room} has no tab ${order.tab}. List its tabs.`));
+}
+
+export function submit(world: World, name: string, id: string, order: Order): Denial | null {
+  const room = useRoom(world, name);
+  const known = room.commands.get(id);
+  if (known) return known.order.fingerprint === order.fingerprint ? null : idTaken;
+
+  const tab = order.tab === undefined ? leaderOf(room) : room.tabs.get(order.tab);
+  if ((tab?.commands ?? room.unbound).size >= maxPendingCommands) {
+    return { code: "over-limit", message: `The tab is over the limit maxPendingCommands (${maxPendingCommands}).` };
+  }
+  open(world, name, id, order, tab);
+  return null;
+}
+
+export function cancel(world: World, room: string, id: string) {
+  const command = world.rooms.get(room)?.commands.get(id);
+  // One whose deadline has passed may still be running.
+  if (!command || command.cancelled || (command.ending && command.ending.outcome !== "unknown")) return;
+  command.cancelled = true;
+  if (!command.startedIn) return settle(world, command, refused("cancelled", "It was cancelled before it started."));
+  world.changes.commands.add(command);
+  if (!command.ending) unknown(world, command, "cancelled", "it was cancelled");
+  const tab = tabOfCommand(command);
+  if (tab?.load.id === command.startedIn) world.tell(tab, { t: "abort", id });
+}
+
+export function keepBroadcast(world: World, record: BroadcastRecord) {
+  world.broadcasts.set(record.key, record);
+  linger(world, () => world.broadcasts.delete(record.key));
+}
+
+function* matchingTabs(world: World, { within, room, prefix, labels = {} }: Selector) {
+  const wanted = Object.entries(labels);
+  for (const home of room === undefined ? world.rooms.values() : [world.rooms.get(room)]) {
+    if (!home || !prefixCovers(within, home.name) || !prefixCovers(prefix ?? null, home.name)) continue;
+    for (const tab of home.tabs.values()) {
+      if (!tab.verdict.gone && mayLead(tab) && wanted.every(([name, value]) => tab.load.labels[name] === value))
+        yield tab;
+    }
+  }
+}
+
+/** The tabs are chosen once: the same `key` again gives the same commands. */
+export function broadcast(world: World, key: string, selector: Selector, order: Order): BroadcastRecord | Denial {
+  const known = world.broadcasts.get(key);
+  if (known) return known.fingerprint === order.fingerprint ? known : idTaken;
+  const commands = Array.from(matchingTabs(world, selector), (tab) => {
+    const id = `${key}:${tab.id}`;
+    open(world, tab.room, id, { ...order, tab: tab.id }, tab);
+    return { room: tab.room, id };
+  });
+  const record = { key, fingerprint: order.fingerprint, stamp: world.stamp, commands };
+  keepBroadcast(world, record);
+  world.changes.broadcasts.push(record);
+  return record;
+}

@@ -1,0 +1,70 @@
+// The shapes of commands in the HTTP API.
+import { z } from "zod";
+import { commandError } from "./frames.ts";
+import { labels, name, roomName, userId, uuid } from "./text.ts";
+import { defaultTimeoutMs, maxTimeoutMs, pendingAfterMs } from "./timings.ts";
+
+export const outcomes = ["pending", "answered", "failed", "refused", "stale", "unknown"] as const;
+export type Outcome = (typeof outcomes)[number];
+
+export const commandId = z
+  .string()
+  .trim()
+  .regex(/^(?!\.+$)[!-~]{1,128}$/, "must be 1-128 printable ASCII characters with no spaces");
+
+const common = {
+  name: z.string().trim().pipe(name),
+  args: z.unknown().optional(),
+  /** The same id gives the same outcome, and never a second run. */
+  id: commandId.optional(),
+  timeoutMs: z
+    .int()
+    .positive()
+    .max(maxTimeoutMs, `is over the limit maxTimeoutMs (${maxTimeoutMs})`)
+    .default(defaultTimeoutMs),
+  /** Wait for a tab that can run it, in place of being refused at once. */
+  wait: z.boolean().default(false),
+  /** Answer `pending` at once. */
+  async: z.boolean().default(false),
+};
+
+export const commandRequest = z.strictObject({
+  ...common,
+  tab: uuid.optional(),
+  term: z.int().nonnegative().optional(),
+  user: userId.optional(),
+  load: uuid.optional(),
+});
+export type CommandRequest = z.input<typeof commandRequest>;
+
+export const broadcastRequest = z
+  .strictObject({ ...common, room: roomName.optional(), prefix: roomName.optional(), labels: labels.optional() })
+  .refine(
+    ({ room, prefix, labels }) => room ?? prefix ?? Object.keys(labels ?? {}).length,
+    "a broadcast needs a selector: room, prefix or labels",
+  );
+export type BroadcastRequest = z.input<typeof broadcastRequest>;
+
+export const commandQuery = z.object({
+  /** Waits this long for an outcome that is still pending. */
+  waitMs: z.coerce.number().int().min(0).max(pendingAfterMs).default(0),
+});
+
+export const commandView = z.object({
+  id: z.string(),
+  room: z.string(),
+  name: z.string(),
+  outcome: z.enum(outcomes),
+  tab: z.string().nullable(),
+  /** For a `Blob`, `{type, size, url}`. */
+  value: z.unknown().optional(),
+  blob: z.literal(true).optional(),
+  error: commandError.optional(),
+  reason: z.string().optional(),
+  progress: z.unknown().optional(),
+  because: z.string(),
+});
+export type CommandView = z.output<typeof commandView>;
+
+export const broadcastView = z.object({ id: z.string(), results: z.array(commandView) });
+export type BroadcastView = z.output<typeof broadcastView>;
