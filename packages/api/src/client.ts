@@ -11,6 +11,7 @@ import type {
   TabView,
   TokenRequest,
 } from "@tabwatch/protocol";
+import { commandMethods } from "./commands.ts";
 import { type FeedOptions, feed } from "./feed.ts";
 import type { EventsQuery, FeedQuery, PageQuery, RoomsQuery, TabsQuery } from "./queries.ts";
 import { type Cancellable, type ClientOptions, path, type Query, Transport } from "./transport.ts";
@@ -20,7 +21,7 @@ export type KeysPage = { keys: KeyView[]; next: string | null };
 export type Credential = { ticket: string } | { key: string };
 export type Client = ReturnType<typeof createClient>;
 
-/** One method for each route. None repeats its request, except `feed`. */
+/** One method for each route. Only `feed`, `runCommand`, `awaitCommand` and `broadcast` repeat their requests. */
 export function createClient(options: ClientOptions) {
   const transport = new Transport(options);
   const get = <Answer>(route: string, query: Query, call?: Cancellable) =>
@@ -52,6 +53,8 @@ export function createClient(options: ClientOptions) {
       get<RoomTabsPage>(path`rooms/${room}/tabs`, query, call),
     getTab: (room: string, id: string, call?: Cancellable) => get<TabView>(path`rooms/${room}/tabs/${id}`, {}, call),
     listTabs: (query: TabsQuery = {}, call?: Cancellable) => get<TabsPage>("tabs", query, call),
+
+    ...commandMethods(transport),
 
     listEvents: (query: EventsQuery = {}, call?: Cancellable) => get<EventsPage>("events", query, call),
     /** Events in order, each once, through restarts and outages. It ends with its signal, and throws if refused. */

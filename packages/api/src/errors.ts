@@ -33,5 +33,18 @@ export class UnreachableError extends TabwatchError {
   }
 }
 
+/** The server stayed away, so the command may or may not have run. Sending it again under this `id` is safe. */
+export class InterruptedError extends TabwatchError {
+  override readonly name = "InterruptedError";
+  readonly code = "interrupted";
+  readonly transient = false;
+  readonly id: string;
+
+  constructor(id: string, cause: TabwatchError) {
+    super(`${cause.message}. To learn what became of the command, send it again with the id ${id}`, { cause });
+    this.id = id;
+  }
+}
+
 export const isTransient = (error: unknown): error is TabwatchError =>
   error instanceof TabwatchError && error.transient;

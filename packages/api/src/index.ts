@@ -1,8 +1,14 @@
 export type {
+  BroadcastRequest,
+  BroadcastView,
+  CommandRequest,
+  CommandView,
   EventKind,
   EventsPage,
   EventView,
+  HandlerInfo,
   KeyView,
+  Outcome,
   Policy,
   Role,
   RoomsPage,
@@ -15,10 +21,12 @@ export type {
   TokenRequest,
 } from "@tabwatch/protocol";
 export { type Client, type Credential, createClient, type KeyRequest, type KeysPage } from "./client.ts";
-export { ApiError, isTransient, TabwatchError, UnreachableError } from "./errors.ts";
+export type { RunOptions } from "./commands.ts";
+export { ApiError, InterruptedError, isTransient, TabwatchError, UnreachableError } from "./errors.ts";
 export type { FeedItem, FeedOptions } from "./feed.ts";
 export { pages } from "./paging.ts";
 export type * from "./queries.ts";
 export { type RetryOptions, retrying } from "./retry.ts";
+export { signToken } from "./tokens.ts";
 export type { Cancellable, ClientOptions } from "./transport.ts";
 export { type Picture, type WatchOptions, watch } from "./watch.ts";

@@ -14,7 +14,12 @@ export type ClientOptions = {
 
 export type Cancellable = { signal?: AbortSignal };
 export type Query = Record<string, string | number | undefined>;
-type RequestOptions = Cancellable & { query?: Query; body?: unknown; accept?: string };
+type RequestOptions = Cancellable & {
+  query?: Query;
+  body?: unknown;
+  accept?: string /** How long the server may hold the request, beyond the usual. */;
+  waitMs?: number;
+};
 
 function parseBase(address: string | URL): URL {
   const text = String(address).trim();
@@ -46,7 +51,7 @@ export class Transport {
 
   async json<Answer>(method: string, route: string, options: RequestOptions = {}): Promise<Answer> {
     const body = options.body === undefined ? undefined : JSON.stringify(options.body);
-    const deadline = AbortSignal.timeout(this.timeoutMs);
+    const deadline = AbortSignal.timeout(this.timeoutMs + (options.waitMs ?? 0));
     const signal = options.signal ? AbortSignal.any([options.signal, deadline]) : deadline;
     try {
       const response = await this.open(method, route, { ...options, body, signal });
@@ -64,7 +69,8 @@ export class Transport {
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     const headers = { accept, ...this.#headers(), ...(body && { "content-type": "application/json" }) };
     const response = await fetch(url, { method, headers, body, signal, cache: "no-store" });
-    const expected = response.status === 204 || response.headers.get("content-type")?.startsWith(accept);
+    const expected =
+      response.status === 204 || accept === "*/*" || response.headers.get("content-type")?.startsWith(accept);
     if (response.ok && expected) return response;
     throw await this.#errorIn(response);
   }

@@ -12,3 +12,7 @@ export const prefixCovers = (prefix: string | null, room: string) =>
 
 /** Carries the secret that lets the dashboard's cookie change anything. */
 export const proofHeader = "x-tabwatch-proof";
+
+export const abilities = ["lead", "emit", "peers", "managed"] as const;
+export const defaultAbilities: (typeof abilities)[number][] = ["lead", "emit"];
+export const defaultTokenSeconds = 86_400;

@@ -1,6 +1,6 @@
 // The shapes of the HTTP API.
 import { z } from "zod";
-import { roles } from "./access.ts";
+import { abilities, defaultAbilities, defaultTokenSeconds, roles } from "./access.ts";
 import { censusSample, handlerInfo, pageError, visibility } from "./frames.ts";
 import { defaultPageSize, maxPageSize } from "./limits.ts";
 import { roomName, storableText, trimmedName, userId, uuid } from "./text.ts";
@@ -25,9 +25,6 @@ export const tabStates = [
   "present",
 ] as const;
 export type TabState = (typeof tabStates)[number];
-
-export const abilities = ["lead", "emit", "peers", "managed"] as const;
-export type Ability = (typeof abilities)[number];
 
 export const tabView = z.object({
   id: z.string(),
@@ -175,9 +172,9 @@ const origin = z.string().transform((text, context) => {
 
 export const tokenRequest = z.strictObject({
   user: userId.nullish(),
-  can: z.array(word(abilities)).default(["lead", "emit"]),
+  can: z.array(word(abilities)).default(defaultAbilities),
   origins: z.array(origin).min(1).optional(),
-  ttlSeconds: ttlSeconds.nullable().default(86_400),
+  ttlSeconds: ttlSeconds.nullable().default(defaultTokenSeconds),
 });
 export type TokenRequest = z.input<typeof tokenRequest>;
 

@@ -1,3 +1,4 @@
+import { signToken } from "@tabwatch/api";
 import type { Grant } from "@tabwatch/presence";
 import {
   BadInput,
@@ -6,11 +7,10 @@ import {
   parseAs,
   parseJson,
   type TokenClaims,
+  type TokenRequest,
   tokenClaims,
-  type tokenRequest,
 } from "@tabwatch/protocol";
-import { compactVerify, errors, SignJWT } from "jose";
-import type { z } from "zod";
+import { compactVerify, errors } from "jose";
 import type { Database } from "../db/database.ts";
 import { secrets } from "../db/schema.ts";
 import { newSecret } from "./secrets.ts";
@@ -27,14 +27,17 @@ export class TokenError extends Error {
 const invalid = (why: string) => new TokenError(closeInvalidToken, `invalid token: ${why}`);
 
 const hmacKey = (secret: string) =>
-  crypto.subtle.importKey("raw", Buffer.from(secret), { name: "HMAC", hash: "SHA-256" }, false, ["sign", "verify"]);
+  crypto.subtle.importKey("raw", Buffer.from(secret), { name: "HMAC", hash: "SHA-256" }, false, ["verify"]);
 
 /** A client that sends no Origin is no browser, and could send any. */
 const allowsOrigin = ({ origins }: TokenClaims, origin: string | null) =>
   !origins || origin === null || origins.includes(origin) || origins.includes(`${origin.replace(/:\d+$/, "")}:*`);
 
 export class Tokens {
-  private constructor(private readonly keys: [own: CryptoKey, ...others: CryptoKey[]]) {}
+  private constructor(
+    private readonly ownSecret: string,
+    private readonly keys: CryptoKey[],
+  ) {}
 
   static async open(database: Database, otherSecrets: string[]) {
     const [own] = await database.run((db) =>
@@ -45,17 +48,11 @@ export class Tokens {
         .returning(),
     );
     const { value } = own as { value: string };
-    return new Tokens([await hmacKey(value), ...(await Promise.all(otherSecrets.map(hmacKey)))]);
+    return new Tokens(value, await Promise.all([value, ...otherSecrets].map(hmacKey)));
   }
 
-  async mint(room: string, { user, can, origins, ttlSeconds }: z.output<typeof tokenRequest>) {
-    const id = crypto.randomUUID();
-    const now = Date.now();
-    const iat = Math.floor(now / 1000);
-    const exp = ttlSeconds === null ? undefined : iat + ttlSeconds;
-    const claims = { room, sub: user ?? undefined, can, origins, jti: id, iat, iat_ms: now, exp };
-    const token = await new SignJWT(claims).setProtectedHeader({ alg: "HS256", typ: "JWT" }).sign(this.keys[0]);
-    return { id, token };
+  mint(room: string, request: TokenRequest) {
+    return signToken(this.ownSecret, room, request);
   }
 
   async #claims(token: string) {

@@ -1,0 +1,93 @@
+import type { BroadcastRequest, BroadcastView, CommandRequest, CommandView } from "@tabwatch/protocol";
+import { pendingAfterMs, progressMs } from "@tabwatch/protocol/constants";
+import { InterruptedError } from "./errors.ts";
+import { type RetryOptions, retrying } from "./retry.ts";
+import { type Cancellable, path, type Transport } from "./transport.ts";
+
+export type RunOptions = RetryOptions & {
+  /** How long the server may be away before this throws an `InterruptedError`. The default is 60 s. */
+  patienceMs?: number;
+  /** Called with the pending command whenever its `progress` or `because` changes. */
+  onProgress?: (command: CommandView) => void;
+};
+
+/** Repeats a request that is safe to repeat because it carries `id`. Aborting the signal cancels no command. */
+function patiently<Answer>(id: string, request: () => Promise<Answer>, options: RunOptions) {
+  const { signal, onRetry, patienceMs = 60_000 } = options;
+  let giveUpAt: number | undefined;
+  return retrying(request, {
+    signal,
+    onRetry(error) {
+      giveUpAt ??= performance.now() + patienceMs;
+      if (performance.now() >= giveUpAt) throw new InterruptedError(id, error);
+      onRetry?.(error);
+    },
+  });
+}
+
+export function commandMethods(transport: Transport) {
+  const post = <Answer>(route: string, body: object, call?: Cancellable) =>
+    transport.json<Answer>("POST", route, { body, signal: call?.signal, waitMs: pendingAfterMs });
+
+  /** One request, which may answer `pending`. */
+  const sendCommand = (room: string, request: CommandRequest, call?: Cancellable) =>
+    post<CommandView>(path`rooms/${room}/commands`, request, call);
+
+  /** With `waitMs`, waits up to that long (at most 25 s) for an outcome that is still pending. */
+  const getCommand = (room: string, id: string, { waitMs, signal }: Cancellable & { waitMs?: number } = {}) =>
+    transport.json<CommandView>("GET", path`rooms/${room}/commands/${id}`, { query: { waitMs }, waitMs, signal });
+
+  /** Resolves once the command is settled, through restarts. */
+  async function awaitCommand(room: string, id: string, options: RunOptions = {}) {
+    const { signal, onProgress } = options;
+    const waitMs = onProgress ? progressMs : pendingAfterMs;
+    for (let shown = ""; ; ) {
+      const command = await patiently(id, () => getCommand(room, id, { waitMs, signal }), options);
+      if (command.outcome !== "pending") return command;
+      const gist = JSON.stringify([command.progress, command.because]);
+      if (gist !== shown) onProgress?.(command);
+      shown = gist;
+    }
+  }
+
+  return {
+    sendCommand,
+    getCommand,
+    awaitCommand,
+
+    /** Resolves to any outcome but `pending` (unless `async` is set). It resends under one id, so nothing runs twice. */
+    async runCommand(room: string, request: CommandRequest, options: RunOptions = {}) {
+      const { id = crypto.randomUUID() } = request;
+      const body = { ...request, id, async: request.async || options.onProgress !== undefined };
+      const command = await patiently(id, () => sendCommand(room, body, options), options);
+      return command.outcome !== "pending" || request.async ? command : awaitCommand(room, command.id, options);
+    },
+
+    /** Runs a command in every matching tab, and resolves as `runCommand` does. */
+    async broadcast(request: BroadcastRequest, options: Omit<RunOptions, "onProgress"> = {}) {
+      const { id = crypto.randomUUID() } = request;
+      for (;;) {
+        const answer = await patiently(
+          id,
+          () => post<BroadcastView>("broadcasts", { ...request, id }, options),
+          options,
+        );
+        if (request.async || answer.results.every(({ outcome }) => outcome !== "pending")) return answer;
+      }
+    },
+
+    cancelCommand: (room: string, id: string, call?: Cancellable) =>
+      transport.json<CommandView>("DELETE", path`rooms/${room}/commands/${id}`, { signal: call?.signal }),
+
+    /** An answered command's `Blob`, or else its value as JSON. */
+    async getCommandResult(room: string, id: string, call?: Cancellable) {
+      const route = path`rooms/${room}/commands/${id}/result`;
+      try {
+        return await (await transport.open("GET", route, { accept: "*/*", signal: call?.signal })).blob();
+      } catch (error) {
+        call?.signal?.throwIfAborted();
+        throw transport.explain(error, false);
+      }
+    },
+  };
+}
