@@ -22,7 +22,14 @@ const standIn = `
   }`;
 
 beforeAll(() => {
-  for (const path of ["package.json", "bunfig.toml", "tsconfig.json", "apps/cli", "apps/server/src/start-error.ts"]) {
+  for (const path of [
+    "package.json",
+    "bunfig.toml",
+    "tsconfig.json",
+    "apps/cli",
+    "packages",
+    "apps/server/src/start-error.ts",
+  ]) {
     cpSync(join(root, path), join(installed, path), { recursive: true });
   }
   writeFileSync(join(installed, "apps/server/src/serve.ts"), standIn);

@@ -1,9 +1,11 @@
-import { type ApiErrorBody, BadInput, refusalHeader } from "@tabwatch/protocol";
+import { type ApiErrorBody, BadInput, refusalHeader, versionHeader } from "@tabwatch/protocol";
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
+import { version } from "../../../package.json";
 import { ApiError } from "./api-error.ts";
 import { DatabaseError } from "./db/database.ts";
 import { log } from "./log.ts";
+import { mcpRoutes } from "./mcp/routes.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { credentialRoutes } from "./routes/credentials.ts";
 import { eventRoutes } from "./routes/events.ts";
@@ -22,6 +24,7 @@ export const routes = [
   ...eventRoutes,
   ...credentialRoutes,
   ...sessionRoutes,
+  ...mcpRoutes,
 ];
 
 function asApiError(error: unknown) {
@@ -49,6 +52,7 @@ export function createApp(runtime: Runtime) {
   app.use("/api/*", (c, next) => {
     c.header("cache-control", "no-store");
     c.header("x-content-type-options", "nosniff");
+    c.header(versionHeader, version);
     return next();
   });
   app.get("/api/health/live", (c) => c.text("live"));

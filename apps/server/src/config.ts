@@ -1,9 +1,9 @@
-import { homedir } from "node:os";
-import { isAbsolute, join, resolve } from "node:path";
+import { absolutePath, type Env, readDataDir } from "@tabwatch/api/data-dir";
+import { defaultHost, defaultPort } from "@tabwatch/protocol";
 import { z } from "zod";
 import { StartError } from "./start-error.ts";
 
-export type Env = Record<string, string | undefined>;
+export type { Env };
 
 export type Config = {
   port: number;
@@ -62,8 +62,8 @@ const secretList = z
   );
 
 const settings = z.object({
-  PORT: port.default(7420),
-  HOST: host.default("127.0.0.1"),
+  PORT: port.default(defaultPort),
+  HOST: host.default(defaultHost),
   DATABASE_URL: databaseUrl.optional(),
   TABWATCH_PG_BIN: z.string().optional(),
   TABWATCH_ADMIN_KEY: adminKey.optional(),
@@ -93,18 +93,4 @@ export function readConfig(env: Env): Config {
     takeover: data.TABWATCH_TAKEOVER,
     advertiseUrl: data.TABWATCH_ADVERTISE_URL ?? null,
   };
-}
-
-/** Apart from readConfig, so that a client can find the data directory whatever else its environment holds. */
-export function readDataDir(env: Env): string {
-  const chosen = env.TABWATCH_DATA_DIR?.trim();
-  if (chosen) return absolutePath(chosen, env);
-  if (env.XDG_STATE_HOME && isAbsolute(env.XDG_STATE_HOME)) return join(env.XDG_STATE_HOME, "tabwatch");
-  // PostgreSQL runs as another user then, who could not run programs installed under root's home.
-  if (process.getuid?.() === 0) return "/var/lib/tabwatch";
-  return absolutePath("~/.local/state/tabwatch", env);
-}
-
-function absolutePath(path: string, env: Env): string {
-  return resolve(path.replace(/^~(?=\/|$)/, () => env.HOME || homedir()));
 }

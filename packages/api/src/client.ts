@@ -22,7 +22,7 @@ export type Credential = { ticket: string } | { key: string };
 export type Client = ReturnType<typeof createClient>;
 
 /** One method for each route. Only `feed`, `runCommand`, `awaitCommand` and `broadcast` repeat their requests. */
-export function createClient(options: ClientOptions) {
+export function createClient(options: ClientOptions = {}) {
   const transport = new Transport(options);
   const get = <Answer>(route: string, query: Query, call?: Cancellable) =>
     transport.json<Answer>("GET", route, { query, signal: call?.signal });
@@ -33,6 +33,9 @@ export function createClient(options: ClientOptions) {
   };
 
   return {
+    /** The address that it calls. */
+    url: transport.url,
+
     /** The role and prefix of this client's key or cookie. */
     getSession: (call?: Cancellable) => get<SessionView>("session", {}, call),
     /** Sets a browser's cookie. */

@@ -1,15 +1,16 @@
 import type { ApiErrorBody } from "@tabwatch/protocol";
+import { versionHeader } from "@tabwatch/protocol/constants";
+import { findServer } from "#settings";
+import type { GivenAddress } from "./address.ts";
 import { ApiError, TabwatchError, UnreachableError } from "./errors.ts";
 
-export type ClientOptions = {
-  /** The server's address, with its path prefix if it has one. */
-  url: string | URL;
-  /** Without one, a browser's sign-in cookie is used. */
-  key?: string;
+export type ClientOptions = GivenAddress & {
   /** Further headers, read for each request. */
   headers?: () => Record<string, string>;
   /** How long an answer may take. The default is 10 s. */
   timeoutMs?: number;
+  /** Called with the server's version when it is first heard, and whenever it changes. */
+  onVersion?: (version: string) => void;
 };
 
 export type Cancellable = { signal?: AbortSignal };
@@ -17,16 +18,10 @@ export type Query = Record<string, string | number | undefined>;
 type RequestOptions = Cancellable & {
   query?: Query;
   body?: unknown;
-  accept?: string /** How long the server may hold the request, beyond the usual. */;
+  accept?: string;
+  /** How long the server may hold the request, beyond the usual. */
   waitMs?: number;
 };
-
-function parseBase(address: string | URL): URL {
-  const text = String(address).trim();
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol)) throw new TypeError(`url must start with http:// or https://: ${text}`);
-  return new URL(`${url.origin}${url.pathname.replace(/\/+$/, "")}/api/`);
-}
 
 /** Fills in a route. A URL would resolve `.` and `..` to another route, so they are refused. */
 export function path(parts: TemplateStringsArray, ...names: string[]): string {
@@ -37,12 +32,18 @@ export function path(parts: TemplateStringsArray, ...names: string[]): string {
 
 /** Turns requests into answers or typed errors. */
 export class Transport {
+  readonly url: string;
   readonly base: URL;
   readonly timeoutMs: number;
   readonly #headers: () => Record<string, string>;
+  readonly #onVersion: ClientOptions["onVersion"];
+  #version: string | undefined;
 
-  constructor({ url, key, headers, timeoutMs = 10_000 }: ClientOptions) {
-    this.base = parseBase(url);
+  constructor({ headers, timeoutMs = 10_000, onVersion, ...given }: ClientOptions) {
+    const { url, key } = findServer(given);
+    this.url = url;
+    this.base = new URL(`${url}/api/`);
+    this.#onVersion = onVersion;
     this.timeoutMs = timeoutMs;
     // Checked here because fetch would quote the key in its error, and a retry would never end.
     if (key && /[^ -~]/.test(key.trim())) throw new TypeError("key must be one line of printable ASCII");
@@ -69,6 +70,11 @@ export class Transport {
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     const headers = { accept, ...this.#headers(), ...(body && { "content-type": "application/json" }) };
     const response = await fetch(url, { method, headers, body, signal, cache: "no-store" });
+    const version = response.headers.get(versionHeader);
+    if (version && version !== this.#version) {
+      this.#version = version;
+      this.#onVersion?.(version);
+    }
     const expected =
       response.status === 204 || accept === "*/*" || response.headers.get("content-type")?.startsWith(accept);
     if (response.ok && expected) return response;

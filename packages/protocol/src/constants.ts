@@ -6,6 +6,12 @@ export * from "./timings.ts";
 
 export const protocolVersion = 1;
 
+export const defaultHost = "127.0.0.1";
+export const defaultPort = 7420;
+
+/** On every answer under /api: the server's version. */
+export const versionHeader = "x-tabwatch-version";
+
 /** Marks a 4xx as the server's own, so that a proxy's is not taken for one. */
 export const refusalHeader = "x-tabwatch-refusal";
 

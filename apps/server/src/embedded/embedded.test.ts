@@ -2,10 +2,11 @@ import { afterEach, expect, setDefaultTimeout, test } from "bun:test";
 import { chownSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { readLocalKey, readLocalUrl } from "@tabwatch/api/data-dir";
 import postgres from "postgres";
 import { StartError } from "../start-error.ts";
 import { isRoot } from "./account.ts";
-import { findPostgres, openEmbedded, readLocalKey, readLocalUrl, writeLocalUrl } from "./index.ts";
+import { findPostgres, openEmbedded, writeLocalUrl } from "./index.ts";
 import { findPostmaster } from "./postmaster.ts";
 
 setDefaultTimeout(60_000);

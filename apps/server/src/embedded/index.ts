@@ -6,7 +6,7 @@ import { Cluster } from "./cluster.ts";
 import { FileLock } from "./file-lock.ts";
 import { ensureLocalKey } from "./local.ts";
 
-export { readLocalKey, readLocalUrl, writeLocalUrl } from "./local.ts";
+export { writeLocalUrl } from "./local.ts";
 export { findPostgres, type Postgres } from "./programs.ts";
 
 export type Embedded = { url: string; adminKey: string; close(): Promise<void> };

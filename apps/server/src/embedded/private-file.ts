@@ -1,9 +1,6 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 
-/** The file's trimmed text, or null if it is missing or blank. */
-export function readPrivateFile(path: string): string | null {
-  return (existsSync(path) && readFileSync(path, "utf8").trim()) || null;
-}
+export { readPrivateFile } from "@tabwatch/api/data-dir";
 
 /** Writes a file that only its owner can read, and that is never seen half-written. */
 export function writePrivateFile(path: string, text: string): void {

@@ -1,0 +1,13 @@
+import type { Command } from "commander";
+import { connect } from "../client.ts";
+
+export function addMcp(program: Command) {
+  program
+    .command("mcp")
+    .description("let an AI agent list tabs and run commands, as an MCP server on standard input and output")
+    .action(async () => {
+      // Loaded on demand, so that other commands start quickly.
+      const { serveMcpOverStdio } = await import("@tabwatch/server/mcp/stdio");
+      await serveMcpOverStdio(connect());
+    });
+}
