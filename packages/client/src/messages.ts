@@ -20,8 +20,11 @@ export type ToLink =
   | { t: "status"; status: PageStatus }
   | { t: "activity"; oldest?: Activity; newest?: Activity }
   | { t: "token"; token: string }
-  /** A frame with a `key` is sent again on each new socket until it is `settled`. One without is sent at most once. */
-  | { t: "send"; text: string; key?: string }
+  /**
+   * A frame with a `key` is sent again on each new socket until it is `settled`. One without is sent at most once.
+   * `onSocket` counts welcomes, and drops the frame unless that socket is still the open one.
+   */
+  | { t: "send"; text: string; key?: string; onSocket?: number }
   | { t: "settled"; key: string }
   | { t: "stop"; text: string };
 

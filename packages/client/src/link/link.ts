@@ -45,6 +45,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
   let connection: Connection = "connecting";
   /** The server has lost its database, and another may have taken its place. */
   let paused = false;
+  let welcomes = 0;
   let renewAt = Infinity;
   let steppedAt = now();
   const lead = { given: false, confirmedAt: 0, shown: false };
@@ -185,6 +186,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
 
   function receive(frame: ServerFrame) {
     if (frame.t === "welcome") {
+      welcomes++;
       identity.tab = frame.tab;
       paused = false;
       fetches.failures = line.fetchAt = 0;
@@ -226,6 +228,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
         send(JSON.stringify(message));
         break;
       case "send":
+        if (message.onSocket && (message.onSocket !== welcomes || !line.socket())) return;
         outbox.add(message.text, message.key, line.socket() !== null);
         break;
       case "settled":

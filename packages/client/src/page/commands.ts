@@ -1,12 +1,13 @@
 // Runs the server's commands in the page, each at most once, and keeps each result until it is acknowledged.
 
-import type { CommandError, CommandResult, Offer, ServerFrame } from "@tabwatch/protocol";
-import { maxBlobBytes, maxTextLength, progressMs } from "@tabwatch/protocol/constants";
+import type { CommandError, CommandResult, HandlerInfo, Offer, ServerFrame } from "@tabwatch/protocol";
+import { maxBlobBytes, maxHandlers, maxNameLength, maxTextLength, progressMs } from "@tabwatch/protocol/constants";
 import { now } from "../backoff.ts";
 import type { ToLink } from "../messages.ts";
 import type { Handler, HandlerOptions } from "../types.ts";
 import { currentPlace } from "./describe.ts";
 import { attempt, failure, warn, withinLimit } from "./guard.ts";
+import { describeHandler, withinListLimit } from "./handlers.ts";
 import { fetchOwnPage } from "./new-build.ts";
 
 type Go = Extract<ServerFrame, { t: "go" }>;
@@ -26,18 +27,34 @@ function describeError(thrown: unknown): CommandError {
   return { code: text(typeof code === "string" ? code : name, "Error"), message: text(message ?? thrown, "") };
 }
 
+/** JSON writes these as `{}`, which the caller would take for the answer. */
+function refuseLossy(result: unknown) {
+  let lost: string | undefined;
+  attempt(() =>
+    JSON.stringify(result, (_key, value) => {
+      lost ??= /^\[object (Blob|File|Map|Set|ArrayBuffer|Promise)]$/.exec(Object.prototype.toString.call(value))?.[1];
+      return value;
+    }),
+  );
+  if (lost) throw failure("not-json", `Its result holds a ${lost}. Return JSON, or one Blob by itself.`);
+}
+
 export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
-  const handlers = new Map<string, { run: Handler } & HandlerOptions>();
+  const handlers = new Map<string, { run: Handler; info: HandlerInfo }>();
   let runs = new Map<string, Run>();
   let announcing = false;
+  let welcomes = 0;
 
   const send = (frame: object, key?: string) => post({ t: "send", text: withinLimit(frame), key });
 
-  function announce(started?: string[]) {
-    const list = Array.from(handlers, ([name, { description, inputSchema }]) => ({ name, description, inputSchema }));
-    if (attempt(() => send({ t: "handlers", handlers: list, started }) ?? true)) return;
-    warn("the handlers' descriptions are too large or are not JSON, so they are left out");
-    send({ t: "handlers", handlers: list.map(({ name }) => ({ name })), started });
+  const listing = () => ({
+    t: "handlers",
+    handlers: withinListLimit(Array.from(handlers.values(), ({ info }) => info)),
+  });
+
+  /** On a later socket this list would be out of date, and a command that it lacks would be run again. */
+  function sync() {
+    post({ t: "send", text: JSON.stringify({ ...listing(), started: [...runs.keys()] }), onSocket: ++welcomes });
   }
 
   function announceSoon() {
@@ -45,12 +62,23 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
     announcing = true;
     queueMicrotask(() => {
       announcing = false;
-      announce();
+      send(listing());
     });
   }
 
-  function handle(name: string, run: Handler, options?: HandlerOptions) {
-    const handler = { ...options, run };
+  function handle(given: string, run: Handler, options?: HandlerOptions) {
+    const name = typeof given === "string" ? given.trim() : "";
+    const problem =
+      !name || name.length > maxNameLength
+        ? `its name must be 1 to ${maxNameLength} characters`
+        : typeof run !== "function"
+          ? "it must be a function"
+          : handlers.size >= maxHandlers && !handlers.has(name) && `it is over the limit maxHandlers (${maxHandlers})`;
+    if (problem) {
+      warn(`the handler "${name}" is left out: ${problem}`);
+      return () => {};
+    }
+    const handler = { run, info: describeHandler(name, options) };
     handlers.set(name, handler);
     announceSoon();
     return () => {
@@ -71,7 +99,8 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
       if (earlyMs > 0) timer = setTimeout(report, earlyMs, progress);
       if (earlyMs > 0 || !run.running) return;
       sentAt = now();
-      attempt(() => send({ t: "progress", id, progress }));
+      // Progress that cannot be sent still extends the deadline.
+      if (!attempt(() => send({ t: "progress", id, progress }) ?? true)) send({ t: "progress", id });
     };
   }
 
@@ -81,7 +110,10 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
     if (declined) return { declined };
     const context = { id, signal: run.abort.signal, progress: progressOf(id, run), caller };
     const value = await busy(name, () => handlers.get(name)?.run(args, context));
-    if (!(value instanceof Blob)) return { value };
+    if (!(value instanceof Blob)) {
+      refuseLossy(value);
+      return { value };
+    }
     if (value.size > maxBlobBytes)
       throw failure("too-large", `Its result is over the limit maxBlobBytes (${maxBlobBytes})`);
     await upload(id, value);
@@ -123,7 +155,7 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
     handle,
     anyRunning: () => [...runs.values()].some(({ running }) => running),
     receive(frame: ServerFrame) {
-      if (frame.t === "welcome") announce([...runs.keys()]);
+      if (frame.t === "welcome") sync();
       if (frame.t === "offer") send({ t: "accept", id: frame.id, declined: whyNot(frame) });
       if (frame.t === "go") void start(frame);
       if (frame.t === "abort") runs.get(frame.id)?.abort.abort();
@@ -136,6 +168,7 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
     endLoad() {
       for (const { abort } of runs.values()) abort.abort();
       runs = new Map();
+      welcomes = 0;
     },
   };
 }

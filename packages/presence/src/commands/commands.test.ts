@@ -166,3 +166,12 @@ test("a broadcast goes once to each matching tab that takes commands", () => {
   time.open({ status: { labels } });
   expect([send().commands.length, heard(lobby, "offer").length, heard(page, "offer")]).toEqual([1, 1, []]);
 });
+
+test("a full queue takes no more, from a broadcast either", () => {
+  const { time, page, submit, outcome } = setUp();
+  for (let count = 0; count < 1000; count++) submit(`${count}`);
+  expect(submit("more")).toMatchObject({ code: "over-limit" });
+  const order = { name: "ping", timeoutMs: 1000, wait: false, caller: { id: "k" }, fingerprint: "f" };
+  time.do((presence, now) => presence.broadcast("b", { within: null, room: "room" }, order, now));
+  expect(outcome(`b:${page.id}`)).toBe("refused/over-limit");
+});

@@ -18,6 +18,10 @@ export type Selector = {
 };
 
 const idTaken: Denial = { code: "conflict", message: "This id was used for another request. Choose a new id." };
+const queueFull: Denial = {
+  code: "over-limit",
+  message: `The tab is over the limit maxPendingCommands (${maxPendingCommands}).`,
+};
 
 function open(world: World, room: string, id: string, order: Order, tab: Tab | undefined) {
   const acceptedStamp = world.uniqueStamp();
@@ -26,7 +30,10 @@ function open(world: World, room: string, id: string, order: Order, tab: Tab | u
   const command = addCommand(world, { room, id, order, acceptedStamp, deadlineStamp, ...unstarted });
   world.changes.commands.add(command);
   if (tab) bind(world, command, tab);
-  else if (order.tab) settle(world, command, refused("no-tab", `Room ${room} has no tab ${order.tab}. List its tabs.`));
+  // Only a broadcast gets this far with a full queue.
+  if (tab && tab.commands.size > maxPendingCommands) settle(world, command, refused(queueFull.code, queueFull.message));
+  if (!tab && order.tab)
+    settle(world, command, refused("no-tab", `Room ${room} has no tab ${order.tab}. List its tabs.`));
 }
 
 export function submit(world: World, name: string, id: string, order: Order): Denial | null {
@@ -35,9 +42,7 @@ export function submit(world: World, name: string, id: string, order: Order): De
   if (known) return known.order.fingerprint === order.fingerprint ? null : idTaken;
 
   const tab = order.tab === undefined ? leaderOf(room) : room.tabs.get(order.tab);
-  if ((tab?.commands ?? room.unbound).size >= maxPendingCommands) {
-    return { code: "over-limit", message: `The tab is over the limit maxPendingCommands (${maxPendingCommands}).` };
-  }
+  if ((tab?.commands ?? room.unbound).size >= maxPendingCommands) return queueFull;
   open(world, name, id, order, tab);
   return null;
 }
