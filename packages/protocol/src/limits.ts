@@ -34,3 +34,8 @@ export const maxHandlers = 128;
 export const maxHandlersBytes = 128 * 1024;
 /** Unsettled commands for one tab, or for one room with no leader. */
 export const maxPendingCommands = 1000;
+
+/** How much of a result an agent is shown over MCP. */
+export const maxAgentChars = 50_000;
+/** As base64 this is just under the 5 MB that models take. */
+export const maxAgentImageBytes = 3_700_000;

@@ -1,0 +1,32 @@
+import { ApiError } from "../api-error.ts";
+import { localUrl } from "../listen.ts";
+import { route } from "../routes/route.ts";
+
+export const mcpRoutes = [
+  route({
+    method: "POST",
+    path: "/mcp",
+    access: "observer",
+    // A standby runs the tools itself, so that it can still give a command's id when the writer dies.
+    servedBy: "any-process",
+    async handle({ c }) {
+      const key = c.req.header("authorization")?.match(/^\s*bearer\s+(\S.*)$/i)?.[1];
+      if (!key) throw new ApiError(401, "unauthorized", "Send a key as: Authorization: Bearer <key>");
+      // Loaded on demand, so that the server starts quickly.
+      const { answerMcp } = await import("./http.ts");
+      return answerMcp(c.req.raw, { url: localUrl(c.env.hostname as string, c.env.port), key });
+    },
+  }),
+  ...(["GET", "DELETE"] as const).map((method) =>
+    route({
+      method,
+      path: "/mcp",
+      access: "anyone",
+      servedBy: "any-process",
+      handle({ c }) {
+        c.header("allow", "POST");
+        throw new ApiError(405, "method-not-allowed", "This is an MCP endpoint with no sessions. It takes only POST.");
+      },
+    }),
+  ),
+];
