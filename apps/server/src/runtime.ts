@@ -30,6 +30,8 @@ export type Runtime = {
   services: Services | null;
   databaseAway: boolean;
   draining: boolean;
+  /** Aborts as the drain begins. */
+  stopping: AbortSignal;
 };
 
 export function healthOf({ services, databaseAway, draining }: Runtime) {

@@ -72,12 +72,14 @@ async function drain({ feed, writer, database }: Services, { relayed }: Sockets)
 /** Resolves once the process has been told to stop and has drained. */
 export async function serve(env: Env) {
   const config = readConfig(env);
+  const stop = new AbortController();
   const runtime: Runtime = {
     publicUrl: "",
     assets: buildAssets(),
     services: null,
     databaseAway: false,
     draining: false,
+    stopping: stop.signal,
   };
   const sockets = { gateway: new Gateway(), relayed: new RelayedSockets() };
   const server = listen(config, createApp(runtime), sockets);
@@ -88,6 +90,7 @@ export async function serve(env: Env) {
   for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"] as const) {
     process.on(signal, () => {
       runtime.draining = true;
+      stop.abort();
       stopped.resolve(null);
     });
   }

@@ -3,8 +3,8 @@ import { createClient } from "@tabwatch/api";
 import { createMcpServer } from "./tools.ts";
 
 /** Each request gets a server of its own and no session, so any replica can answer the next one. */
-export async function answerMcp(request: Request, api: { url: string; key: string }) {
-  const server = createMcpServer(createClient(api));
+export async function answerMcp(request: Request, api: { url: string; key: string }, stopping: AbortSignal) {
+  const server = createMcpServer(createClient(api), stopping);
   const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
   await server.connect(transport);
   try {

@@ -9,12 +9,12 @@ export const mcpRoutes = [
     access: "observer",
     // A standby runs the tools itself, so that it can still give a command's id when the writer dies.
     servedBy: "any-process",
-    async handle({ c }) {
+    async handle({ c, runtime }) {
       const key = c.req.header("authorization")?.match(/^\s*bearer\s+(\S.*)$/i)?.[1];
       if (!key) throw new ApiError(401, "unauthorized", "Send a key as: Authorization: Bearer <key>");
       // Loaded on demand, so that the server starts quickly.
       const { answerMcp } = await import("./http.ts");
-      return answerMcp(c.req.raw, { url: localUrl(c.env.hostname as string, c.env.port), key });
+      return answerMcp(c.req.raw, { url: localUrl(c.env.hostname as string, c.env.port), key }, runtime.stopping);
     },
   }),
   ...(["GET", "DELETE"] as const).map((method) =>

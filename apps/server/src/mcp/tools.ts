@@ -61,11 +61,17 @@ async function listCommands(client: Client, { room, tab, name }: Input<"listComm
   return answer({ room, tab: id, state, commands: commands.map(({ name }) => ({ name })), advice });
 }
 
-/** It asks once. A server that is draining must hand the agent the id before it exits. */
-async function runCommand(client: Client, { room, id = crypto.randomUUID(), ...request }: Input<"runCommand">) {
+const stoppingNow = "The server is restarting.";
+
+async function runCommand(
+  client: Client,
+  { room, id = crypto.randomUUID(), ...request }: Input<"runCommand">,
+  signal?: AbortSignal,
+) {
   try {
-    return await commandAnswer(client, await client.sendCommand(room, { ...request, id }));
+    return await commandAnswer(client, await client.sendCommand(room, { ...request, id }, { signal }));
   } catch (error) {
+    if (signal?.aborted) return pendingAnswer(room, id, stoppingNow);
     if (!isTransient(error)) throw error;
     if (error.code === "not-ready" || error.code === "over-limit") {
       throw new Error(`${error.message} This call did nothing. Send it again with the id ${id}.`);
@@ -74,17 +80,19 @@ async function runCommand(client: Client, { room, id = crypto.randomUUID(), ...r
   }
 }
 
-async function getCommand(client: Client, { room, id, waitMs }: Input<"getCommand">) {
+async function getCommand(client: Client, { room, id, waitMs }: Input<"getCommand">, signal?: AbortSignal) {
   try {
-    return await commandAnswer(client, await client.getCommand(room, id, { waitMs }));
+    return await commandAnswer(client, await client.getCommand(room, id, { waitMs, signal }));
   } catch (error) {
+    if (signal?.aborted) return pendingAnswer(room, id, stoppingNow);
     if (isTransient(error)) return pendingAnswer(room, id, `Its outcome cannot be read just now: ${error.message}`);
     if (!(error instanceof ApiError && error.status === 404)) throw error;
     throw new Error(`${error.message} If run_command was interrupted, send it again with the same id, ${id}.`);
   }
 }
 
-export function createMcpServer(client: Client) {
+/** `stopping` ends every wait, so that each agent has its id before this process exits. */
+export function createMcpServer(client: Client, stopping?: AbortSignal) {
   const server = new McpServer({ name: "tabwatch", version }, { instructions });
   server.registerTool(
     "list_tabs",
@@ -112,7 +120,7 @@ export function createMcpServer(client: Client) {
 get_command, and never send it again under another id. ${fromPages}`,
       inputSchema: inputs.runCommand,
     },
-    (input) => runCommand(client, input),
+    (input) => runCommand(client, input, stopping),
   );
   server.registerTool(
     "get_command",
@@ -121,7 +129,7 @@ get_command, and never send it again under another id. ${fromPages}`,
       inputSchema: inputs.getCommand,
       annotations: readOnly,
     },
-    (input) => getCommand(client, input),
+    (input) => getCommand(client, input, stopping),
   );
   return server;
 }
