@@ -9,7 +9,19 @@ export const exitCodes = {
   /** It may have run. */
   unknown: 4,
   pending: 5,
+  /** It was settled, and its result could not be fetched or written. */
+  undelivered: 6,
 } as const;
+
+export const exitCodesHelp = `
+Exit codes:
+  ${exitCodes.ok}  answered
+  ${exitCodes.failed}  failed: it ran and threw
+  ${exitCodes.error}  bad usage, or no server, or the server turned the request down
+  ${exitCodes.notRun}  refused or stale: it did not run and never will
+  ${exitCodes.unknown}  unknown: it may have run
+  ${exitCodes.pending}  pending: it is not settled yet
+  ${exitCodes.undelivered}  its result could not be fetched or written`;
 
 /** Ends the program with one line on standard error. */
 export class Failure extends Error {

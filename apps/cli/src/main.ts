@@ -1,17 +1,46 @@
 import { ApiError, UnreachableError } from "@tabwatch/api";
 import { Command } from "commander";
 import { description, version } from "../../../package.json";
+import { addKeys, addToken } from "./commands/credentials.ts";
+import { addEvents } from "./commands/events.ts";
+import { addMcp } from "./commands/mcp.ts";
+import { addLead, addRooms } from "./commands/rooms.ts";
+import { addCommandById, addRun } from "./commands/run.ts";
 import { addServe } from "./commands/serve.ts";
+import { addStatus } from "./commands/status.ts";
+import { addTab, addTabs } from "./commands/tabs.ts";
 import { exitCodes, Failure } from "./exit.ts";
 import { say } from "./output/streams.ts";
+
+const help = `
+Examples:
+  tabwatch tabs dev
+  tabwatch run dev ping
+  tabwatch events --follow
+  tabwatch help run
+
+TABWATCH_URL and TABWATCH_KEY say where to connect, and as whom. They default
+to the local server and its key. A tab's id may be cut to any unique start.`;
 
 const program = new Command("tabwatch")
   .description(description)
   .version(version)
+  .addHelpText("after", help)
   .exitOverride(({ exitCode }) => process.exit(exitCode && exitCodes.error));
 
 // Each file in commands/ adds its own, and gets its client from `connect` in client.ts.
 addServe(program);
+addStatus(program);
+addRooms(program);
+addTabs(program);
+addTab(program);
+addEvents(program);
+addRun(program);
+addCommandById(program);
+addLead(program);
+addToken(program);
+addKeys(program);
+addMcp(program);
 
 function remedyFor(error: unknown) {
   if (error instanceof UnreachableError) return " (start it with `tabwatch serve`, or set TABWATCH_URL)";

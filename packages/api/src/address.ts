@@ -5,7 +5,7 @@ export type GivenAddress = {
   key?: string;
 };
 
-export type Address = { url: string; key: string | undefined };
+export type Address = { url: string; key: string | undefined; local?: boolean };
 
 /** The address in one spelling, with no slash at its end. */
 export function parseUrl(address: string | URL, setting: string): string {

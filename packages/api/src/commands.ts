@@ -7,7 +7,7 @@ import { type Cancellable, path, type Transport } from "./transport.ts";
 export type RunOptions = RetryOptions & {
   /** How long the server may be away before this throws an `InterruptedError`. The default is 60 s. */
   patienceMs?: number;
-  /** Called with the pending command whenever its `progress` or `because` changes. */
+  /** Called with the pending command whenever its `progress` or `because` changes, and after an outage. */
   onProgress?: (command: CommandView) => void;
 };
 
@@ -41,8 +41,13 @@ export function commandMethods(transport: Transport) {
   async function awaitCommand(room: string, id: string, options: RunOptions = {}) {
     const { signal, onProgress } = options;
     const waitMs = onProgress ? progressMs : pendingAfterMs;
-    for (let shown = ""; ; ) {
-      const command = await patiently(id, () => getCommand(room, id, { waitMs, signal }), options);
+    let shown = "";
+    const onRetry: RunOptions["onRetry"] = (error) => {
+      shown = "";
+      options.onRetry?.(error);
+    };
+    for (;;) {
+      const command = await patiently(id, () => getCommand(room, id, { waitMs, signal }), { ...options, onRetry });
       if (command.outcome !== "pending") return command;
       const gist = JSON.stringify([command.progress, command.because]);
       if (gist !== shown) onProgress?.(command);

@@ -15,6 +15,6 @@ export function findServer(given: GivenAddress, env: Env = process.env): Address
   const local = readLocalUrl(dataDir);
   // The local key goes only to the very address that its server wrote down.
   if (local && (!url || isSameServer(url, local)))
-    return { url: local, key: key ?? readLocalKey(dataDir) ?? undefined };
-  return { url: url || `http://${defaultHost}:${defaultPort}`, key };
+    return { url: local, key: key ?? readLocalKey(dataDir) ?? undefined, local: true };
+  return { url: url || `http://${defaultHost}:${defaultPort}`, key, local: !url };
 }

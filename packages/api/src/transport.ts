@@ -37,11 +37,14 @@ export class Transport {
   readonly timeoutMs: number;
   readonly #headers: () => Record<string, string>;
   readonly #onVersion: ClientOptions["onVersion"];
+  readonly #route: object;
   #version: string | undefined;
 
   constructor({ headers, timeoutMs = 10_000, onVersion, ...given }: ClientOptions) {
-    const { url, key } = findServer(given);
+    const { url, key, local } = findServer(given);
     this.url = url;
+    // Bun would hand the local key to the proxy that HTTP_PROXY names.
+    this.#route = local ? { proxy: false } : {};
     this.base = new URL(`${url}/api/`);
     this.#onVersion = onVersion;
     this.timeoutMs = timeoutMs;
@@ -69,7 +72,7 @@ export class Transport {
     const url = new URL(route, this.base);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
     const headers = { accept, ...this.#headers(), ...(body && { "content-type": "application/json" }) };
-    const response = await fetch(url, { method, headers, body, signal, cache: "no-store" });
+    const response = await fetch(url, { method, headers, body, signal, cache: "no-store", ...this.#route });
     const version = response.headers.get(versionHeader);
     if (version && version !== this.#version) {
       this.#version = version;

@@ -1,0 +1,67 @@
+import type { KeyView, Role } from "@tabwatch/api";
+import { abilities, defaultAbilities, roles } from "@tabwatch/protocol/constants";
+import type { Command } from "commander";
+import { connect } from "../client.ts";
+import { allPages } from "../lists.ts";
+import { addCommand, type JsonOption, type Lifetime, lifetime, list, nonEmpty, ttlSecondsOf } from "../options.ts";
+import { timeCell } from "../output/cells.ts";
+import { printJson, printLines, say } from "../output/streams.ts";
+import { type Column, printTable } from "../output/table.ts";
+import { plain } from "../output/text.ts";
+
+type TokenOptions = JsonOption & { user?: string; can?: string[]; origin?: string[]; ttl?: Lifetime };
+
+export function addToken(program: Command) {
+  addCommand(program, "token <room>", "make a token with which a page joins a room", [
+    "tabwatch token dev",
+    "tabwatch token kiosk:7 --ttl never --origin https://kiosk.example.com",
+    'tabwatch token landing --can ""',
+  ])
+    .option("--user <user>", "the user whose tabs these are", nonEmpty)
+    .option("--can <list>", `any of ${abilities.join(",")} (default: ${defaultAbilities.join(",")})`, list)
+    .option("--origin <list>", "only pages at these origins", list)
+    .option("--ttl <time>", "how long it lasts, such as 2h, or never (default: 1d)", lifetime)
+    .action(async (room: string, { json, user, can, origin: origins, ttl }: TokenOptions) => {
+      const made = await connect().createToken(room, { user, can, origins, ttlSeconds: ttlSecondsOf(ttl) });
+      await (json ? printJson(made) : printLines([plain(made.token)]));
+    });
+}
+
+const columns: Column<KeyView>[] = [
+  { title: "id", value: ({ id }) => id },
+  { title: "role", value: ({ role }) => role },
+  { title: "prefix", value: ({ prefix }) => prefix },
+  { title: "created", value: ({ createdAt }) => timeCell(createdAt), shrinksTo: 10 },
+  { title: "expires", value: ({ expiresAt }) => timeCell(expiresAt) ?? { text: "", brief: "never" } },
+];
+
+export function addKeys(program: Command) {
+  const keys = program.command("keys").description("list, create and revoke API keys");
+
+  addCommand(keys, "list", "list the keys, without their secrets", ["tabwatch keys"], { isDefault: true }).action(
+    async ({ json }: JsonOption) => {
+      const keys = (await allPages(connect().listKeys)).flatMap((page) => page.keys);
+      await (json ? printJson({ keys, next: null }) : printTable(columns, keys, "No key has been created."));
+    },
+  );
+
+  addCommand(keys, "create <role>", `create a key: ${roles.join(", ")}`, [
+    "tabwatch keys create caller --prefix user:42 --ttl 30d",
+  ])
+    .option("--prefix <prefix>", "only for rooms under this prefix", nonEmpty)
+    .option("--ttl <time>", "how long it lasts, such as 30d (default: never expires)", lifetime)
+    .action(async (role: Role, { json, prefix, ttl }: JsonOption & { prefix?: string; ttl?: Lifetime }) => {
+      const made = await connect().createKey({ role, prefix, ttlSeconds: ttlSecondsOf(ttl) });
+      if (json) return void (await printJson(made));
+      say(`Created key ${made.id}. Its secret is shown only this once.`);
+      await printLines([plain(made.key)]);
+    });
+
+  keys
+    .command("revoke <id>")
+    .description("revoke a key, by the id that `tabwatch keys` shows")
+    .action(async (id: string) => {
+      await connect().revokeKey(id.trim());
+      say(`Revoked key ${id.trim()}.`);
+    });
+}

@@ -1,0 +1,110 @@
+import type { Client, EventsPage, EventView, FeedQuery } from "@tabwatch/api";
+import { type Command, Option } from "commander";
+import { connect } from "../client.ts";
+import { Failure } from "../exit.ts";
+import { allPages, findTabId } from "../lists.ts";
+import { addCommand, type JsonOption, nonEmpty, wholeNumber } from "../options.ts";
+import { idCell, pairs, shortIds, stateCell } from "../output/cells.ts";
+import { atTerminal, printJson, printLines, say, widthOf } from "../output/streams.ts";
+import { type Column, pipeRow, printTable, terminalRow } from "../output/table.ts";
+import { safeJson } from "../output/text.ts";
+
+const defaultLast = 20;
+const leastDetail = 12;
+
+function detailOf({ kind, data }: EventView) {
+  if (kind === "app-event") return `${data.name} ${data.data === undefined ? "" : safeJson(data.data)}`.trim();
+  if (kind === "leader-changed") return `term ${data.term}, from ${data.from ?? "none"} to ${data.to ?? "none"}`;
+  if (kind === "command-started") return `${data.name} id=${data.id}`;
+  if (kind === "command-settled") return `${data.name} ${data.outcome} id=${data.id} ${data.because}`;
+  return typeof data.because === "string" ? data.because : pairs(data);
+}
+
+/** Local time, with the date unless it is today. */
+function clock(at: string) {
+  const [date, time] = new Date(at).toLocaleString("sv").split(" ");
+  return date === new Date().toLocaleDateString("sv") ? time : `${date} ${time}`;
+}
+
+const columns: Column<EventView>[] = [
+  { title: "seq", value: ({ seq }) => ({ text: `${seq}`, brief: "" }) },
+  { title: "time", value: ({ at }) => ({ text: at, brief: clock(at), colour: "dim" }) },
+  { title: "room", value: ({ room }) => room },
+  { title: "tab", value: ({ tab }) => idCell(tab) },
+  { title: "kind", value: ({ kind }) => kind },
+  { title: "state", value: ({ state }) => stateCell(state) },
+  {
+    title: "detail",
+    value: (event) => ({ text: detailOf(event), brief: shortIds(detailOf(event)) }),
+    shrinksTo: leastDetail,
+  },
+];
+
+/** Rows that are yet to come cannot be measured, so a column starts at its usual width and only grows. */
+function followedLines(json: boolean | undefined) {
+  const widths = [0, 8, 3, 8, 15, 7];
+  return (events: EventView[]) => {
+    if (json) return events.map((event) => safeJson(event));
+    const rows = events.map((event) => columns.map(({ value }) => value(event)));
+    if (!atTerminal) return rows.map(pipeRow);
+    for (const { at, room, kind, state } of events) {
+      for (const [index, text] of ["", clock(at), room, "", kind, state].entries()) {
+        widths[index] = Math.max(widths[index] ?? 0, text?.length ?? 0);
+      }
+    }
+    const used = widths.reduce((sum, width) => sum + (width && width + 2), 0);
+    const left = widthOf(process.stdout) - used;
+    return rows.map((row) => terminalRow(row, [...widths, left >= leastDetail ? left : 0]));
+  };
+}
+
+async function readEvents(api: Client, { last = defaultLast, after, ...filter }: FeedQuery): Promise<EventsPage> {
+  const found = await allPages((page) => {
+    const from = page.after ?? after;
+    return api.listEvents({ ...filter, ...page, ...(from === undefined ? { last } : { after: from }) });
+  });
+  return { ...(found.at(-1) as EventsPage), events: found.flatMap(({ events }) => events) };
+}
+
+async function follow(api: Client, query: FeedQuery, { events, cursor }: EventsPage, json: boolean | undefined) {
+  const linesOf = followedLines(json);
+  if (!(await printLines(linesOf(events)))) return;
+  let away = false;
+  const feed = api.feed(
+    { ...query, last: undefined, after: cursor },
+    {
+      onRetry() {
+        if (!away) say("The server is away. Waiting for it, and no event will be missed.");
+        away = true;
+      },
+      onOpen() {
+        if (away) say("The server is back.");
+        away = false;
+      },
+    },
+  );
+  for await (const { event } of feed) if (!(await printLines(linesOf([event])))) return;
+}
+
+type Options = JsonOption & FeedQuery & { follow?: boolean };
+
+export function addEvents(program: Command) {
+  addCommand(program, "events [room]", "show the latest events, oldest first", [
+    "tabwatch events dev --last 100",
+    "tabwatch events --follow --kind tab-gone --json | jq .data.because",
+  ])
+    .option("-f, --follow", "go on printing events, through restarts")
+    .option("-n, --last <count>", `start this many events from the end (default: ${defaultLast})`, wholeNumber)
+    .addOption(new Option("--after <cursor>", "start after this cursor").argParser(nonEmpty).conflicts("last"))
+    .option("--prefix <prefix>", "only rooms under this prefix", nonEmpty)
+    .option("--tab <id>", "only this tab's events", nonEmpty)
+    .option("--kind <kind>", "only events of this kind", nonEmpty)
+    .action(async (room: string | undefined, { json, follow: following, tab, ...filter }: Options) => {
+      if (room === "") throw new Failure("The room's name is empty.");
+      const api = connect();
+      const query = { ...filter, room, tab: tab && (await findTabId(api, room, tab)) };
+      const page = await readEvents(api, query);
+      if (following) await follow(api, query, page, json);
+      else await (json ? printJson(page) : printTable(columns, page.events, "There are no such events."));
+    });
+}

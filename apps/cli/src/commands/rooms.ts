@@ -1,0 +1,36 @@
+import type { RoomView } from "@tabwatch/api";
+import type { Command } from "commander";
+import { connect } from "../client.ts";
+import { allRooms, findTabId } from "../lists.ts";
+import { addCommand, type JsonOption, nonEmpty } from "../options.ts";
+import { countsText, idCell, totalOf } from "../output/cells.ts";
+import { printJson } from "../output/streams.ts";
+import { type Column, printTable } from "../output/table.ts";
+
+const columns: Column<RoomView>[] = [
+  { title: "room", value: ({ room }) => room },
+  { title: "leader", value: ({ leader }) => (leader ? idCell(leader) : { text: "", brief: "none", colour: "dim" }) },
+  { title: "term", value: ({ term }) => term },
+  { title: "tabs", value: ({ counts }) => totalOf(counts) },
+  { title: "states", value: ({ counts }) => countsText(counts), shrinksTo: 12 },
+];
+
+export function addRooms(program: Command) {
+  addCommand(program, "rooms", "list the rooms", ["tabwatch rooms", "tabwatch rooms --prefix user:42"])
+    .option("--prefix <prefix>", "only rooms under this prefix", nonEmpty)
+    .action(async ({ json, prefix }: JsonOption & { prefix?: string }) => {
+      const rooms = await allRooms(connect(), prefix);
+      await (json ? printJson({ rooms, next: null }) : printTable(columns, rooms, "There are no rooms."));
+    });
+}
+
+export function addLead(program: Command) {
+  addCommand(program, "lead <room> [tab]", "show a room's leader, or give a tab the lead", [
+    "tabwatch lead dev",
+    "tabwatch lead dev 3f2a",
+  ]).action(async (name: string, tab: string | undefined, { json }: JsonOption) => {
+    const api = connect();
+    const room = await (tab === undefined ? api.getRoom(name) : api.setLeader(name, await findTabId(api, name, tab)));
+    await (json ? printJson(room) : printTable(columns, [room], ""));
+  });
+}

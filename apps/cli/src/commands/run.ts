@@ -1,0 +1,120 @@
+import { type Client, InterruptedError, retrying } from "@tabwatch/api";
+import { defaultTimeoutMs } from "@tabwatch/protocol/constants";
+import { type Command, Option } from "commander";
+import { connect } from "../client.ts";
+import { exitCodes, exitCodesHelp, Failure } from "../exit.ts";
+import { findTabId } from "../lists.ts";
+import { addCommand, durationMs, nonEmpty, wholeNumber } from "../options.ts";
+import { printJson, printLines, say } from "../output/streams.ts";
+import { plain } from "../output/text.ts";
+import { attend, dieOf } from "../run/attend.ts";
+import { showProgress } from "../run/progress.ts";
+import { describe, exitCodeOf, type ReportOptions, report, requireWritable } from "../run/report.ts";
+
+/** Long enough for a restart, and short enough when no server runs at all. */
+const firstContactMs = 3000;
+
+async function readArgs(typed: string | undefined) {
+  if (typed === undefined) return undefined;
+  const text = (typed === "-" ? await Bun.stdin.text() : typed).trim();
+  try {
+    return JSON.parse(text) as unknown;
+  } catch (error) {
+    const why = text ? (error as Error).message : "there is nothing";
+    throw new Failure(`The arguments are not JSON (${why}). Write them like '{"page": 2}', or '"text"'.`);
+  }
+}
+
+/** A request that changes nothing goes first, so that a wrong address never leaves a command's outcome in doubt. */
+function reach(api: Client) {
+  const giveUpAt = performance.now() + firstContactMs;
+  return retrying(() => api.listRooms({ limit: 1 }), {
+    onRetry(error) {
+      if (performance.now() > giveUpAt) throw error;
+    },
+  });
+}
+
+type RunOptions = ReportOptions & {
+  tab?: string;
+  id?: string;
+  wait?: boolean;
+  timeout?: number;
+  async?: boolean;
+  term?: number;
+  user?: string;
+  load?: string;
+};
+
+async function run(room: string, name: string, typed: string | undefined, options: RunOptions) {
+  const { json, output, id = crypto.randomUUID(), timeout: timeoutMs, ...asked } = options;
+  if (!room) throw new Failure("The room's name is empty.");
+  const args = await readArgs(typed);
+  requireWritable(output);
+  const api = connect();
+  await reach(api);
+  const tab = asked.tab && (await findTabId(api, room, asked.tab));
+
+  const { command, interrupted } = await attend(api, room, { ...asked, name, args, id, tab, timeoutMs });
+  if (asked.async) {
+    await (json ? printJson(command) : printLines([plain(command.id)]));
+    process.exitCode = command.outcome === "pending" ? exitCodes.ok : exitCodeOf(command);
+    if (process.exitCode !== exitCodes.ok && !json) say(describe(command));
+  } else {
+    process.exitCode = await report(api, command, options);
+  }
+  if (interrupted) await dieOf("SIGINT");
+}
+
+const outputOption = () => new Option("-o, --output <file>", "write the result to this file").argParser(nonEmpty);
+
+export function addRun(program: Command) {
+  addCommand(program, "run <room> <name> [json]", "run a command in a room's leader, at most once", [
+    "tabwatch run dev ping",
+    `tabwatch run dev insert '{"text": "Hello"}' --tab 3f2a`,
+    "tabwatch run dev import - < rows.json",
+    "tabwatch run dev export --id invoice-17 --timeout 2m -o invoice.pdf",
+  ])
+    .option("--tab <id>", "run it in this tab instead", nonEmpty)
+    .option("--id <id>", "the same id gives the same outcome, and never a second run", nonEmpty)
+    .option("--wait", "wait for a tab that can run it, up to the timeout")
+    .option(
+      "--timeout <time>",
+      `its deadline, which progress extends (default: ${defaultTimeoutMs / 1000}s)`,
+      durationMs,
+    )
+    .addOption(new Option("--async", "print its id, and do not wait for the outcome").conflicts("output"))
+    .option("--term <term>", "only while the room is in this term", wholeNumber)
+    .option("--user <user>", "only in a tab of this user", nonEmpty)
+    .option("--load <id>", "only in this load of the page", nonEmpty)
+    .addOption(outputOption())
+    .addHelpText("after", `\nA [json] of - is read from standard input. Ctrl+C cancels the command.\n${exitCodesHelp}`)
+    .action(run);
+}
+
+async function awaitOutcome(api: Client, room: string, id: string) {
+  using progress = showProgress();
+  return await api.awaitCommand(room, id, progress).catch((error) => {
+    const why = (error instanceof InterruptedError ? (error.cause as Error) : error).message;
+    throw new Failure(why, exitCodes.unknown);
+  });
+}
+
+export function addCommandById(program: Command) {
+  addCommand(program, "command <room> <id>", "read, wait for or cancel a command that was sent earlier", [
+    "tabwatch command dev invoice-17 --wait -o invoice.pdf",
+    "tabwatch command dev invoice-17 --cancel",
+  ])
+    .option("--wait", "wait for its outcome (Ctrl+C stops only the waiting)")
+    .addOption(new Option("--cancel", "cancel it, and tell what became of it").conflicts("wait"))
+    .addOption(outputOption())
+    .addHelpText("after", exitCodesHelp)
+    .action(async (room: string, id: string, options: ReportOptions & { wait?: boolean; cancel?: boolean }) => {
+      requireWritable(options.output);
+      const api = connect();
+      await reach(api);
+      let command = await (options.cancel ? api.cancelCommand(room, id) : api.getCommand(room, id));
+      if (options.wait && command.outcome === "pending") command = await awaitOutcome(api, room, id);
+      process.exitCode = await report(api, command, options);
+    });
+}

@@ -1,0 +1,99 @@
+import type { TabsQuery, TabView } from "@tabwatch/api";
+import type { Command } from "commander";
+import { connect } from "../client.ts";
+import { Failure } from "../exit.ts";
+import { allPages, allRoomTabs, findTabId } from "../lists.ts";
+import { addCommand, type JsonOption, nonEmpty } from "../options.ts";
+import { idCell, pairs, stateCell, timeCell } from "../output/cells.ts";
+import { printJson } from "../output/streams.ts";
+import { type Column, printFields, printTable, type Value } from "../output/table.ts";
+
+const columns: Column<TabView>[] = [
+  { title: "room", value: ({ room }) => room },
+  { title: "tab", value: ({ id }) => idCell(id) },
+  { title: "state", value: ({ state }) => stateCell(state) },
+  { title: "since", value: ({ since }) => timeCell(since) },
+  { title: "lead", value: ({ leader }) => (leader ? "leader" : "") },
+  { title: "user", value: ({ user }) => user, shrinksTo: 10 },
+  { title: "url", value: ({ url }) => url, shrinksTo: 20 },
+  { title: "labels", value: ({ labels }) => pairs(labels), shrinksTo: 12 },
+];
+
+export function addTabs(program: Command) {
+  addCommand(program, "tabs [room]", "list the open tabs of one room, or of all", [
+    "tabwatch tabs dev",
+    "tabwatch tabs dev --all",
+    "tabwatch tabs --state crashed --prefix kiosk",
+  ])
+    .option("-a, --all", "with a room: its gone tabs too")
+    .option("--prefix <prefix>", "only rooms under this prefix", nonEmpty)
+    .option("--state <state>", "only tabs in this state, which may be a gone one", nonEmpty)
+    .option("--user <user>", "only this user's tabs", nonEmpty)
+    .option("--label <name[=value]>", "only tabs with this label", nonEmpty)
+    .option("--build <build>", "only tabs that run this build", nonEmpty)
+    .action(async (room: string | undefined, { json, all, ...filter }: JsonOption & TabsQuery & { all?: boolean }) => {
+      const api = connect();
+      const filtered = Object.keys(filter).length > 0;
+      if (room === "") throw new Failure("The room's name is empty.");
+      if (room && !filtered) {
+        const page = await allRoomTabs(api, room);
+        const tabs = all ? [...page.tabs, ...page.gone] : page.tabs;
+        return void (await (json ? printJson(page) : printTable(columns, tabs, `Room ${room} has no open tabs.`)));
+      }
+      if (all) throw new Failure("--all takes a room and no filter. For gone tabs elsewhere, use --state.");
+      const found = await allPages((page) => api.listTabs({ prefix: room, ...filter, ...page }));
+      const tabs = found.flatMap((page) => page.tabs).filter((tab) => !room || tab.room === room);
+      const whenEmpty = filtered ? "No tab matches." : "There are no open tabs.";
+      await (json ? printJson({ tabs, next: null }) : printTable(columns, tabs, whenEmpty));
+    });
+}
+
+const each = (name: string, values: Value[]) => values.map((value): [string, Value] => [name, value]);
+
+function fieldsOf(tab: TabView): [string, Value][] {
+  const heap = tab.census?.heapBytes;
+  return [
+    ["id", tab.id],
+    ["room", tab.room],
+    ["state", stateCell(tab.state)],
+    ["cause", tab.cause],
+    ["because", tab.because],
+    ["since", timeCell(tab.since)],
+    ["leader", tab.leader ? "yes" : "no"],
+    ["visibility", tab.visibility],
+    ["user", tab.user],
+    ["url", tab.url],
+    ["build", tab.build],
+    ["browser", tab.browser],
+    ["load", tab.load],
+    ["loads", tab.loads],
+    ["loaded", timeCell(tab.loadedAt)],
+    ["beat", timeCell(tab.lastBeatAt)],
+    ["heap", heap === undefined ? null : { text: `${heap}`, brief: `${(heap / 1e6).toFixed(1)} MB` }],
+    ["nodes", tab.census?.domNodes],
+    ["gauges", pairs(tab.census?.gauges ?? {})],
+    ...each(
+      "label",
+      Object.entries(tab.labels).map(([name, value]) => `${name}=${value}`),
+    ),
+    ...each(
+      "command",
+      tab.commands.map(({ name, description }) => (description ? `${name}: ${description}` : name)),
+    ),
+    ...each(
+      "error",
+      tab.errors.map(({ at, message }) => `${at} ${message}`),
+    ),
+  ];
+}
+
+export function addTab(program: Command) {
+  addCommand(program, "tab <room> <id>", "show a tab, its verdict and the commands that it takes", [
+    "tabwatch tab dev 3f2a",
+    "tabwatch tab dev 3f2a --json | jq .commands",
+  ]).action(async (room: string, id: string, { json }: JsonOption) => {
+    const api = connect();
+    const tab = await api.getTab(room, await findTabId(api, room, id));
+    await (json ? printJson(tab) : printFields(fieldsOf(tab)));
+  });
+}

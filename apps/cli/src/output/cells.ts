@@ -1,0 +1,50 @@
+// How the API's values read in a table.
+import type { RoomView, TabState } from "@tabwatch/api";
+import type { Colour } from "./streams.ts";
+import type { Cell } from "./table.ts";
+
+const stateColours: Record<TabState, Colour> = {
+  present: "green",
+  busy: "yellow",
+  loading: "yellow",
+  reloading: "yellow",
+  leaving: "yellow",
+  suspended: "yellow",
+  hung: "red",
+  unresponsive: "red",
+  unreachable: "red",
+  crashed: "red",
+  vanished: "red",
+  closed: "dim",
+  ended: "dim",
+};
+
+export const stateCell = (state: TabState | null): Cell | null => state && { text: state, colour: stateColours[state] };
+
+export const shortIds = (text: string) => text.replace(/\b([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/g, "$1");
+export const idCell = (id: string | null): Cell | null => (id ? { text: id, brief: shortIds(id) } : null);
+
+export const unitsMs = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
+
+function span(ms: number) {
+  const [unit, size] = Object.entries(unitsMs).find(([, size]) => ms >= 2 * size) ?? ["s", unitsMs.s];
+  return `${Math.floor(ms / size)}${unit}`;
+}
+
+export function timeCell(time: string | null): Cell | null {
+  if (!time) return null;
+  const agoMs = Date.now() - Date.parse(time);
+  return { text: time, brief: agoMs > -unitsMs.s ? `${span(Math.max(0, agoMs))} ago` : `in ${span(-agoMs)}` };
+}
+
+export const pairs = (values: Record<string, unknown>) =>
+  Object.entries(values)
+    .map(([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .join(" ");
+
+export const totalOf = (counts: RoomView["counts"]) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+
+export const countsText = (counts: RoomView["counts"]) =>
+  Object.entries(counts)
+    .map(([state, count]) => `${count} ${state}`)
+    .join(", ");

@@ -1,0 +1,91 @@
+import { expect, test } from "bun:test";
+import { version } from "../../package.json";
+import { useSuite } from "../support/suite.ts";
+import { until } from "../support/wait.ts";
+import { environment, executable, inTerminal, settingsFor, start, tabwatch } from "./cli.ts";
+import { FakePage } from "./fake-page.ts";
+
+const suite = useSuite();
+const cli = (...args) => tabwatch(settingsFor(suite.server), args);
+const rows = ({ out }) => out.split("\n").flatMap((line) => (line ? [line.split("\t")] : []));
+const title = "a\tb\nc\x1b[31m\x1b]0;title\x07\u009b\u202ed";
+
+test("a pipe gets plain rows, --json the API's shapes, and a terminal a table that fits", async () => {
+  const url = `https://example.com/${"long/".repeat(30)}`;
+  using first = await FakePage.open(suite.server, "list", {}, { url, labels: { title } }, "山田太郎");
+  using second = await FakePage.open(suite.server, "list", {}, { url }, "ann");
+
+  expect(rows(await cli("tabs", " list "))).toEqual([
+    ["list", first.id, "present", expect.stringMatching(/^\d{4}-.*Z$/), "leader", "山田太郎", url, "title=a b cd"],
+    ["list", second.id, "present", expect.any(String), "", "ann", url, ""],
+  ]);
+  expect(rows(await cli("tabs", "--user", "ann")).map(([, id]) => id)).toEqual([second.id]);
+  expect(rows(await cli("rooms", "--prefix", "list"))).toEqual([["list", first.id, "1", "2", "2 present"]]);
+  expect(rows(await cli("tab", "list", first.id))).toContainEqual(["label", "title=a b cd"]);
+  expect(rows(await cli("status"))).toContainEqual(["version", version]);
+
+  const { out } = await cli("tabs", "list", "--json");
+  expect(out.trim()).not.toMatch(/[\p{Cc}\u202e]/u);
+  expect(JSON.parse(out)).toMatchObject({ tabs: [{ labels: { title } }, { id: second.id }], gone: [], next: null });
+
+  const settings = settingsFor(suite.server);
+  expect(await inTerminal(settings, ["tabs", "list"], 90)).toContain("\x1b[32mpresent");
+  const table = await inTerminal({ ...settings, NO_COLOR: "1" }, ["tabs", "list"], 90);
+  expect(table).not.toContain("\x1b");
+  const lines = table.trimEnd().split("\n");
+  expect(Math.max(...lines.map((line) => Bun.stringWidth(line)))).toBe(90);
+  const urlColumns = lines.map((line) => Bun.stringWidth(line.split(/URL|https/)[0]));
+  expect(urlColumns).toEqual(Array(3).fill(urlColumns[0]));
+});
+
+test("a tab is named by the start of its id, unless another shares it", async () => {
+  const tab = (start) => ({ tab: start + crypto.randomUUID().slice(start.length) });
+  using first = await FakePage.open(suite.server, "ids", {}, tab("abc1"));
+  using second = await FakePage.open(suite.server, "ids", {}, tab("abc2"));
+  const { code, err } = await cli("run", "ids", "ping", "--tab", "abc");
+  expect([code, err]).toEqual([2, expect.stringContaining(`${first.id} (present), ${second.id} (present)`)]);
+  expect((await cli("run", "ids", "ping", "--tab", "ABC2")).code).toBe(0);
+  expect([first.runs.length, second.runs.length]).toEqual([0, 1]);
+  expect(rows(await cli("lead", "ids", "abc2"))[0][1]).toBe(second.id);
+  expect(JSON.parse((await cli("lead", "ids", "--json")).out)).toMatchObject({ leader: second.id, term: 2 });
+});
+
+test("events are followed with none missed, and a closed pipe ends quietly", async () => {
+  using page = await FakePage.open(suite.server, "feed");
+  page.emit("first", { title });
+  await suite.server.api.untilEvent("feed", { kind: "app-event" });
+  const [row, ...older] = rows(await cli("events", "feed", "--last", "1"));
+  expect([row[4], JSON.parse(row[6].replace("first ", "")), older]).toEqual(["app-event", { title }, []]);
+
+  using follower = start(settingsFor(suite.server), ["events", "feed", "-f", "--kind", "app-event", "--json"]);
+  await until("the past", () => follower.soFar.out);
+  page.emit("second");
+  await until("the news", () => follower.soFar.out.includes("second"));
+  expect(rows(follower.soFar).map(([line]) => JSON.parse(line).data.name)).toEqual(["first", "second"]);
+
+  const pipeline = Bun.spawn(["bash", "-o", "pipefail", "-c", '"$0" events feed -f | head -1', executable], {
+    env: environment(settingsFor(suite.server)),
+    stderr: "pipe",
+  });
+  await until("the pipeline to end", () => {
+    page.emit("more");
+    return pipeline.exitCode !== null;
+  });
+  expect([pipeline.exitCode, await pipeline.stderr.text()]).toEqual([0, ""]);
+});
+
+test("tokens and keys are made, used and revoked", async () => {
+  const { out } = await cli("token", "shop", "--user", "7", "--can", "Emit, peers", "--ttl", "never");
+  const claims = JSON.parse(Buffer.from(out.split(".")[1], "base64url").toString());
+  expect([claims.room, claims.sub, claims.can, claims.exp]).toEqual(["shop", "7", ["emit", "peers"], undefined]);
+
+  const made = await cli("keys", "create", "Observer", "--prefix", "shop", "--ttl", "30d");
+  const asObserver = (...args) => tabwatch({ ...settingsFor(suite.server), TABWATCH_KEY: made.out }, args);
+  expect(JSON.parse((await asObserver("status", "--json")).out)).toMatchObject({ role: "observer", prefix: "shop" });
+  expect(await asObserver("run", "shop", "ping")).toMatchObject({ code: 2, err: expect.stringContaining("caller") });
+  const [[id, role]] = rows(await cli("keys"));
+  expect(role).toBe("observer");
+  expect((await cli("keys", "revoke", id)).code).toBe(0);
+  expect(JSON.parse((await cli("keys", "--json")).out)).toEqual({ keys: [], next: null });
+  expect(await asObserver("status")).toMatchObject({ code: 2, err: expect.stringContaining("TABWATCH_KEY") });
+});
