@@ -19,7 +19,8 @@ export async function startAnswerTrap(targetPort: number) {
     far.on("data", (bytes) => {
       if (!loss) return void near.write(bytes);
       // The statement's own tag, which PostgreSQL sends along with the end of its transaction.
-      if (!bytes.includes("SELECT 1\0")) return;
+      // It counts no row when the batch is being sent again.
+      if (!bytes.includes("SELECT 1\0") && !bytes.includes("SELECT 0\0")) return;
       sprung++;
       if (loss === "reset") near.resetAndDestroy();
     });
