@@ -126,6 +126,5 @@ test.concurrent("a process that is drained while it starts exits with 0, and nev
   expect(await exited).toBe(0);
 
   await using next = await new Replica(database.url).untilHealth("ready");
-  const { data } = await next.api.untilEvent("", { kind: "writer-changed" });
-  expect(data.fence).toBe(1);
+  expect(await suite.cluster.psql(next.databaseUrl, "select fence from tabwatch.leases")).toEqual([["1"]]);
 });
