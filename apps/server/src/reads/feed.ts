@@ -37,6 +37,7 @@ export class Feed {
   async read({ within, prefix, room, tab, kind, after, last, limit }: FeedQuery): Promise<EventsPage> {
     if (after && !/^\d{1,15}$/.test(after)) throw new BadInput("after: must be a cursor that this server gave");
     const tail = after ? undefined : last;
+    const expected = this.#head;
     const { head, found } = await this.database.run(async (db) => {
       const [{ seq: head = 0 } = {}] = await db.select().from(journalHeads).where(eq(journalHeads.name, leaseName));
       const where = and(
@@ -59,6 +60,8 @@ export class Feed {
           .limit(tail ?? limit + 1),
       };
     });
+    // The database has gone back, as after a failover. Streams would otherwise ask for the rest without pause.
+    if (head < expected && this.#head === expected) this.#head = head;
     if (Number(after) > head)
       throw new BadInput("after: this cursor is ahead of the journal, so it is another database's");
 

@@ -1,0 +1,46 @@
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { Database } from "@tabwatch/server/db/database";
+import { findPostgres } from "@tabwatch/server/embedded/index";
+import { Feed } from "@tabwatch/server/reads/feed";
+import { RawTab } from "../support/raw-tab.ts";
+import { Server } from "../support/server.ts";
+import { useSuite } from "../support/suite.ts";
+
+const suite = useSuite();
+const room = "office";
+
+test("a backup that is restored as docs/operations.md says keeps tokens, tabs and feed cursors working", async () => {
+  const { bin } = findPostgres({ pgBin: process.env.TABWATCH_PG_BIN, dataDir: suite.cluster.dataDir });
+  await using original = await Server.start(await suite.cluster.createDatabase());
+  const { id, token } = await original.api.json("POST", `/api/rooms/${room}/tokens`, {});
+  const tab = await RawTab.join(original.url, room, token);
+  const file = join(suite.cluster.dataDir, "tabwatch.dump");
+  await Bun.$`${bin}/pg_dump --format=custom --schema=tabwatch --file=${file} ${original.databaseUrl}`;
+
+  for (let n = 0; n < 10; n++) await original.api.json("PATCH", `/api/rooms/${room}`, { failoverMs: n });
+  await original.api.request("DELETE", `/api/rooms/${room}/tokens/${id}`);
+  expect((await tab.untilClosed()).code).toBe(4501);
+  const { cursor } = await original.api.json("GET", "/api/events?last=1");
+  await original.stop();
+
+  const url = await suite.cluster.createDatabase();
+  await Bun.$`${bin}/pg_restore --no-owner --single-transaction --dbname=${url} ${file}`;
+  const manual = await Bun.file(join(import.meta.dirname, "../../docs/operations.md")).text();
+  await suite.cluster.psql(url, /update tabwatch\.journal_heads[^"]*/.exec(manual)[0]);
+  await using restored = await Server.start(url);
+
+  // Its revocation came after the backup, and is lost with the rest.
+  expect((await RawTab.join(restored.url, room, token, tab.identity)).id).toBe(tab.id);
+  expect(await restored.api.events({ room, after: cursor })).toMatchObject([{ kind: "journal-gap" }]);
+  expect(await restored.api.events({ kind: "policy-changed" })).toEqual([]);
+});
+
+test("streams go back to waiting when the journal has shrunk under a running server", async () => {
+  const database = new Database(suite.server.databaseUrl, { connections: 1, timeoutMs: 5000 });
+  const feed = new Feed(database);
+  feed.advance(1000);
+  const { cursor } = await feed.read({ within: null, limit: 100 });
+  await database.close();
+  expect(await feed.grown(cursor, 1)).toBe(false);
+});
