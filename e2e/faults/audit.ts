@@ -1,10 +1,12 @@
 // Holds what the database has against what clients were told. Each check yields what is wrong.
 import type { EventView } from "@tabwatch/api";
+import type { CommandRecord } from "@tabwatch/presence";
+import { auditCommands } from "./command-audit.ts";
 import type { BreakableDatabase } from "./database.ts";
 import { rooms, type Traffic } from "./traffic.ts";
 
 export type Row = EventView & { fence: number };
-type Evidence = Pick<Traffic, "told" | "settledAt"> & { journal: Row[] };
+type Evidence = Pick<Traffic, "told" | "settledAt"> & { journal: Row[]; commands: CommandRecord[] };
 type Check = (evidence: Evidence) => Iterable<string>;
 
 /** By SQL, so that no fault of the server's reads can hide one of its writes. */
@@ -47,6 +49,8 @@ const checks: Record<string, Check> = {
     const inOrder = done.toSorted((a, b) => a - b);
     yield* differences("the journal of calls", done, inOrder);
   },
+
+  commands: auditCommands,
 
   *fencing({ journal }) {
     const seqs = journal.map(({ seq }) => seq);

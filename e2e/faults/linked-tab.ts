@@ -1,16 +1,24 @@
 import type { PageStatus } from "@tabwatch/protocol";
 import { linkHandler } from "../../packages/client/src/link/link.ts";
 import type { FromLink, ToLink } from "../../packages/client/src/messages.ts";
+import { createCommands } from "../../packages/client/src/page/commands.ts";
 import { createRequests } from "../../packages/client/src/page/requests.ts";
 import { newIdentity } from "../support/raw-tab.ts";
 
-/** The SDK's real link under a page that only answers pings and emits numbered events. It notes what it is told. */
+/** The arguments of the command `work`. */
+export type Work = { ms: number; reports?: boolean; throws?: boolean };
+
+const workStepMs = 100;
+
+/** The SDK's real link and commands, under a page that emits numbered events. It notes what it is told and runs. */
 export class LinkedTab {
   readonly #identity = newIdentity();
   readonly id = this.#identity.tab;
   emitted = 0;
   /** The numbers of its events, in the order of their acknowledgements. */
   readonly acknowledged: number[] = [];
+  /** A command's id for each time that the handler was called. */
+  readonly runs: string[] = [];
   readonly leads: { term: number; leader: boolean }[] = [];
   /** Anything that a healthy page should never hear. */
   readonly complaints: string[] = [];
@@ -18,6 +26,12 @@ export class LinkedTab {
   readonly #link = linkHandler((message) => queueMicrotask(() => this.#receive(message)));
   readonly #post = (message: ToLink) => queueMicrotask(() => this.#link(message));
   readonly #requests = createRequests(this.#post);
+  readonly #commands = createCommands({
+    post: this.#post,
+    busy: (_label, work) => work(),
+    isUnsaved: () => false,
+    upload: () => undefined,
+  });
 
   constructor(
     serverUrl: string,
@@ -28,6 +42,16 @@ export class LinkedTab {
     const url = `${serverUrl}/api/rooms/${room}`;
     const status = { rev: 0, ready: true, visibility };
     const identity = this.#identity;
+    this.#commands.handle("work", async (args, { id, signal, progress }) => {
+      this.runs.push(id);
+      const { ms, reports, throws } = args as Work;
+      for (let leftMs = ms; leftMs > 0 && !signal.aborted; leftMs -= workStepMs) {
+        if (reports) progress({ leftMs });
+        await Bun.sleep(Math.min(leftMs, workStepMs));
+      }
+      if (throws || signal.aborted) throw new Error(`${id} in ${this.id}`);
+      return { id, tab: this.id };
+    });
     // A tab whose beacons never arrived could not be called crashed, rightly or wrongly.
     fetch(`${url}/signals`, { method: "POST", body: JSON.stringify({ t: "arrive", ...identity, ...status, token }) })
       .catch((error) => this.complaints.push(`its beacon failed: ${error}`))
@@ -47,6 +71,7 @@ export class LinkedTab {
     if (message.t === "closed") this.complaints.push(`refused with ${message.code} ${message.reason}`);
     if (message.t !== "frame") return;
     const { frame } = message;
+    this.#commands.receive(frame);
     if (frame.t === "welcome" && frame.tab !== this.id) this.complaints.push(`renamed to ${frame.tab}`);
     if (frame.t === "welcome" || frame.t === "lead") this.leads.push({ term: frame.term, leader: frame.leader });
     if (frame.t === "emitted") this.#requests.answer(frame.n, frame.error && new Error(frame.error));

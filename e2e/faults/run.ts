@@ -35,6 +35,9 @@ const deck = () =>
 const rigs = Math.min(maxRigs, count, Math.max(2, Math.ceil(count / faultKinds.length)));
 console.log(`${count} faults on ${rigs} rigs, seed ${seed}`);
 
+const tally = new Map<string, number>();
+const add = (what: string, more = 1) => tally.set(what, (tally.get(what) ?? 0) + more);
+
 async function runRig(index: number) {
   const share = Math.ceil((count - index) / rigs);
   const kinds = Array.from({ length: Math.ceil(share / faultKinds.length) }, deck).flat();
@@ -42,14 +45,19 @@ async function runRig(index: number) {
   const name = `Rig ${index + 1} (${options.path}, ${options.replicas} replicas)`;
   try {
     const trial = { ...options, seed: `${seed}/${index}`, kinds: kinds.slice(0, share), signal: interrupted.signal };
-    const { problems, journal, told, struck, story } = await runTrial(trial);
+    const { problems, journal, commands, told, struck, story } = await runTrial(trial);
     const events = told.tabs.reduce((sum, tab) => sum + tab.acknowledged.length, 0);
     const calls = told.policyCalls.filter((outcome) => outcome === "done").length + told.leaders.length;
     const writers = new Set(journal.map(({ fence }) => fence)).size;
+    for (const { ending } of commands) add(`${ending?.outcome ?? "pending"} ${ending?.reason ?? ""}`.trim());
+    add("in all", commands.length);
+    add("handler runs", told.tabs.flatMap(({ runs }) => runs).length);
+    add("outcomes told", told.commands.flatMap(({ answers }) => answers).length);
+    add("late results", journal.filter(({ kind, data }) => kind === "command-settled" && data.from).length);
     if (problems.length > 0) console.log([...story, ...problems.slice(0, shownProblems)].join("\n"));
     console.log(
       `${name}: ${struck} faults, ${writers} writers, ${events} events and ${calls} calls acknowledged, ` +
-        `${told.feed.length} read from the feed, ${problems.length} problems`,
+        `${commands.length} commands, ${told.feed.length} read from the feed, ${problems.length} problems`,
     );
     return problems.length;
   } catch (error) {
@@ -59,6 +67,11 @@ async function runRig(index: number) {
 }
 
 const problems = await Promise.all(Array.from({ length: rigs }, (_, index) => runRig(index)));
+console.log(
+  `Commands: ${Array.from(tally, ([what, times]) => `${what} ${times}`)
+    .sort()
+    .join(", ")}`,
+);
 const total = problems.reduce((sum, found) => sum + found);
 console.log(`${total} problems in ${Math.round(performance.now() / 1000)} s, seed ${seed}`);
 process.exit(total === 0 ? 0 : 1);

@@ -1,7 +1,8 @@
-// Steady use of a deployment by tabs, an API caller and a feed reader, each of which notes what it was told.
+// Steady use of a deployment by tabs, API callers and a feed reader, each of which notes what it was told.
 import { createClient, type EventView, TabwatchError } from "@tabwatch/api";
 import { ADMIN_KEY } from "../support/server.ts";
 import { until } from "../support/wait.ts";
+import { type Sent, startCallers } from "./callers.ts";
 import { LinkedTab } from "./linked-tab.ts";
 
 const emitEveryMs = 200;
@@ -14,7 +15,7 @@ export const rooms = { calm: "calm", steered: "steered", ledger: "ledger" };
 
 export type Traffic = Awaited<ReturnType<typeof startTraffic>>;
 
-export async function startTraffic(url: string) {
+export async function startTraffic(url: string, between: (least: number, most: number) => number) {
   const client = createClient({ url, key: ADMIN_KEY });
   const tabs: LinkedTab[] = [];
   const told = {
@@ -22,6 +23,7 @@ export async function startTraffic(url: string) {
     /** By the call's number: `done`, or the code of its error. */
     policyCalls: [] as string[],
     leaders: [] as { leader: string | null; term: number }[],
+    commands: [] as Sent[],
     feed: [] as EventView[],
     complaints: [] as string[],
   };
@@ -62,6 +64,8 @@ export async function startTraffic(url: string) {
 
   const calling = call().catch((error) => told.complaints.push(`The caller stopped: ${error}`));
   read().catch((error) => told.complaints.push(`The feed stopped: ${error}`));
+  const callers = startCallers(client, tabs, between, told.complaints);
+  told.commands = callers.sent;
   const emitter = setInterval(() => {
     for (const tab of tabs) void tab.emit();
   }, emitEveryMs);
@@ -81,13 +85,14 @@ export async function startTraffic(url: string) {
     async finish() {
       sending = false;
       clearInterval(emitter);
-      await Promise.all([calling, untilAcknowledged(tabs.map(({ emitted }) => emitted))]);
+      await Promise.all([calling, callers.finish(patienceMs), untilAcknowledged(tabs.map(({ emitted }) => emitted))]);
     },
     untilRead: (seq: number) =>
       until(`the feed to reach ${seq}`, () => (told.feed.at(-1)?.seq ?? 0) >= seq, patienceMs),
     [Symbol.dispose]() {
       sending = false;
       clearInterval(emitter);
+      callers.stop();
       reading.abort();
       for (const tab of tabs) tab[Symbol.dispose]();
     },

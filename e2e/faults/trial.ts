@@ -1,5 +1,6 @@
 // One rig under traffic, through a list of faults, and then audited.
 import { audit, readJournal } from "./audit.ts";
+import { readCommands } from "./command-audit.ts";
 import { type FaultKind, faults } from "./faults.ts";
 import type { Replica } from "./replica.ts";
 import { type RigOptions, startRig } from "./rig.ts";
@@ -19,7 +20,7 @@ export type Trial = RigOptions & { seed: string; kinds: FaultKind[]; signal?: Ab
 export async function runTrial({ seed, kinds, signal, ...options }: Trial) {
   const between = seeded(seed);
   await using rig = await startRig(options);
-  using traffic = await startTraffic(rig.url);
+  using traffic = await startTraffic(rig.url, seeded(`${seed} traffic`));
   const problems: string[] = [];
   const struck: string[] = [];
   const failed = (error: unknown) => problems.push(`after ${struck.at(-1)}: ${error}`);
@@ -44,7 +45,8 @@ export async function runTrial({ seed, kinds, signal, ...options }: Trial) {
   await traffic.finish().catch(failed);
   const journal = await readJournal(rig.database);
   await traffic.untilRead(journal.at(-1)?.seq ?? 0).catch(failed);
-  problems.push(...audit({ ...traffic, journal }));
+  const commands = await readCommands(rig.database);
+  problems.push(...audit({ ...traffic, journal, commands }));
 
   const printed = rig.replicas.flatMap(({ output }, index) =>
     output.split("\n").flatMap((line) => (line ? `${line} [replica${index + 1}]` : [])),
@@ -52,5 +54,12 @@ export async function runTrial({ seed, kinds, signal, ...options }: Trial) {
   // The server dates every line that it means to print.
   const unmeant = printed.filter((line) => line.includes("Internal error") || !/^\d{4}-/.test(line));
   problems.push(...unmeant.map((line) => `log: ${line}`));
-  return { problems, journal, told: traffic.told, struck: struck.length, story: [...struck, ...printed].sort() };
+  return {
+    problems,
+    journal,
+    commands,
+    told: traffic.told,
+    struck: struck.length,
+    story: [...struck, ...printed].sort(),
+  };
 }
