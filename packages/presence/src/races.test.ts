@@ -180,3 +180,15 @@ test("a load that waited for its id is asked for a beat, since its hello is old"
   time.pass(1500);
   expect(copy.verdict).toBe("busy");
 });
+
+test("a command that waited for a leader starts before a later one that named its tab", () => {
+  const time = new Timeline();
+  const page = time.page().arrive();
+  const order = { name: "export", timeoutMs: 10_000, wait: false, caller: { id: "k" }, fingerprint: "" };
+  time.do((presence, now) => presence.submit("room", "first", order, now));
+  time.do((presence, now) => presence.submit("room", "second", { ...order, tab: page.id }, now));
+  page.hello();
+  page.send({ t: "handlers", handlers: [{ name: "export" }], started: [] });
+  for (const id of ["second", "first", "second"]) page.send({ t: "accept", id });
+  expect(page.frames.filter(({ t }) => t === "go").map(({ id }) => id)).toEqual(["first", "second"]);
+});

@@ -61,8 +61,11 @@ export function dispatchTab(world: World, tab: Tab) {
 
 export function dispatchRoom(world: World, room: Room) {
   const leader = leaderOf(room);
+  if (room.unbound.size === 0) return;
   if (leader) {
     for (const command of room.unbound) bind(world, command, leader);
+    // They go ahead of those that were sent to this tab by name while they waited.
+    leader.commands = new Set([...leader.commands].sort((a, b) => a.acceptedStamp - b.acceptedStamp));
     return;
   }
   const obstacle = leaderlessObstacle(room);
