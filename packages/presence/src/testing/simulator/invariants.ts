@@ -21,7 +21,7 @@ const identifiedAt = ({ link, tab, dropped, blocked }) =>
   Math.max(link?.startedAt ?? 0, dropped.until + 1000, blocked.until + 1500) +
   (tab.original ? reloadMs + 500 : successionAfterRestartMs);
 
-function fail(message) {
+export function fail(message) {
   throw Object.assign(new Error(message), { name: "Violation" });
 }
 
@@ -163,8 +163,9 @@ export class Invariants {
       if (!this.#isFit(page) || clock.now - page.changedAt < 3000) continue;
       candidate = true;
       if (page.link.trustsLead) leaders++;
-      for (const { n, at } of page.requests.values()) {
-        if (clock.now - Math.max(at, identifiedAt(page)) > 3000) fail(`no answer in time: request ${n} of ${page.id}`);
+      for (const { t, n, id, at } of [...page.requests.values(), ...page.commands.results.values()]) {
+        if (clock.now - Math.max(at, identifiedAt(page)) > 3000)
+          fail(`no answer in time: ${t} ${n ?? id} of ${page.id}`);
       }
     }
     this.#rivalsAt = leaders > 1 ? (this.#rivalsAt ?? clock.now) : null;

@@ -226,6 +226,7 @@ export class Link {
         line.quietUntil = line.failures = this.#fetches.failures = this.#fetches.notBefore = 0;
         page.identity = { ...page.identity, tab: frame.tab };
         for (const request of page.requests.values()) this.send(request);
+        page.commands.welcomed();
       }
       if (this.welcomed) line.giveUpAt = this.clock.now + silentSocketMs;
       if (frame.t === "ack") return;

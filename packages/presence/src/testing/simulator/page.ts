@@ -2,6 +2,7 @@
 import { closeGoingAway, closeReplaced, closeSuperseded, keptLoads, pingMs } from "@tabwatch/protocol";
 import { Gate, Spans } from "./clock.ts";
 import { Link } from "./link.ts";
+import { PageCommands } from "./page-commands.ts";
 
 export class BrowserTab {
   page = null;
@@ -49,6 +50,7 @@ export class Page {
   activityAt = null;
   /** Frames that await an answer, by number. */
   requests = new Map();
+  commands = new PageCommands(this);
   #asked = 0;
 
   constructor(tab, { bootMs = 0, discarded = false }) {
@@ -105,6 +107,7 @@ export class Page {
   }
 
   receive(frame) {
+    this.commands.receive(frame);
     if (frame.t === "emitted" || frame.t === "claimed") this.requests.delete(frame.n);
     if (frame.t !== "welcome") return;
     this.#save(false);

@@ -20,7 +20,7 @@ const stallMs = 750;
 const speakerOf = ({ tab, load, secret }) => ({ room, tab, load, secretHash: secret });
 
 export class Server {
-  stored = { room: null, tabs: new Map(), revocations: [] };
+  stored = { room: null, tabs: new Map(), revocations: [], commands: new Map() };
 
   constructor(story) {
     const { clock } = story;
@@ -93,11 +93,18 @@ export class Server {
     for (const row of batch.tabs) stored.tabs.set(row.id, row);
     stored.revocations.push(...batch.revocations);
     this.story.invariants.committed(batch.events);
+    const commands = batch.commands.map((text) => JSON.parse(text));
+    for (const record of commands) stored.commands.set(record.id, record);
+    this.story.commandInvariants.committed(commands);
   }
 
-  read(rows) {
+  read(rows, commands = []) {
     const { room } = this.stored;
-    return { rooms: room ? [{ ...room }] : [], tabs: rows.map((row) => JSON.parse(row.text)) };
+    return {
+      rooms: room ? [{ ...room }] : [],
+      tabs: rows.map((row) => JSON.parse(row.text)),
+      commands: structuredClone(commands),
+    };
   }
 }
 
@@ -130,8 +137,11 @@ class Process {
     this.running = new Gate(() => this.alive && server.stalled.on);
     server.stalled.end();
     this.presence = new Presence(this.now, story.clock.stamp, this.world);
-    const live = [...server.stored.tabs.values()].filter((row) => !row.verdict.gone || row.leader);
-    const records = live.length > 0 ? server.read(live) : { rooms: [], tabs: [] };
+    const pending = [...server.stored.commands.values()].filter(({ ending }) => !ending);
+    const live = [...server.stored.tabs.values()].filter(
+      (row) => !row.verdict.gone || row.leader || pending.some(({ bound }) => bound?.tab === row.id),
+    );
+    const records = live.length + pending.length > 0 ? server.read(live, pending) : { rooms: [], tabs: [] };
     this.step((presence, now) => presence.restore(records, now));
   }
 
@@ -179,11 +189,12 @@ class Process {
   // The journal
 
   #write() {
-    const { events, rooms, tabs, revocations, effects } = this.presence.takeBatch();
+    const { events, rooms, tabs, revocations, commands, effects, settled } = this.presence.takeBatch();
     const waiters = this.#waiters.splice(0);
     const batch = {
       events,
       revocations,
+      commands: commands.map((record) => JSON.stringify(record)),
       rooms: rooms.map((record) => JSON.stringify(record)),
       tabs: tabs.map(({ record, leader }) => {
         const { id, load, verdict } = record;
@@ -198,6 +209,7 @@ class Process {
       this.server.write(batch);
       this.#later(dice.scale(1, 10), () => {
         this.#writing = null;
+        for (const command of settled) this.story.commandInvariants.told(command);
         for (const effect of effects) this.#carryOut(effect);
         for (const waiter of waiters) waiter();
         if (this.presence.hasBatch) this.#write();
@@ -306,6 +318,22 @@ class Process {
   }
 
   // The routes
+
+  /** Answers with the command as it stood, once that is committed. A request that fails gets no answer. */
+  decide({ id, tab }, decision, answer) {
+    const recalled = () => {
+      if (!this.ready) return;
+      const stored = this.server.stored.commands.get(id);
+      const command = this.step((presence, now) => {
+        if (stored) presence.recall(this.server.read([], [stored]), now);
+        decision(presence, now);
+        return presence.command(room, id);
+      });
+      if (this.#writing) this.#waiters.push(() => answer(command));
+      else answer(command);
+    };
+    this.#recall(tab ? [tab] : [], recalled, () => {});
+  }
 
   signal(signal, answer) {
     this.#run(() => {

@@ -1,7 +1,9 @@
 // One run: tabs open, causes strike, things calm down, every tab closes, and the server is left alone.
 import { lingerMs, readyMs, suspendedGoneMs } from "@tabwatch/protocol";
+import { Caller } from "./caller.ts";
 import { causes, close } from "./causes.ts";
 import { Clock, Dice } from "./clock.ts";
+import { CommandInvariants } from "./command-invariants.ts";
 import { Invariants } from "./invariants.ts";
 import { Route } from "./network.ts";
 import { BrowserTab } from "./page.ts";
@@ -27,6 +29,8 @@ class Story {
     this.seed = seed;
     this.dice = new Dice(seed);
     this.invariants = new Invariants(this);
+    this.commandInvariants = new CommandInvariants(this);
+    this.caller = new Caller(this);
     this.server = new Server(this);
   }
 
@@ -53,7 +57,13 @@ class Story {
     for (const end = clock.now + ms; clock.now < end; ) {
       clock.runUntil(Math.min(end, clock.now + auditMs));
       this.invariants.audit();
+      this.commandInvariants.audit();
     }
+  }
+
+  #passWithCommands(ms) {
+    this.caller.sendDuring(ms);
+    this.#pass(ms);
   }
 
   #strike(name, tab) {
@@ -72,12 +82,12 @@ class Story {
       this.#pass(dice.scale(1, 500));
       this.open(dice.chance(0.3) ? { route: first.route } : {});
     }
-    this.#pass(dice.chance(0.8) ? dice.between(1500, 4000) : dice.scale(1, 1500));
+    this.#passWithCommands(dice.chance(0.8) ? dice.between(1500, 4000) : dice.scale(1, 1500));
 
     const pair = [seed >> 1, Math.floor((seed >> 1) / names.length)].map((index) => names[index % names.length]);
     for (const name of paired ? pair : Array.from({ length: dice.between(3, 7) }, () => dice.pick(names))) {
       this.#strike(name, paired || dice.chance(0.6) ? first : dice.pick(this.tabs));
-      this.#pass(dice.chance(0.5) ? dice.scale(1, 12_000) : dice.between(0, 5000));
+      this.#passWithCommands(dice.chance(0.5) ? dice.scale(1, 12_000) : dice.between(0, 5000));
     }
     while (!this.invariants.settled()) {
       if (this.clock.now > longestStoryMs) throw new Error("a story that never settles");
@@ -89,6 +99,7 @@ class Story {
     for (const tab of this.tabs) close(tab);
     this.clock.runUntil(this.clock.now + suspendedGoneMs + 2 * (readyMs + lingerMs));
     this.invariants.finished();
+    this.commandInvariants.finished();
   }
 }
 
@@ -105,11 +116,11 @@ export function simulate(seed) {
   const { excused } = story.invariants;
   try {
     story.play();
-    return { failure: null, excused };
+    return { failure: null, excused, outcomes: story.commandInvariants.outcomes };
   } catch (error) {
     const what = error.name === "Violation" ? error.message : error.stack;
     const replay = `Replay it with: npm run simulate -- 1 --from ${seed}`;
     const told = [...story.lines, [story.clock.now, "FAILS"]].map(wording);
-    return { failure: [`Seed ${seed}: ${what}`, replay, ...told].join("\n"), excused };
+    return { failure: [`Seed ${seed}: ${what}`, replay, ...told].join("\n"), excused, outcomes: [] };
   }
 }
