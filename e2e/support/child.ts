@@ -22,6 +22,10 @@ export class Child {
     this.exited = drained.then(() => this.#process.exited).finally(() => running.delete(this));
   }
 
+  get pid() {
+    return this.#process.pid;
+  }
+
   get alive() {
     return running.has(this);
   }

@@ -1,0 +1,132 @@
+// `npm run bench:commands`: one command's round trip, and how many one server settles a second, beside their floors.
+import { cpus, loadavg } from "node:os";
+import { join } from "node:path";
+import postgres from "postgres";
+import { findPostmaster } from "../../apps/server/src/embedded/postmaster.ts";
+import { ensurePrograms } from "../../scripts/programs.ts";
+import { startCluster } from "../support/postgres.ts";
+import { newIdentity } from "../support/raw-tab.ts";
+import { Server } from "../support/server.ts";
+
+const targets = { medianMs: 10, perSecond: 2000 };
+const tabCount = 100;
+const callersPerTab = 2;
+const roundTrips = 500;
+const warmUpMs = 3000;
+const loadMs = 8000;
+
+/** A room's only tab, which answers each command with its arguments and costs as little as it can. */
+async function openTab(server: Server, room: string) {
+  const token = await server.api.token(room);
+  const socket = new WebSocket(`${server.url.replace("http", "ws")}/api/rooms/${room}/socket`);
+  const send = (frame: object) => socket.send(JSON.stringify(frame));
+  const { promise: welcomed, resolve, reject } = Promise.withResolvers<void>();
+  let beats: Timer | undefined;
+  let seq = 0;
+  socket.onopen = () => send({ t: "hello", v: 1, token, ...newIdentity(), visibility: "visible", ready: true });
+  socket.onclose = ({ code }) => {
+    clearInterval(beats);
+    reject(new Error(`A tab's socket closed with ${code}`));
+  };
+  socket.onmessage = ({ data }) => {
+    const { t, id, args, beatMs } = JSON.parse(data);
+    if (t === "offer") send({ t: "accept", id });
+    if (t === "go") send({ t: "result", id, value: args });
+    if (t !== "welcome") return;
+    send({ t: "handlers", handlers: [{ name: "echo" }], started: [] });
+    beats = setInterval(() => send({ t: "beat", seq: ++seq, lagMs: 0 }), beatMs);
+    resolve();
+  };
+  await welcomed;
+}
+
+/** Linux counts it in hundredths of a second. */
+async function cpuMs(pids: number[]) {
+  let total = 0;
+  for (const pid of pids) {
+    const fields = (await Bun.file(`/proc/${pid}/stat`).text()).split(") ")[1]?.split(" ") ?? [];
+    total += 10 * (Number(fields[11]) + Number(fields[12]));
+  }
+  return total;
+}
+
+/** Takes turns among the actions, so that all meet the same noise. Gives each one's times, sorted. */
+async function timeInTurns(actions: (() => Promise<unknown>)[]) {
+  const times = actions.map(() => [] as number[]);
+  for (let round = 0; round < roundTrips; round++) {
+    for (const [index, action] of actions.entries()) {
+      const startedAt = performance.now();
+      await action();
+      times[index]?.push(performance.now() - startedAt);
+    }
+  }
+  return times.map((list) => list.sort((a, b) => a - b));
+}
+
+/** Each caller sends its next request as soon as it has an answer. */
+async function saturate(action: (tab: number) => Promise<unknown>, forMs: number) {
+  const startedAt = performance.now();
+  let count = 0;
+  async function call(_: unknown, caller: number) {
+    for (; performance.now() - startedAt < forMs; count++) await action(caller % tabCount);
+  }
+  await Promise.all(Array.from({ length: tabCount * callersPerTab }, call));
+  return { count, perSecond: Math.round((1000 * count) / (performance.now() - startedAt)) };
+}
+
+async function measure() {
+  await using cluster = await startCluster();
+  const url = await cluster.createDatabase();
+  await using server = await Server.start(url);
+  const sql = postgres(url, { max: 1 });
+  await using _connection = { [Symbol.asyncDispose]: () => sql.end() };
+  await sql`create table floor (n int)`;
+  await Promise.all(Array.from({ length: tabCount }, (_, tab) => openTab(server, `room-${tab}`)));
+
+  let sent = 0;
+  async function command(tab: number) {
+    const args = ++sent;
+    const path = `/api/rooms/room-${tab}/commands`;
+    const answer = await server.api.json<{ value: unknown }>("POST", path, { id: `c${args}`, name: "echo", args });
+    if (answer.value !== args) throw new Error(`A command was not answered: ${JSON.stringify(answer)}`);
+  }
+  async function floor() {
+    await server.health();
+    await sql`insert into floor values (1)`;
+    await sql`insert into floor values (2)`;
+  }
+
+  await saturate(command, warmUpMs);
+  const [trips = [], floors = []] = await timeInTurns([() => command(0), floor]);
+
+  const postmaster = findPostmaster(join(cluster.dataDir, "postgres"))?.pid;
+  const backends = (await Bun.$`pgrep -P ${postmaster}`.text()).match(/\d+/g)?.map(Number) ?? [];
+  const spent = () => Promise.all([[server.process.pid], backends, [process.pid]].map(cpuMs));
+  async function underLoad(action: (tab: number) => Promise<unknown>, forMs: number) {
+    const before = await spent();
+    const { count, perSecond } = await saturate(action, forMs);
+    const [own, database, callers] = (await spent()).map((ms, at) => ((ms - (before[at] ?? 0)) / count).toFixed(3));
+    return { perSecond, cpu: `server ${own} ms, PostgreSQL ${database} ms, callers and tabs ${callers} ms` };
+  }
+  const loaded = await underLoad(command, loadMs);
+  const bare = await underLoad(() => server.health(), loadMs / 4);
+
+  const [stored] = await sql`select count(*)::int from tabwatch.commands where outcome = 'answered'`;
+  if (stored?.count !== sent) throw new Error(`${sent} commands were answered, and ${stored?.count} are stored so`);
+
+  const at = (times: number[], share: number) => times[Math.floor(share * times.length)] ?? Number.NaN;
+  const spread = (times: number[]) => `median ${at(times, 0.5).toFixed(2)} ms, p99 ${at(times, 0.99).toFixed(2)} ms`;
+  console.log(`Round trip: ${spread(trips)} (target: a median of ${targets.medianMs} ms)`);
+  console.log(`  Floor, a health check and two bare commits: ${spread(floors)}`);
+  console.log(`Across ${tabCount} tabs: ${loaded.perSecond} a second (target: ${targets.perSecond})`);
+  console.log(`  CPU time for each: ${loaded.cpu}`);
+  console.log(`  Floor, health checks: ${bare.perSecond} a second, each ${bare.cpu}`);
+  return at(trips, 0.5) <= targets.medianMs && loaded.perSecond >= targets.perSecond;
+}
+
+ensurePrograms();
+const load = () => loadavg()[0]?.toFixed(1);
+console.log(`${cpus().length} cores (${cpus()[0]?.model}), Bun ${Bun.version}, load average ${load()}\n`);
+const met = await measure();
+console.log(`\n${met ? "Both targets were met" : "A target was missed"}. The load average is now ${load()}.`);
+process.exit(met ? 0 : 1);
