@@ -29,6 +29,7 @@ const maxFetches = 3;
 export class Link {
   socket = null;
   welcomed = false;
+  welcomedAt = -Infinity;
   leads = false;
   stopped = false;
   /** When the ping that the main thread has not answered was sent. */
@@ -222,6 +223,7 @@ export class Link {
       line.heardAt = this.clock.now;
       if (frame.t === "welcome") {
         this.welcomed = true;
+        this.welcomedAt = this.clock.now;
         this.#paused = false;
         line.quietUntil = line.failures = this.#fetches.failures = this.#fetches.notBefore = 0;
         page.identity = { ...page.identity, tab: frame.tab };

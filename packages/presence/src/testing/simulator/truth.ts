@@ -55,6 +55,8 @@ export function dueVerdict(page) {
   if (!end) {
     // A page that does not run cannot replace a token that ends.
     if (!page.link?.grant || page.link.grant.expiresStamp !== null) return null;
+    // Nor can it show its new one, which takes a hello.
+    if (page.blocked.on && !page.link.welcomed && tab.tokenless.until > page.link.welcomedAt) return null;
     // A notice that overtakes its load's arrival is lost, and only a hello repeats it.
     if (page.frozen.on && page.term === undefined) return null;
     if (page.frozen.on) return { verdict: "suspended", withinMs: tab.beacons ? 1000 : 3 * slowBeatMs + 1500 };
