@@ -1,5 +1,6 @@
+import { launchers } from "./support/browser/index.ts";
 import { startRelay } from "./support/relay.ts";
-import { allAtOnce, expect, test } from "./support/sdk-stage.ts";
+import { allAtOnce, createStage, expect, test } from "./support/sdk-stage.ts";
 
 const script = `tab = Tabwatch.connect(options);
   told = [];
@@ -86,43 +87,48 @@ test("the lead is sticky, and moves by a claim, by an operator and after failove
   });
 });
 
-for (const engine of ["chromium", "firefox"]) {
-  test.describe(engine, () => {
-    test.use({ engine });
+test("a hung leader never reads the lead it lost, and a stopped server changes nothing", async ({
+  stage,
+  server,
+  site,
+}) => {
+  const { api, beatsFor } = stage;
+  const { expectLeader } = leadOn(stage);
+  await using firefox = await launchers.firefox();
 
-    test("a hung leader never reads the lead that it lost, and a stopped server changes nothing", async ({
-      stage,
-      server,
-    }) => {
-      const { api, join, beatsFor } = stage;
-      const { expectLeader, pair } = leadOn(stage);
-      const room = "stall";
-      const [first, second] = await pair(room);
+  /** Leaves a room with a hidden tab, a leader and a visible tab. */
+  async function hangLeader(room, stage) {
+    const [first, leader] = await leadOn(stage).pair(room);
+    await first.evaluate(
+      `void setTimeout(() => { for (const end = Date.now() + 5000; Date.now() < end; ); terms.clear(); readLead() })`,
+    );
+    await expectLeader(room, leader, 2);
+    await first.shows("[tab.isLeader, tab.term]", [false, 2]);
+    expect(await first.evaluate("[...terms]"), `the terms that ${room} read as the leader after its hang`).toEqual([]);
 
-      await first.evaluate(
-        `void setTimeout(() => { for (const end = Date.now() + 5000; Date.now() < end; ); terms.clear(); readLead() })`,
-      );
-      await expectLeader(room, second, 2);
-      await first.shows("[tab.isLeader, tab.term]", [false, 2]);
-      expect(await first.evaluate("[...terms]"), "the terms that it read as the leader after its hang").toEqual([]);
+    await first.hide();
+    const visible = await stage.join(room);
+    await api.untilTab(room, first.id, { state: "present", visibility: "hidden" });
+    await api.untilEvent(room, { tab: visible.id, state: "present" });
+    return { room, leader, cursor: (await api.tabs(room)).cursor };
+  }
+  const rooms = await Promise.all([
+    hangLeader("chromium", stage),
+    hangLeader("firefox", createStage({ realBrowser: firefox, server, site })),
+  ]);
 
-      await first.hide();
-      const visible = await join(room, { script });
-      await api.untilTab(room, first.id, { state: "present", visibility: "hidden" });
-      await api.untilEvent(room, { tab: visible.id, state: "present" });
-      const { cursor } = await api.tabs(room);
-      server.process.signal("SIGSTOP");
-      await Bun.sleep(10_000);
-      expect(await second.evaluate("tab.isLeader"), "while nobody answers").toBe(false);
-      server.process.signal("SIGCONT");
-      await server.untilHealth("ready");
+  server.process.signal("SIGSTOP");
+  await Bun.sleep(10_000);
+  for (const { leader } of rooms) expect(await leader.evaluate("tab.isLeader"), "while nobody answers").toBe(false);
+  server.process.signal("SIGCONT");
+  await server.untilHealth("ready");
 
-      // Tabs get 10 s to return after a stall, so a wrong verdict would show only after that.
-      await beatsFor(room, visible.id, 11_000);
-      const kinds = ["tab-state", "tab-gone", "verdict-revised", "leader-changed"];
-      expect((await api.events({ room, after: cursor })).filter(({ kind }) => kinds.includes(kind))).toEqual([]);
-      await expectLeader(room, second, 2);
-      expect((await api.room(room)).counts).toMatchObject({ present: 3 });
-    });
-  });
-}
+  // Tabs get 10 s to return after a stall, so a wrong verdict would show only after that.
+  await Promise.all(rooms.map(({ room, leader }) => beatsFor(room, leader.id, 11_000)));
+  const kinds = ["tab-state", "tab-gone", "verdict-revised", "leader-changed"];
+  for (const { room, leader, cursor } of rooms) {
+    expect((await api.events({ room, after: cursor })).filter(({ kind }) => kinds.includes(kind))).toEqual([]);
+    await expectLeader(room, leader, 2);
+    expect((await api.room(room)).counts).toMatchObject({ present: 3 });
+  }
+});

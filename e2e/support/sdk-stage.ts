@@ -21,7 +21,7 @@ type Staging = Pick<PageOptions, "headers"> & {
   at?: (url: string) => string;
 };
 
-function createStage({ realBrowser, server, site }) {
+export function createStage({ realBrowser, server, site }) {
   const { api } = server;
   const file = (code) =>
     site
