@@ -9,6 +9,7 @@ const isPresent = {
   "postgresql-client": () => onPath("psql"),
   chromium: () => onPath(process.env.CHROMIUM_BIN || "chromium", "chromium-browser", "google-chrome"),
   "firefox-esr": () => onPath(process.env.FIREFOX_BIN || "firefox-esr", "firefox"),
+  openssl: () => onPath("openssl"),
   haproxy: () => onPath("haproxy"),
   pgbouncer: () => onPath("pgbouncer"),
 };

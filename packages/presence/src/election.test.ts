@@ -88,3 +88,18 @@ test("an operator cannot give the lead to a tab that could not use it", () => {
   expect(time.do((presence, now) => presence.moveLead("room", watched.id, now))).toMatchObject({ code: "conflict" });
   expect(time.room.leader).toBeNull();
 });
+
+test.each([
+  ["a hidden follower", hidden, 4500],
+  ["a visible follower", {}, 8000],
+])("after a stall of their browser, the lead does not move to %s that is back first", (_, options, stallMs) => {
+  const time = new Timeline();
+  const [leader, follower] = [time.open(), time.open(options)];
+  for (const page of [leader, follower]) page.cut();
+  time.pass(stallMs);
+  follower.mend();
+  time.pass(500);
+  leader.mend();
+  time.pass(5000);
+  expect([leader.states.at(-2), time.room.term]).toEqual(["unreachable", 1]);
+});

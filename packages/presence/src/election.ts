@@ -51,7 +51,9 @@ function failOver(world: World, room: Room, leader: Tab, deadlines: Deadlines) {
   const reason = isHealthy(leader.verdict.state) ? "no-socket" : leader.verdict.state;
   const oldest = room.eligible.first?.item();
   if (!oldest) return;
-  if (isFresh(oldest)) return moveLead(world, room, oldest, reason);
+  // Tabs that were silent together come back together, so the leader gets a moment more.
+  const settled = () => deadlines.passed(room.allSilentAt + fastBeatMs);
+  if (isFresh(oldest)) return settled() && moveLead(world, room, oldest, reason);
 
   if (world.now - room.polledAt > freshMs) {
     room.polledAt = world.now;
@@ -59,8 +61,12 @@ function failOver(world: World, room: Room, leader: Tab, deadlines: Deadlines) {
   }
   if (!deadlines.passed(room.polledAt + pingMs)) return;
   const fresh = room.eligible.slots.filter((slot) => isFresh(slot.item()));
-  if (fresh.length === 0) deadlines.passed(world.now + pingMs);
-  else moveLead(world, room, fresh.reduce((a, b) => (b.key < a.key ? b : a)).item(), reason);
+  if (fresh.length === 0) {
+    room.allSilentAt = world.now;
+    deadlines.passed(world.now + pingMs);
+  } else if (settled()) {
+    moveLead(world, room, fresh.reduce((a, b) => (b.key < a.key ? b : a)).item(), reason);
+  }
 }
 
 export function elect(world: World, room: Room, deadlines: Deadlines) {

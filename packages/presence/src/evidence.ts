@@ -29,6 +29,8 @@ export function signOfLife(world: World, tab: Tab) {
     load.blindUntil = world.now + leavingMs;
   }
   if (load.silence || load.expired) {
+    // It is the first of its room to be back.
+    if (tab.home.eligible.first === undefined) tab.home.allSilentAt = world.now;
     load.silence = null;
     load.expired = false;
     world.touchedTabs.add(tab);

@@ -117,6 +117,8 @@ export type Room = RoomRecord & {
   claimedAt: number;
   /** When the eligible tabs were last asked for a beat, during a failover. */
   polledAt: number;
+  /** When none of them was last known to answer. */
+  allSilentAt: number;
   idleAt: number | null;
   timer: Timer;
 };

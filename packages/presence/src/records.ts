@@ -43,6 +43,7 @@ export function addRoom(world: World, record: RoomRecord) {
     eligible: new MinHeap(),
     claimedAt: -Infinity,
     polledAt: -Infinity,
+    allSilentAt: -Infinity,
     idleAt: null,
     timer: newSlot(() => void world.touchedRooms.add(room)),
   };
