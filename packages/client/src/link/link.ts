@@ -212,7 +212,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
         step();
         return line.tend(token !== null);
       case "status":
-        if (status.frozen) main.forgive();
+        if (status.frozen || status.printing) main.forgive();
         status = message.status;
         break;
       case "activity":

@@ -25,7 +25,7 @@ export function watchMainThread(sendPing: () => void, onOverdue: () => void) {
       pingedAt = null;
       clearTimeout(timer);
     },
-    /** A ping left unanswered across a sleep or a freeze is no hang. */
+    /** A ping left unanswered across a sleep, a freeze or a print dialog is no hang. */
     forgive() {
       if (pingedAt !== null) pingedAt = now();
     },
