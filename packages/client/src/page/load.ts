@@ -107,6 +107,10 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
   listen(signal, "pagehide", hide);
   // Chromium fires no pagehide for window.close().
   listen(signal, "visibilitychange", () => (top?.closed ? leave("goodbye") : changed({}, document.hidden)));
+  // It may also end the process before that event. `closed` is true as soon as the calling script has ended.
+  if ("wasDiscarded" in document) {
+    listen(signal, "beforeunload", () => queueMicrotask(() => top?.closed && leave("goodbye")));
+  }
   listen(signal, "freeze", () => changed({ frozen: true }, true));
   listen(signal, "resume", () => changed({ frozen: false }, true));
   listen(signal, "beforeprint", () => changed({ printing: true }));
