@@ -13,17 +13,18 @@ export type Site = ReturnType<typeof startSite>;
 
 /** Somebody's web app, on another origin and another site than the server. */
 export function startSite() {
-  const routes = new Map<string, () => Response | Promise<Response>>();
+  const routes = new Map<string, (request: Request) => Response | Promise<Response>>();
   const listener = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
     idleTimeout: 0,
-    fetch: (request) => routes.get(new URL(request.url).pathname)?.() ?? new Response("Not found", { status: 404 }),
+    fetch: (request) =>
+      routes.get(new URL(request.url).pathname)?.(request) ?? new Response("Not found", { status: 404 }),
   });
   const origin = `http://localhost:${listener.port}`;
 
   /** Serves anything at `path`, and gives its URL. */
-  function route(path: string, answer: () => Response | Promise<Response>) {
+  function route(path: string, answer: (request: Request) => Response | Promise<Response>) {
     routes.set(path, answer);
     return origin + path;
   }

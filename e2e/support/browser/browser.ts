@@ -2,10 +2,23 @@
 export interface Browser extends AsyncDisposable {
   /** Opens a loaded, visible page, in a window and a process of its own. */
   open(url: string): Promise<Page>;
+  /** A place to open pages one after another, which costs less than a window for each. */
+  newWindow(): Promise<BrowserWindow>;
+  /** Quits as automation does, and does not wait for the end. */
+  quit(): void;
+  /** Kills every helper process of one kind. Chromium only. */
+  killHelpers?(kind: "renderer" | "network"): Promise<void>;
   /** Signals the main process only. */
   signal(signal: NodeJS.Signals): void;
   /** Signals every process of the browser. SIGSTOP and SIGCONT stand in for sleep. */
   signalTree(signal: NodeJS.Signals): void;
+}
+
+export interface BrowserWindow {
+  /** Opens a loaded, visible page in a process of its own. It may hide the one opened before. */
+  open(url: string): Promise<Page>;
+  /** Closes its pages, and the tabs that they opened. */
+  clear(): Promise<void>;
 }
 
 export interface Page {
@@ -21,6 +34,15 @@ export interface Page {
   show(): Promise<void>;
   /** Starts a busy loop on the main thread, and does not wait for its end. */
   block(ms: number): Promise<void>;
+  /** Like `block`, but leaves the cores to others. In Chromium it waits for `slowUrl`, which must take `ms`. */
+  stall(ms: number, slowUrl: string): Promise<void>;
+  /** Prints to a PDF. */
+  print(): Promise<void>;
+  dismissDialog(): Promise<void>;
+  /** Stops the page in the debugger, or lets it go on. Chromium only. */
+  debug?(action: "pause" | "resume"): Promise<void>;
+  /** The tab menu's Duplicate Tab. Firefox only. */
+  duplicate?(): Promise<void>;
   close(): Promise<void>;
   /** Ends the page's process. */
   crash(): Promise<void>;

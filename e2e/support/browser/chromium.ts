@@ -1,5 +1,5 @@
 import { until } from "../wait.ts";
-import type { Browser, Page } from "./browser.ts";
+import type { Browser, BrowserWindow, Page } from "./browser.ts";
 import { CHROMIUM_OFFLINE_FLAGS, findChromium } from "./programs.ts";
 import { launchRemote, type Remote } from "./remote.ts";
 import { ScriptedPage } from "./scripted-page.ts";
@@ -24,18 +24,77 @@ export async function launchChromium(flags: string[] = []): Promise<Browser> {
     files: { "Local State": JSON.stringify({ internal_only_uis_enabled: true }) },
     address: (output) => output.match(/DevTools listening on (\S+)\n/)?.[1],
   });
-  return { ...remote.processes, open: (url) => ChromiumPage.open(remote, url) };
+  return {
+    ...remote.processes,
+    open: (url) => ChromiumPage.open(remote, url),
+    newWindow: () => newWindow(remote),
+    quit: () => void remote.call("Browser.close").catch(() => {}),
+    async killHelpers(kind) {
+      type Processes = { processInfo: { id: number; type: string }[] };
+      const { processInfo } = await remote.call<Processes>("SystemInfo.getProcessInfo");
+      for (const { id, type } of processInfo) if (type.startsWith(kind)) process.kill(id, "SIGKILL");
+    },
+  };
 }
 
-type Targets = { targetInfos: { targetId: string; title: string }[] };
+/** CDP cannot choose the window of a new tab, so a blank first tab opens the others. */
+async function newWindow(remote: Remote): Promise<BrowserWindow> {
+  const { targetId } = await remote.call<Target>("Target.createTarget", { url: "about:blank", newWindow: true });
+  const first = await ChromiumPage.attach(remote, targetId);
+  const windowId = await windowOf(remote, targetId);
+  async function otherTabs() {
+    const { targetInfos } = await remote.call<Targets>("Target.getTargets", { filter: [{ type: "page" }] });
+    const windows = await Promise.all(targetInfos.map((target) => windowOf(remote, target.targetId)));
+    return targetInfos.filter((target, index) => windows[index] === windowId && target.targetId !== targetId);
+  }
+  return {
+    async open(url) {
+      await first.evaluate(`void open(${JSON.stringify(url)}, "_blank", "noopener")`);
+      const target = await until("the new tab", async () => (await otherTabs()).find((tab) => tab.url === url));
+      const page = await ChromiumPage.attach(remote, target.targetId);
+      await page.untilLoaded();
+      return page;
+    },
+    async clear() {
+      // One may be closing by itself.
+      for (const { targetId } of await otherTabs())
+        await remote.call("Target.closeTarget", { targetId }).catch(() => {});
+    },
+  };
+}
+
+const windowIds = new Map<string, Promise<number | null>>();
+
+function windowOf(remote: Remote, targetId: string) {
+  const ask = () => remote.call<{ windowId: number }>("Browser.getWindowForTarget", { targetId });
+  if (!windowIds.has(targetId))
+    windowIds.set(
+      targetId,
+      ask().then(
+        ({ windowId }) => windowId,
+        () => null,
+      ),
+    );
+  return windowIds.get(targetId);
+}
+
+const discardsPages = new WeakMap<Remote, Promise<ChromiumPage>>();
+
+type Target = { targetId: string; title: string; url: string };
+type Targets = { targetInfos: Target[] };
 type Evaluated<T> = { result: { value: T }; exceptionDetails?: { text: string; exception?: { description?: string } } };
 
 class ChromiumPage extends ScriptedPage implements Page {
   static async open(remote: Remote, url: string) {
     const { targetId } = await remote.call<{ targetId: string }>("Target.createTarget", { url, newWindow: true });
+    const page = await ChromiumPage.attach(remote, targetId);
+    await page.untilLoaded();
+    return page;
+  }
+
+  static async attach(remote: Remote, targetId: string) {
     const page = new ChromiumPage(remote, targetId);
     await page.#attach();
-    await page.untilLoaded();
     return page;
   }
 
@@ -82,6 +141,25 @@ class ChromiumPage extends ScriptedPage implements Page {
     await this.#remote.call("Target.closeTarget", { targetId: this.#targetId });
   }
 
+  stall(_ms: number, slowUrl: string) {
+    return this.begin(
+      `const request = new XMLHttpRequest(); request.open("GET", "${slowUrl}", false); request.send();`,
+    );
+  }
+
+  async print() {
+    await this.#call("Page.printToPDF");
+  }
+
+  async dismissDialog() {
+    await this.#call("Page.handleJavaScriptDialog", { accept: true });
+  }
+
+  async debug(action: "pause" | "resume") {
+    await this.#call("Debugger.enable");
+    await this.#call(`Debugger.${action}`);
+  }
+
   async crash() {
     // The process dies before it can answer.
     this.#call("Page.crash").catch(() => {});
@@ -108,21 +186,19 @@ class ChromiumPage extends ScriptedPage implements Page {
   }
 
   async #markAndHide() {
-    await this.evaluate(`document.title = "${this.#mark}"`);
-    await this.hide();
+    if (!(await this.evaluate(`document.title = "${this.#mark}", document.hidden`))) await this.hide();
   }
 
   /** Does to this tab what a button of chrome://discards does, and says whether it was listed there. */
   async #fromDiscardsPage(action: string) {
-    const discards = await ChromiumPage.open(this.#remote, "chrome://discards");
-    const listed = await discards.evaluate<boolean>(`import("chrome://discards/discards.js").then(async (module) => {
+    const discards = discardsPages.get(this.#remote) ?? ChromiumPage.open(this.#remote, "chrome://discards");
+    discardsPages.set(this.#remote, discards);
+    return (await discards).evaluate<boolean>(`import("chrome://discards/discards.js").then(async (module) => {
       const provider = module.getOrCreateDetailsProvider();
       const tab = (await provider.getTabDiscardsInfo()).infos.find(({ title }) => title === "${this.#mark}");
       if (tab) await provider.${action};
       return Boolean(tab);
     })`);
-    await discards.close();
-    return listed;
   }
 
   async #attach() {

@@ -1,5 +1,6 @@
+import { setPriority } from "node:os";
 import { until } from "../wait.ts";
-import type { Browser, Page } from "./browser.ts";
+import type { Browser, BrowserWindow, Page } from "./browser.ts";
 import { findFirefox } from "./programs.ts";
 import { launchRemote, type Remote } from "./remote.ts";
 import { ScriptedPage } from "./scripted-page.ts";
@@ -17,8 +18,10 @@ const PREFERENCES = {
 };
 
 /** Firefox over WebDriver BiDi. */
-export async function launchFirefox(): Promise<Browser> {
-  const preferences = Object.entries(PREFERENCES).map(([name, value]) => `user_pref("${name}", ${value});\n`);
+export async function launchFirefox(more: Record<string, number | boolean> = {}): Promise<Browser> {
+  const preferences = Object.entries({ ...PREFERENCES, ...more }).map(
+    ([name, value]) => `user_pref("${name}", ${value});\n`,
+  );
   const remote = await launchRemote({
     command: (profile) => [
       findFirefox(),
@@ -33,14 +36,34 @@ export async function launchFirefox(): Promise<Browser> {
     files: { "user.js": preferences.join("") },
     address: (output) => output.match(/WebDriver BiDi listening on (\S+)\n/)?.[1]?.concat("/session"),
   });
-  await remote.call("session.new", { capabilities: {} });
+  await remote.call("session.new", { capabilities: { alwaysMatch: { unhandledPromptBehavior: { alert: "ignore" } } } });
 
   async function open(url: string) {
     const { context } = await remote.call<{ context: string }>("browsingContext.create", { type: "window" });
     await remote.call("browsingContext.navigate", { context, url, wait: "complete" });
     return new FirefoxPage(remote, context);
   }
-  return { ...remote.processes, open };
+  return {
+    ...remote.processes,
+    open,
+    newWindow: () => newWindow(remote),
+    quit: () => void remote.call("browser.close").catch(() => {}),
+  };
+}
+
+/** A blank first tab keeps the window open. */
+async function newWindow(remote: Remote): Promise<BrowserWindow> {
+  const create = async (params: object) =>
+    (await remote.call<{ context: string }>("browsingContext.create", params)).context;
+  const first = await create({ type: "window" });
+  return {
+    async open(url) {
+      const context = await create({ type: "tab", referenceContext: first });
+      await remote.call("browsingContext.navigate", { context, url, wait: "complete" });
+      return new FirefoxPage(remote, context);
+    },
+    clear: () => new FirefoxPage(remote, first).closeOtherTabs(),
+  };
 }
 
 type Evaluated = { result: { value?: string }; exceptionDetails?: { text: string } };
@@ -56,6 +79,7 @@ async function evaluateIn<T>(remote: Remote, context: string, promise: string): 
 class FirefoxPage extends ScriptedPage implements Page {
   readonly #remote: Remote;
   readonly #context: string;
+  #crashed = false;
 
   constructor(remote: Remote, context: string) {
     super();
@@ -68,6 +92,13 @@ class FirefoxPage extends ScriptedPage implements Page {
   }
 
   async reload() {
+    if (this.#crashed) {
+      this.#crashed = false;
+      // BiDi would reload the page that tells of the crash.
+      await this.#withTab(`gBrowser.selectedTab = tab;
+        if (tab.hasAttribute("crashed")) tab.ownerDocument.defaultView.SessionStore.reviveCrashedTab(tab)`);
+      return this.untilLoaded(`document.documentURI.startsWith("http")`);
+    }
     await this.#remote.call("browsingContext.reload", { context: this.#context, wait: "complete" });
   }
 
@@ -85,11 +116,39 @@ class FirefoxPage extends ScriptedPage implements Page {
     await this.#remote.call("browsingContext.close", { context: this.#context });
   }
 
+  async closeOtherTabs() {
+    await this.#withTab(`for (const other of [...gBrowser.tabs]) {
+      if (other !== tab) gBrowser.removeTab(other, { skipPermitUnload: true, skipSessionStore: true });
+    }`);
+  }
+
+  async stall(ms: number) {
+    // Firefox goes on handling events during a synchronous request. On Linux this lowers the main thread alone.
+    setPriority(await this.#pid(), 12);
+    await this.block(ms);
+  }
+
+  async print() {
+    await this.#remote.call("browsingContext.print", { context: this.#context });
+  }
+
+  async dismissDialog() {
+    await this.#remote.call("browsingContext.handleUserPrompt", { context: this.#context });
+  }
+
+  async duplicate() {
+    await this.#withTab("gBrowser.duplicateTab(tab)");
+  }
+
   async crash() {
-    process.kill(await this.#withTab<number>("return tab.linkedBrowser.frameLoader.remoteTab.osPid"), "SIGKILL");
+    // Firefox restores a tab from what it last saved of it, every few seconds. A hung page cannot be saved.
+    await this.#withTab(`const saved = tab.linkedBrowser.frameLoader.requestTabStateFlush();
+      await Promise.race([saved, new Promise((resolve) => setTimeout(resolve, 500))])`);
+    process.kill(await this.#pid(), "SIGKILL");
     const noticed = `return !tab.linkedBrowser.isRemoteBrowser && !tab.linkedBrowser.webProgress.isLoadingDocument &&
       (tab.hasAttribute("pending") || tab.linkedBrowser.documentURI.spec.startsWith("about:tabcrashed"))`;
     await until("Firefox to notice the crash", () => this.#withTab(noticed));
+    this.#crashed = true;
   }
 
   async freeze() {
@@ -97,14 +156,21 @@ class FirefoxPage extends ScriptedPage implements Page {
   }
 
   async discard() {
-    await this.hide();
+    if (!(await this.evaluate("document.hidden"))) await this.hide();
     await this.#withTab("await gBrowser.prepareDiscardBrowser(tab); gBrowser.discardBrowser(tab, true)");
+  }
+
+  #pid() {
+    return this.#withTab<number>("return tab.linkedBrowser.frameLoader.remoteTab.osPid");
   }
 
   /** Runs statements in the browser's own window, with this page's `tab` and its `gBrowser` in scope. */
   async #withTab<T>(statements: string) {
     type Tree = { contexts: [{ context: string }] };
-    const { contexts } = await this.#remote.call<Tree>("browsingContext.getTree", { "moz:scope": "chrome" });
+    const { contexts } = await this.#remote.call<Tree>("browsingContext.getTree", {
+      "moz:scope": "chrome",
+      maxDepth: 0,
+    });
     const script = `(async () => {
       const { NavigableManager } = ChromeUtils.importESModule("chrome://remote/content/shared/NavigableManager.sys.mjs");
       for (const { gBrowser } of Services.wm.getEnumerator("navigator:browser")) {

@@ -12,12 +12,16 @@ export abstract class ScriptedPage {
     return this.#leave("history.back()");
   }
 
-  async block(ms: number) {
-    const loop = `const end = performance.now() + ${ms}; while (performance.now() < end);`;
+  block(ms: number) {
+    return this.begin(`const end = performance.now() + ${ms}; while (performance.now() < end);`);
+  }
+
+  /** Runs statements in a task of their own, and does not wait for their end. */
+  protected async begin(statements: string) {
     // A hidden page's timers are throttled, and its messages are not.
     await this.evaluate(`{
       const { port1, port2 } = new MessageChannel();
-      port1.onmessage = () => { ${loop} };
+      port1.onmessage = () => { ${statements} };
       port2.postMessage(null);
     }`);
   }
@@ -26,7 +30,7 @@ export abstract class ScriptedPage {
     return this.untilLoaded(`document.visibilityState === "${state}"`);
   }
 
-  protected async untilLoaded(condition = "true") {
+  async untilLoaded(condition = "true") {
     const expression = `document.URL !== "about:blank" && document.readyState === "complete" && ${condition}`;
     // Between two documents there is nothing to evaluate in.
     await until(expression, () => this.evaluate(expression).catch(() => false));
