@@ -1,9 +1,9 @@
 import type { EventView } from "@tabwatch/protocol";
 import type { Browser, BrowserWindow, Page } from "../support/browser/index.ts";
+import { type Haproxy, startHaproxy } from "../support/haproxy.ts";
 import { type Relay, startRelay } from "../support/relay.ts";
 import { until } from "../support/wait.ts";
 import { type App, startApp } from "./app.ts";
-import { type Haproxy, startHaproxy } from "./haproxy.ts";
 import { faultIn, matches, retell, verdictsIn } from "./journal.ts";
 import type { Meeting, Turns } from "./pacing.ts";
 import type { Scenario } from "./scenario.ts";
@@ -56,7 +56,7 @@ export class Run {
     const room = stage.newRoom();
     this.#events = room.events;
     if (path === "relay") this.relay = this.#cleanUp.use(await startRelay(this.server.port));
-    if (path === "haproxy") this.haproxy = this.#cleanUp.use(await startHaproxy(this.server.port));
+    if (path === "haproxy") this.haproxy = this.#cleanUp.use(await startHaproxy([this.server.port]));
     const { url } = this.relay ?? this.haproxy ?? this.server;
     const connect = { url, token: await this.server.api.token(room.name) };
     this.#app = this.#cleanUp.use(startApp({ sdk: stage.sdk, connect, script }));

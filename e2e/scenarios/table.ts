@@ -285,7 +285,7 @@ const networks: Row[] = [
     repeatable: true,
     provoke: ({ relay }) => relay?.reset(),
   },
-  { what: "HAProxy is killed", ...unreachable, path: "haproxy", provoke: ({ haproxy }) => haproxy?.kill() },
+  { what: "HAProxy is killed", ...unreachable, path: "haproxy", provoke: ({ haproxy }) => haproxy?.process.kill() },
 ];
 
 /** One act on the whole browser, in a launch of its own. */
