@@ -45,6 +45,7 @@ export function addRoom(world: World, record: RoomRecord) {
     unbound: new Set(),
     claimedAt: -Infinity,
     polledAt: -Infinity,
+    allSilentAt: -Infinity,
     idleAt: null,
     timer: newSlot(() => void world.touchedRooms.add(room)),
   };
