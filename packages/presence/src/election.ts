@@ -36,9 +36,10 @@ export function moveLead(world: World, room: Room, next: Tab | undefined, reason
 }
 
 /** From when the leader counts as unfit, on the evidence so far. */
-function unfitAt(world: World, { verdict, load, socket, troubledAt, commands }: Tab) {
+function unfitAt(world: World, { verdict, load, socket, troubledAt, recoversBy, commands }: Tab) {
   // It may be blocking on the work that it was given. It is looked at again as each command settles.
   if (verdict.state === "hung" && commands.values().some(({ startedIn }) => startedIn === load.id)) return Infinity;
+  if (verdict.state === "hung") return Math.max(troubledAt, recoversBy);
   if (isTroubled(verdict.state)) return troubledAt;
   if (load.departure) return Infinity;
   if (!load.ready) return load.arrivedAt + reloadMs;

@@ -105,6 +105,8 @@ export type Tab = TabRecord & {
   copies: { load: string; id: string }[];
   /** When it last stopped being fit to lead. */
   troubledAt: number;
+  /** A result overtakes the beat that ends a hang, so until then a hang is not held against it. */
+  recoversBy: number;
   /** When its verdict last changed. */
   changedAt: number;
   /** Its last beat before the gap that it is in. */

@@ -71,6 +71,7 @@ export function addTab(world: World, record: TabRecord) {
     commands: new Set(),
     copies: [],
     troubledAt: world.now,
+    recoversBy: -Infinity,
     changedAt: world.now,
     silentStamp: null,
     row: null,

@@ -175,3 +175,21 @@ test("a full queue takes no more, from a broadcast either", () => {
   time.do((presence, now) => presence.broadcast("b", { within: null, room: "room" }, order, now));
   expect(outcome(`b:${page.id}`)).toBe("refused/over-limit");
 });
+
+test.each([
+  ["keeps the lead and takes the next command", (page) => page.unblock(), true, "pending"],
+  ["is hung after all if no beat says otherwise", () => {}, false, "stale/lead"],
+])("a leader whose result overtakes the end of its block %s", (_name, then, leads, next) => {
+  const { time, page, start, submit, outcome } = setUp();
+  time.open();
+  start("a");
+  page.block();
+  time.pass(5000);
+  page.send({ t: "result", id: "a" });
+  submit("next");
+  time.pass(100);
+  expect([page.leads, outcome("next")]).toEqual([true, "pending"]);
+  then(page);
+  time.pass(1500);
+  expect([page.leads, outcome("next")]).toEqual([leads, next]);
+});

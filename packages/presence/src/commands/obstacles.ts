@@ -62,6 +62,7 @@ export function obstacleIn(tab: Tab, command: Command, deadlines: Deadlines): Ob
 
   const standing = `Tab ${tab.id} is ${verdict.state}. ${verdict.because}`;
   const builtIn = isBuiltIn(command);
+  if (verdict.state === "hung" && !verdict.gone && !deadlines.passed(tab.recoversBy)) return standing;
   if (verdict.gone || (isTroubled(verdict.state) && !(builtIn && verdict.state === "unresponsive"))) {
     const remedy = (!verdict.gone && remedies[verdict.state]) || "Open the page again";
     return command.order.wait ? standing : refused(verdict.state, `${standing} ${remedy}, or send it with wait.`);

@@ -1,5 +1,5 @@
 // What a page says about commands.
-import type { ClientFrame, CommandResult } from "@tabwatch/protocol";
+import { type ClientFrame, type CommandResult, pongMs } from "@tabwatch/protocol";
 import { Deadlines } from "../deadlines.ts";
 import type { Tab } from "../model.ts";
 import type { World } from "../world.ts";
@@ -72,6 +72,9 @@ function endingOf(command: Command, tab: Tab, { value = null, blob, error, decli
 
 export function receiveResult(world: World, tab: Tab, result: CommandResult) {
   const command = awaitedFrom(tab, result.id);
-  if (command) settle(world, command, endingOf(command, tab, result));
+  if (command) {
+    tab.recoversBy = world.now + pongMs;
+    settle(world, command, endingOf(command, tab, result));
+  }
   world.tell(tab, { t: "settled", id: result.id });
 }
