@@ -89,7 +89,7 @@ export function createLine(url: string, hooks: LineHooks) {
     /** Time in which this page could not listen is no silence of the server's. */
     excuse() {
       line.offlineAt = Math.max(line.offlineAt, now() + offlineMs);
-      if (state.name !== "waiting") state.giveUpAt = Math.max(state.giveUpAt, now() + 2 * offlineMs);
+      if (state.name !== "waiting") state.giveUpAt = Math.max(state.giveUpAt, now() + helloMs);
     },
 
     /** The writer has answered over HTTP. */

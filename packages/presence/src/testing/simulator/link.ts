@@ -12,7 +12,6 @@ import {
   isRefusal,
   leaderTrustMs,
   maxBackoffMs,
-  offlineMs,
   overdueMs,
   pingMs,
   quietWindowMs,
@@ -102,7 +101,7 @@ export class Link {
       beat.lagMs = 0;
     }
     if (now > this.#dueAt + fastBeatMs || beat.lagMs >= overdueMs) {
-      line.giveUpAt = Math.max(line.giveUpAt, now + 2 * offlineMs);
+      line.giveUpAt = Math.max(line.giveUpAt, now + helloMs);
     }
     const waiting = this.#beatIfDue(beat, asked);
     if (!this.page.blocked.on) this.#tend();
