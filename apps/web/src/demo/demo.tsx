@@ -4,6 +4,7 @@ import { Icon, type IconName } from "../parts/icons.tsx";
 import { roomUrl } from "../router.tsx";
 import { Room } from "../screens/room.tsx";
 import { api, root } from "../server.ts";
+import { Commands, takeCommands } from "./commands.tsx";
 
 const room = "demo";
 const hangMs = 6000;
@@ -19,6 +20,7 @@ function useOwnTab() {
     const look = () =>
       setStanding({ id: tab.id, connection: tab.connection, isLeader: tab.isLeader, error: tab.error });
     look();
+    takeCommands(tab);
     tab.on("connection", look);
     tab.on("leader", look);
     return () => tab.disconnect();
@@ -80,6 +82,7 @@ export function Demo() {
         A hung page cannot draw, so watch it from a second window. A duplicate shares this page's process and hangs with
         it: to see the lead move, open another.
       </p>
+      <Commands room={room} />
     </section>
   );
   return <Room room={room} own={{ id: standing?.id ?? undefined, panel }} />;
