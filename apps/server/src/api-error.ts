@@ -18,6 +18,8 @@ export const notWriter = () =>
 
 const denialStatus = { "not-found": 404, conflict: 409, "over-limit": 429 } as const;
 
-export function throwIfDenied(denial: Denial | null) {
-  if (denial) throw new ApiError(denialStatus[denial.code], denial.code, denial.message);
+export function throwIfDenied<Result extends object | null>(result: Result | Denial) {
+  if (!result || !("code" in result)) return result as Exclude<Result, Denial>;
+  const { code, message } = result as Denial;
+  throw new ApiError(denialStatus[code], code, message);
 }

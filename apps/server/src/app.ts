@@ -9,6 +9,7 @@ import { mcpRoutes } from "./mcp/routes.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { credentialRoutes } from "./routes/credentials.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { holdRoutes } from "./routes/holds.ts";
 import { resultRoutes } from "./routes/results.ts";
 import { roomRoutes } from "./routes/rooms.ts";
 import { mount } from "./routes/route.ts";
@@ -21,6 +22,7 @@ export const routes = [
   ...roomRoutes,
   ...commandRoutes,
   ...resultRoutes,
+  ...holdRoutes,
   ...eventRoutes,
   ...credentialRoutes,
   ...sessionRoutes,

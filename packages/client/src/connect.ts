@@ -1,11 +1,19 @@
 import type { PageError, ServerFrame } from "@tabwatch/protocol";
-import { censusMs, closeInvalidToken, closeSuperseded, keptSamples, leaderTrustMs } from "@tabwatch/protocol/constants";
+import {
+  censusMs,
+  closeInvalidToken,
+  closeSuperseded,
+  fastBeatMs,
+  keptSamples,
+  leaderTrustMs,
+} from "@tabwatch/protocol/constants";
 import { now } from "./backoff.ts";
 import type { FromLink, ToLink } from "./messages.ts";
 import { createActivities } from "./page/activities.ts";
 import { takeCensus, watchErrors } from "./page/census.ts";
 import { createCommands } from "./page/commands.ts";
 import { cleanLabels, currentPlace, serverUrl, shortText, urlCleaner } from "./page/describe.ts";
+import { createEnding } from "./page/ending.ts";
 import { attempt, failure, keep, listen, warn } from "./page/guard.ts";
 import { beginLoad, type Load } from "./page/load.ts";
 import { onChunkFailure, reloadOnNewBuild } from "./page/new-build.ts";
@@ -27,9 +35,9 @@ export function connect(options: Options): Tab {
   const gauges = new Map<string, () => number>();
   const server = attempt(() => serverUrl(url));
   const cleanUrl = urlCleaner(scrubUrl);
-  const page = { ready: !waitForReady, labels: attempt(() => cleanLabels(options.labels)) };
+  const page = { ready: !waitForReady, unsaved: false, labels: attempt(() => cleanLabels(options.labels)) };
   const state = { leader: false, term: 0, connection: "connecting" as Connection, error: null as TabwatchError | null };
-  const seen = { href: "", pongAt: 0, newsAt: 0, censusAt: -Infinity };
+  const seen = { href: "", pongAt: 0, newsAt: 0, unsavedAt: 0, censusAt: -Infinity };
   const errors: PageError[] = [];
   let room = options?.room;
   let load: Load | undefined;
@@ -39,19 +47,25 @@ export function connect(options: Options): Tab {
   const post = (message: ToLink) => load?.post(message);
   const send = (frame: object) => post({ t: "send", text: JSON.stringify(frame) });
   const requests = createRequests(post);
-  const activities = createActivities(post);
+  const activities = createActivities(post, () => checkUnsaved());
   const unsaved = watchUnsaved();
   const upload = (id: string, blob: Blob) => load?.upload(id, blob);
   const commands = createCommands({ post, upload, busy: activities.busy, isUnsaved: unsaved.any });
+  const ending = createEnding({
+    send,
+    objection: () => (unsaved.any() ? "unsaved" : commands.anyRunning() ? "command" : undefined),
+    fire: (end) => fire("end", end),
+    acknowledge: () => stop(failure("ended", "the server ended this tab")),
+  });
 
   function fire(name: keyof Events, value?: unknown) {
-    for (const [wanted, listener] of [...listeners]) {
+    return [...listeners].map(([wanted, listener]) => {
       try {
-        if (wanted === name) listener(value as never);
+        return wanted === name ? listener(value as never) : undefined;
       } catch (error) {
-        warn(`a "${name}" listener threw:`, error);
+        return warn(`a "${name}" listener threw:`, error);
       }
-    }
+    });
   }
 
   function show<Name extends "leader" | "connection">(name: Name, value: (typeof state)[Name]) {
@@ -72,7 +86,7 @@ export function connect(options: Options): Tab {
     life.abort();
     for (const [key, holder] of connected) if (holder.turn === turn) connected.delete(key);
     state.error = error;
-    if (error) warn(error.message);
+    if (error && !ending.underWay) warn(error.message);
     endLoad();
     show("connection", "stopped");
   }
@@ -97,12 +111,21 @@ export function connect(options: Options): Tab {
     if (frame.t === "emitted") requests.answer(frame.n, frame.error && failure("refused", frame.error));
     if (frame.t === "claimed") requests.answer(frame.n, frame.granted);
     commands.receive(frame);
+    ending.receive(frame);
     if (frame.t === "problem") warn(frame.message);
   }
 
   /** The errors of a boot wait here, since there may be no link yet, or one whose Worker will be refused. */
   function sendErrors() {
     if (state.connection === "connected") for (const error of errors.splice(0)) send({ t: "error", error });
+  }
+
+  /** A page that hangs cannot be asked, so the server goes by what it said last. */
+  function checkUnsaved() {
+    seen.unsavedAt = now();
+    if (page.unsaved === unsaved.any()) return;
+    page.unsaved = !page.unsaved;
+    load?.changed();
   }
 
   function onPing() {
@@ -112,6 +135,7 @@ export function connect(options: Options): Tab {
     seen.pongAt = now();
     sendErrors();
     if (seen.href !== location.href) load?.changed();
+    if (now() - seen.unsavedAt >= fastBeatMs) checkUnsaved();
     if (document.hidden || state.connection !== "connected" || now() - seen.censusAt < censusMs) return;
     seen.censusAt = now();
     send({ t: "census", sample: takeCensus(gauges) });
@@ -155,7 +179,7 @@ export function connect(options: Options): Tab {
       activities.declare();
     };
     const settings = { url: roomUrl, build: build == null ? undefined : shortText(build), workerUrl, crashReports };
-    load = beginLoad({ ...settings, describe, receive, linked, left: endLoad }, token);
+    load = beginLoad({ ...settings, describe, receive, linked, isEnding: () => ending.underWay, left: endLoad }, token);
     if (token) load.giveToken(token);
   }
 
@@ -192,6 +216,7 @@ export function connect(options: Options): Tab {
     if (errors.push(error) > keptSamples) errors.shift();
     sendErrors();
   });
+  listen(signal, "input", () => setTimeout(checkUnsaved));
   listen(signal, "pageshow", ({ persisted }: PageTransitionEvent) => persisted && restart());
   if ((document as { prerendering?: boolean }).prerendering) listen(signal, "prerenderingchange", start);
   else start();

@@ -44,7 +44,11 @@ export type Handler<Args = unknown> = (args: Args, context: CommandContext) => u
 /** For callers and agents that list the commands. `inputSchema` is a JSON Schema. */
 export type HandlerOptions = { description?: string; inputSchema?: Record<string, unknown> };
 
+export type End = { reason: "reaped" | "closed" | "room-ended" | "yielded"; force: boolean };
+
 export type Events = {
+  /** The tab is ending. A promise that this returns is awaited for up to 1.5 s. */
+  end: (end: End) => unknown;
   leader: (isLeader: boolean) => void;
   connection: (connection: Connection) => void;
   /** A new build is deployed, and this page was not reloaded for it. */

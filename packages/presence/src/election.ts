@@ -1,13 +1,14 @@
 import { claimGapMs, fastBeatMs, freshMs, type Lead, pingMs, reloadMs, returnMs, slowBeatMs } from "@tabwatch/protocol";
 import type { Deadlines } from "./deadlines.ts";
 import type { Room, Tab } from "./model.ts";
+import { policyOf } from "./policy.ts";
 import { isHealthy, isTroubled } from "./verdict.ts";
-import { policyOf } from "./view.ts";
 import type { World } from "./world.ts";
 
 export const mayLead = (tab: Tab) => tab.grant.can.includes("lead");
 
-export const isEligible = (tab: Tab) => isHealthy(tab.verdict.state) && tab.socket !== null && mayLead(tab);
+export const isEligible = (tab: Tab) =>
+  isHealthy(tab.verdict.state) && tab.socket !== null && mayLead(tab) && !tab.ending;
 
 export const leaderOf = (room: Room) => (room.leader === null ? undefined : room.tabs.get(room.leader));
 

@@ -95,6 +95,7 @@ export function applyStatus(world: World, tab: Tab, status: PageStatus) {
   load.visibility = status.visibility ?? load.visibility;
   load.ready = status.ready ?? load.ready;
   load.printing = status.printing ?? load.printing;
+  load.unsaved = status.unsaved ?? load.unsaved;
   load.url = status.url ?? load.url;
   load.place = status.place ?? load.place;
   load.labels = status.labels ?? load.labels;
@@ -122,7 +123,14 @@ export function applyPageStatus(world: World, tab: Tab, status: PageStatus) {
 export function goodbye(world: World, tab: Tab, { cause, reload = false }: Goodbye) {
   const { load } = tab;
   if (load.departure?.kind === "goodbye") return;
-  load.departure = { kind: "goodbye", at: world.now, final: tab.verdict.gone, cause, reload };
+  load.departure = {
+    kind: "goodbye",
+    at: world.now,
+    final: tab.verdict.gone || cause === "ended",
+    cause,
+    reload,
+    endedAs: tab.ending?.reason,
+  };
   load.excusedUntil = 0;
   world.amend(tab);
 }

@@ -1,4 +1,4 @@
-import { missedBeats, readyMs } from "@tabwatch/protocol";
+import { type EndReason, missedBeats, readyMs } from "@tabwatch/protocol";
 import type { CrashCause, Doubt, Load } from "./load.ts";
 import type { Finding } from "./model.ts";
 
@@ -23,6 +23,13 @@ const doubts: Record<Doubt, string> = {
   unobserved: "The browser dropped the page when its goodbye could have been lost: it was closed or crashed",
 };
 
+const ends: Record<EndReason, string> = {
+  reaped: "Nobody held it any longer",
+  closed: "An operator closed it",
+  "room-ended": "Its room was ended",
+  yielded: "It yielded to its user's leading tab",
+};
+
 function activityNote({ activity }: Load) {
   if (!activity) return "";
   return activity.ms === undefined ? `; its last activity was "${activity.label}"` : `, during "${activity.label}"`;
@@ -40,7 +47,7 @@ function evidence({ state, cause }: Finding, load: Load, now: number) {
   const sinceBeat = now - (load.heardAt ?? now);
   switch (state) {
     case "ended":
-      return "The server ended it, and the page acknowledged that";
+      return `${cause ? ends[cause as EndReason] : "The server ended it"}, and the page acknowledged its end`;
     case "closed":
       return `${closing(load)}, and nothing followed`;
     case "crashed":

@@ -6,6 +6,7 @@ import { receiveAccept, receiveHandlers, receiveProgress, receiveResult } from "
 import { claim } from "./election.ts";
 import { applyPageStatus, beat, goodbye, keepSample } from "./evidence.ts";
 import { crashes } from "./explain.ts";
+import { receiveEndAnswer } from "./holds/ending.ts";
 import type { CrashCause } from "./load.ts";
 import type { Speaker, Tab } from "./model.ts";
 import { revisePast } from "./revisions.ts";
@@ -43,6 +44,8 @@ export function receiveFrame(world: World, tab: Tab, frame: TabFrame) {
       return receiveProgress(world, tab, frame);
     case "result":
       return receiveResult(world, tab, frame);
+    case "end-answer":
+      return receiveEndAnswer(world, tab, frame);
     case "emit": {
       const { n, name, data = null } = frame;
       if (!tab.grant.can.includes("emit")) return world.tell(tab, { t: "emitted", n, error: 'the token lacks "emit"' });
@@ -79,7 +82,13 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
     const past = tab?.past.find((load) => load.id === speaker.load);
     if (tab && past) {
       past.over = true;
-      revisePast(world, tab, past, { state: "closed", cause: signal.cause }, "Its goodbye arrived late.");
+      revisePast(
+        world,
+        tab,
+        past,
+        { state: "closed", cause: signal.cause === "ended" ? "goodbye" : signal.cause },
+        "Its goodbye arrived late.",
+      );
     } else {
       const { earlyGoodbyes } = world;
       earlyGoodbyes.set(goodbyeKey(speaker), { t: "goodbye", cause: signal.cause, reload: signal.reload });

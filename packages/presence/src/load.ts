@@ -3,6 +3,7 @@
 import {
   type Arrival,
   type CensusSample,
+  type EndReason,
   fastBeatMs,
   type Goodbye,
   type HandlerInfo,
@@ -17,7 +18,7 @@ export type CrashCause = "oom" | "unresponsive" | "reported";
 
 /** A departure turns `final` once nothing has followed it in time. */
 export type Departure =
-  | { kind: "goodbye"; at: number; final: boolean; cause: Goodbye["cause"]; reload: boolean }
+  | { kind: "goodbye"; at: number; final: boolean; cause: Goodbye["cause"]; reload: boolean; endedAs?: EndReason }
   | { kind: "token-ended"; at: number; final: boolean }
   | {
       kind: "dropped";
@@ -50,6 +51,7 @@ export type Load = {
   visibility: Visibility;
   ready: boolean;
   printing: boolean;
+  unsaved: boolean;
   frozenAt: number | null;
   url: string | null;
   place: string | null;
@@ -106,6 +108,7 @@ export function newLoad(
     visibility: "visible",
     ready: false,
     printing: false,
+    unsaved: false,
     frozenAt: null,
     url: null,
     place: null,

@@ -1,4 +1,4 @@
-import type { Arrival, Hello, Identity, PageStatus, Policy, TabState } from "@tabwatch/protocol";
+import type { Arrival, EndReason, Hello, HolderView, Identity, PageStatus, Policy, TabState } from "@tabwatch/protocol";
 import type { Command } from "./commands/model.ts";
 import type { MinHeap, Slot } from "./heap.ts";
 import type { Load } from "./load.ts";
@@ -52,6 +52,30 @@ export type TabRecord = {
   load: Load;
   past: PastLoad[];
   verdict: Verdict;
+  /** Whether it has ever had a holder, and a viewer. */
+  used: { held: boolean; viewed: boolean };
+  /** A close that can still be restored. */
+  closing: { force: boolean } | null;
+  /** This load has been told to end. */
+  ending: { reason: EndReason; force: boolean; load: string } | null;
+};
+
+/** The times and the offer behind a tab's end. They are not stored, so a new writer starts them again. */
+export type Tenancy = {
+  since: number;
+  /** `Infinity` while it lasts. */
+  heldUntil: number;
+  viewedUntil: number;
+  closingAt: number;
+  /** An end that was asked for once, and is dropped if the page does not take it up. */
+  demand: { reason: EndReason; until: number } | null;
+  offer: { n: number; reason: EndReason; socket: number; at: number } | null;
+  offers: number;
+  endingAt: number;
+  /** The socket on which it was told to end. */
+  toldOn: number | null;
+  /** Why it was last kept. */
+  kept: { why: string; answered: boolean; at: number } | null;
 };
 
 export type Timer = Slot<() => void>;
@@ -98,6 +122,7 @@ export type Contender = Newcomer & { at: number };
 export type Tab = TabRecord & {
   home: Room;
   socket: Socket | null;
+  tenancy: Tenancy;
   contenders: Contender[];
   /** Its unsettled commands, in the order they were accepted. */
   commands: Set<Command>;
@@ -117,7 +142,18 @@ export type Tab = TabRecord & {
   candidacy: Slot<() => Tab>;
 };
 
-export type RoomRecord = { name: string; leader: string | null; term: number; policy: Partial<Policy> };
+export type RoomRecord = {
+  name: string;
+  leader: string | null;
+  term: number;
+  policy: Partial<Policy>;
+  holders: Holder[];
+  /** How many holds it has given out. */
+  leases: number;
+  missingStamp: number | null;
+};
+
+export type Holder = HolderView & { lease: number };
 
 export type Room = RoomRecord & {
   tabs: Map<string, Tab>;
@@ -127,6 +163,14 @@ export type Room = RoomRecord & {
   commands: Map<string, Command>;
   /** Those that wait for a leader, in the order they were accepted. */
   unbound: Set<Command>;
+  /** When each holder last renewed. */
+  renewedAt: Map<string, number>;
+  /** Its tabs that are present or busy. */
+  healthy: Set<Tab>;
+  /** Since when it has had fewer of those than it expects. */
+  shortAt: number | null;
+  /** The healthy leader that extra tabs yield to. */
+  yieldsTo: Tab | null;
   claimedAt: number;
   /** When the eligible tabs were last asked for a beat, during a failover. */
   polledAt: number;

@@ -1,6 +1,7 @@
 import {
   type CommandView,
   type EventKind,
+  type HolderView,
   type Policy,
   returnMs,
   type SignalAnswer,
@@ -15,12 +16,15 @@ import { isEligible, moveLead } from "./election.ts";
 import { pong, socketClosed } from "./evidence.ts";
 import { excuse } from "./excuses.ts";
 import { endToken, renew, revoke } from "./grants.ts";
+import { hold, release } from "./holds/holders.ts";
+import { close, endRoom, noSuchTab, restore, roomEnding } from "./holds/requests.ts";
 import { type LoadSignal, receiveFrame, receiveReport, receiveSignal, type TabFrame } from "./inbox.ts";
 import type { CrashCause } from "./load.ts";
 import type { Denial, Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
+import { policyOf } from "./policy.ts";
 import { fireTimers, reconcile } from "./reconcile.ts";
 import { addRoom, recallTab, roomRecord, tabRecord, useRoom } from "./records.ts";
-import { policyOf, viewTab } from "./view.ts";
+import { viewTab } from "./view.ts";
 import { Changes, type Effect, type JournalEvent, World } from "./world.ts";
 
 /** An unsettled command comes with its tab. */
@@ -209,12 +213,39 @@ export class Presence {
     return this.#step(now, (world) => broadcast(world, key, selector, order));
   }
 
+  hold(room: string, holder: HolderView, now: number) {
+    return this.#step(now, (world) => hold(world, room, holder));
+  }
+
+  release(room: string, holder: string, lease: number, now: number) {
+    return this.#step(now, (world) => release(world, room, holder, lease));
+  }
+
   // Operators
 
+  #onTab<Result>(room: string, id: string, now: number, request: (world: World, tab: Tab) => Result) {
+    const tab = this.#world.tab(room, id);
+    return tab ? this.#step(now, (world) => request(world, tab)) : noSuchTab(room, id);
+  }
+
+  close(room: string, id: string, force: boolean, now: number) {
+    return this.#onTab(room, id, now, (world, tab) => close(world, tab, force));
+  }
+
+  cancelClose(room: string, id: string, now: number) {
+    return this.#onTab(room, id, now, restore);
+  }
+
+  endRoom(room: string, force: boolean, now: number) {
+    return this.#step(now, (world) => endRoom(world, room, force));
+  }
+
+  roomEnding(room: string, ids: string[]) {
+    return roomEnding(this.#world, room, ids);
+  }
+
   moveLead(room: string, id: string, now: number): Denial | null {
-    return this.#step(now, (world) => {
-      const tab = world.tab(room, id);
-      if (!tab) return { code: "not-found", message: `Room ${room} has no tab ${id}.` };
+    return this.#onTab(room, id, now, (world, tab): Denial | null => {
       if (tab.home.leader !== id && !isEligible(tab)) {
         const needs = 'a leader must be present or busy, connected, and have "lead" in its token';
         return { code: "conflict", message: `Tab ${id} is ${tab.verdict.state} and cannot lead: ${needs}.` };
@@ -231,6 +262,7 @@ export class Presence {
       room.idleAt = null;
       world.changes.rooms.add(room);
       world.touchedRooms.add(room);
+      for (const tab of room.tabs.values()) world.touchedTabs.add(tab);
       world.journal("policy-changed", name, null, { policy: policyOf(room) });
     });
   }

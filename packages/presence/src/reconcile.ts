@@ -5,9 +5,13 @@ import { settleContenders } from "./admission.ts";
 import { dispatchRoom, dispatchTab } from "./commands/dispatch.ts";
 import { Deadlines } from "./deadlines.ts";
 import { elect, placeCandidate } from "./election.ts";
+import { tendEnding } from "./holds/ending.ts";
+import { expireHolders } from "./holds/holders.ts";
+import { countHealthy, watchExpected, watchExtras } from "./holds/room-watch.ts";
 import { lapse } from "./lapse.ts";
 import type { Room, Tab } from "./model.ts";
 import { recordVerdict } from "./record.ts";
+import { isActive } from "./records.ts";
 import type { World } from "./world.ts";
 
 export function reconcile(world: World) {
@@ -43,6 +47,8 @@ function reconcileTab(world: World, tab: Tab) {
   if (!world.paused) lapse(world, tab, deadlines);
   recordVerdict(world, tab);
   placeCandidate(world, tab);
+  countHealthy(world, tab);
+  tendEnding(world, tab, deadlines);
   if (tab.commands.size > 0) world.touchedQueues.add(tab);
 
   if (tab.verdict.gone && tab.contenders.length > 0) {
@@ -63,8 +69,13 @@ function reconcileTab(world: World, tab: Tab) {
 function reconcileRoom(world: World, room: Room) {
   const deadlines = new Deadlines(world.now);
   elect(world, room, deadlines);
-  if (room.unbound.size > 0 && !world.paused) dispatchRoom(world, room);
-  room.idleAt = room.tabs.size + room.commands.size > 0 ? null : (room.idleAt ?? world.now);
+  if (!world.paused) {
+    if (room.unbound.size > 0) dispatchRoom(world, room);
+    expireHolders(world, room, deadlines);
+    watchExtras(world, room);
+    watchExpected(world, room, deadlines);
+  }
+  room.idleAt = room.tabs.size + room.commands.size > 0 || isActive(room) ? null : (room.idleAt ?? world.now);
   if (room.idleAt !== null && !world.paused && deadlines.passed(room.idleAt + lingerMs)) world.rooms.delete(room.name);
   world.timers.set(room.timer, deadlines.next);
 }

@@ -46,7 +46,8 @@ export function recordVerdict(world: World, tab: Tab) {
     load.everHung ||= state === "hung";
     world.changes.tabs.add(tab);
     world.touchedRooms.add(tab.home);
-    if (gone) world.hangUp(tab, state === "closed" ? closeSuperseded : closeReplaced, `the tab is ${state}`);
+    if (gone)
+      world.hangUp(tab, load.departure?.kind === "goodbye" ? closeSuperseded : closeReplaced, `the tab is ${state}`);
   } else if (!unwritten) {
     return;
   }

@@ -29,12 +29,22 @@ function retimed(load: Load, convert: (at: number) => number): Load {
 
 /** Shares objects with the live tab, so it must be serialised before the next step. */
 export function tabRecord(world: World, tab: Tab): TabRecord {
-  const { room, id, secretHash, createdStamp, focusedStamp, grant, loads, past, verdict } = tab;
+  const { room, id, secretHash, createdStamp, focusedStamp, grant, loads, past, verdict, used, closing, ending } = tab;
   const load = retimed(tab.load, (at) => Math.round(at + world.stampOffset));
-  return { room, id, secretHash, createdStamp, focusedStamp, grant, loads, load, past, verdict };
+  return { room, id, secretHash, createdStamp, focusedStamp, grant, loads, load, past, verdict, used, closing, ending };
 }
 
-export const roomRecord = ({ name, leader, term, policy }: Room): RoomRecord => ({ name, leader, term, policy });
+export function roomRecord({ name, leader, term, policy, holders, leases, missingStamp }: Room): RoomRecord {
+  return { name, leader, term, policy, holders, leases, missingStamp };
+}
+
+export function emptyRoom(name: string): RoomRecord {
+  return { name, leader: null, term: 0, policy: {}, holders: [], leases: 0, missingStamp: null };
+}
+
+/** Whether a room has something to decide even with no tab in it, and so stays in memory. */
+export const isActive = ({ leader, holders, policy }: RoomRecord) =>
+  leader !== null || holders.length > 0 || !!policy.expect;
 
 export function addRoom(world: World, record: RoomRecord) {
   const room: Room = {
@@ -43,6 +53,10 @@ export function addRoom(world: World, record: RoomRecord) {
     eligible: new MinHeap(),
     commands: new Map(),
     unbound: new Set(),
+    renewedAt: new Map(record.holders.map(({ name }) => [name, world.now])),
+    healthy: new Set(),
+    shortAt: null,
+    yieldsTo: null,
     claimedAt: -Infinity,
     polledAt: -Infinity,
     allSilentAt: -Infinity,
@@ -58,7 +72,7 @@ export function addRoom(world: World, record: RoomRecord) {
 export function useRoom(world: World, name: string) {
   const known = world.rooms.get(name);
   if (known) return known;
-  const room = addRoom(world, { name, leader: null, term: 0, policy: {} });
+  const room = addRoom(world, emptyRoom(name));
   world.changes.rooms.add(room);
   return room;
 }
@@ -68,6 +82,18 @@ export function addTab(world: World, record: TabRecord) {
     ...record,
     home: useRoom(world, record.room),
     socket: null,
+    tenancy: {
+      since: world.now,
+      heldUntil: world.now,
+      viewedUntil: world.now,
+      closingAt: world.now,
+      demand: null,
+      offer: null,
+      offers: 0,
+      endingAt: world.now,
+      toldOn: null,
+      kept: null,
+    },
     contenders: [],
     commands: new Set(),
     copies: [],

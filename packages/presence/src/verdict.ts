@@ -9,6 +9,7 @@ export function judge(load: Load, connected: boolean): Finding {
   const { departure, silence } = load;
 
   if (departure?.kind === "goodbye") {
+    if (departure.cause === "ended") return gone("ended", departure.endedAs ?? null);
     if (departure.final) return gone("closed", departure.cause);
     return is(departure.reload ? "reloading" : "leaving");
   }

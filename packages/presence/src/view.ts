@@ -1,13 +1,12 @@
-import { defaultPolicy, type Policy, type TabView } from "@tabwatch/protocol";
+import type { TabView } from "@tabwatch/protocol";
 import { explain } from "./explain.ts";
-import type { RoomRecord, TabRecord } from "./model.ts";
+import { closesAt, holdersOf, isManaged, reapsAt } from "./holds/schedule.ts";
+import type { TabRecord } from "./model.ts";
 import type { World } from "./world.ts";
 
 export const iso = (stamp: number) => new Date(stamp).toISOString();
 
 export const stamped = <Item extends { stamp: number }>({ stamp, ...rest }: Item) => ({ ...rest, at: iso(stamp) });
-
-export const policyOf = (room: Pick<RoomRecord, "policy">): Policy => ({ ...defaultPolicy, ...room.policy });
 
 /** Describes a tab as it was committed, with what changes between commits (beats, census, ages) brought up to date. */
 export function viewTab(world: World, stored: TabRecord, leader: boolean): TabView {
@@ -16,6 +15,8 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
   const current = live?.load.id === stored.load.id && live.verdict.sinceStamp === verdict.sinceStamp;
   const { load, grant, focusedStamp } = current ? live : stored;
   const ages = current && live.verdict.state === verdict.state && !verdict.gone && !load.awaited;
+  const kept = verdict.gone ? undefined : live;
+  const endsAt = kept ? Math.min(closesAt(world, kept), reapsAt(world, kept)) : Infinity;
   const sample = load.census.at(-1);
   const heardStamp = load.heardAt === null ? null : current ? load.heardAt + world.stampOffset : load.heardAt;
   return {
@@ -41,7 +42,10 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     census: sample ? { ...stamped(sample), ageMs: Math.max(0, world.stamp - sample.stamp) } : null,
     errors: load.errors.map(stamped),
     commands: load.handlers,
-    holders: [],
-    closesAt: null,
+    unsaved: load.unsaved,
+    managed: isManaged({ grant }),
+    holders: kept ? holdersOf(kept).map(({ name, viewing, ttlMs }) => ({ name, viewing, ttlMs })) : [],
+    closesAt: endsAt === Infinity ? null : iso(Math.round(endsAt + world.stampOffset)),
+    ending: stored.ending && { reason: stored.ending.reason, force: stored.ending.force },
   };
 }

@@ -1,7 +1,9 @@
 // The shapes of the HTTP API.
+
 import { z } from "zod";
 import { abilities, defaultAbilities, defaultTokenSeconds, roles } from "./access.ts";
-import { censusSample, handlerInfo, pageError, visibility } from "./frames.ts";
+import { censusSample, endReasons, handlerInfo, pageError, visibility } from "./frames.ts";
+import { holderView } from "./holds.ts";
 import { defaultPageSize, maxPageSize } from "./limits.ts";
 import { roomName, storableText, trimmedName, userId, uuid } from "./text.ts";
 
@@ -51,19 +53,42 @@ export const tabView = z.object({
   errors: z.array(pageError.extend({ at: time })),
   /** The commands that it has handlers for, built-ins included. */
   commands: z.array(handlerInfo),
-  holders: z.array(z.never()),
+  /** As the page last said. */
+  unsaved: z.boolean(),
+  managed: z.boolean(),
+  holders: z.array(holderView.omit({ tabs: true })),
+  /** When it will be asked to end, by a close or because nobody holds it. */
   closesAt: time.nullable(),
+  /** It has been told to end, and has not acknowledged that yet. */
+  ending: z.object({ reason: z.enum(endReasons), force: z.boolean() }).nullable(),
 });
 export type TabView = z.output<typeof tabView>;
 
-const milliseconds = z.int().nonnegative();
+const milliseconds = z
+  .int()
+  .nonnegative()
+  .max(365 * 86_400_000);
 
 export const policy = z.strictObject({
   /** How long an unfit leader keeps the lead. Null is for ever. */
   failoverMs: milliseconds.nullable(),
+  extras: word(["keep", "yield"]),
+  expect: z.strictObject({ tabs: z.int().positive(), graceMs: milliseconds }).nullable(),
+  releaseMs: milliseconds,
+  unviewedMs: milliseconds,
+  unusedMs: milliseconds,
+  closeMs: milliseconds,
 });
 export type Policy = z.output<typeof policy>;
-export const defaultPolicy: Policy = { failoverMs: 0 };
+export const defaultPolicy: Policy = {
+  failoverMs: 0,
+  extras: "keep",
+  expect: null,
+  releaseMs: 8000,
+  unviewedMs: 30_000,
+  unusedMs: 600_000,
+  closeMs: 8000,
+};
 
 export const roomView = z.object({
   room: z.string(),
@@ -71,6 +96,10 @@ export const roomView = z.object({
   term: z.int(),
   counts: z.partialRecord(z.enum(tabStates), z.int()),
   policy,
+  holders: z.array(holderView),
+  /** Commands that wait for the room to have a leader. */
+  waitingCommands: z.int(),
+  missingSince: time.nullable(),
 });
 export type RoomView = z.output<typeof roomView>;
 
@@ -85,6 +114,14 @@ export const eventKinds = [
   "app-event",
   "command-started",
   "command-settled",
+  "hold-taken",
+  "hold-released",
+  "close-scheduled",
+  "close-cancelled",
+  "end-ordered",
+  "end-declined",
+  "room-missing",
+  "room-recovered",
   "policy-changed",
   "tokens-revoked",
   "writer-changed",

@@ -25,6 +25,7 @@ const status = z
     frozen: z.boolean(),
     focused: z.boolean(),
     printing: z.boolean(),
+    unsaved: z.boolean(),
     url: longText,
     /** Changes with the page's path, however its `url` is scrubbed. */
     place: shortText,
@@ -58,7 +59,7 @@ const arrival = z.object({
 
 const goodbye = z.object({
   t: z.literal("goodbye"),
-  cause: z.enum(["goodbye", "cached", "disconnected"]).catch("goodbye"),
+  cause: z.enum(["goodbye", "cached", "disconnected", "ended"]).catch("goodbye"),
   reload: z.boolean().optional(),
 });
 
@@ -84,6 +85,12 @@ export const commandError = z.object({ code: shortText, message: longText });
 
 /** Why a page did not run a command: it has no such handler, or it is at another path. */
 const declined = z.enum(["unknown-command", "moved"]);
+
+export const endReasons = ["reaped", "closed", "room-ended", "yielded"] as const;
+export type EndReason = (typeof endReasons)[number];
+
+const endObjections = ["unsaved", "command", "late"] as const;
+export type EndObjection = (typeof endObjections)[number];
 
 export const clientFrames = {
   hello: z.object({
@@ -116,6 +123,12 @@ export const clientFrames = {
     started: z.array(name).optional(),
   }),
   accept: z.object({ t: z.literal("accept"), id: name, declined: declined.optional() }),
+  /** Answers an `end-offer`, or takes its acceptance back on reading the `end`. */
+  "end-answer": z.object({
+    t: z.literal("end-answer"),
+    n: count,
+    declined: z.enum(endObjections).optional().catch("late"),
+  }),
   progress: z.object({ t: z.literal("progress"), id: name, progress: z.unknown().optional() }),
   result: z.object({
     t: z.literal("result"),
@@ -194,6 +207,9 @@ export type ServerFrame =
   | { t: "abort"; id: string }
   /** Its result is committed, and the page may forget it. */
   | { t: "settled"; id: string }
+  /** Asks whether the page would end. Only `end` ends it, and its goodbye acknowledges that. */
+  | { t: "end-offer"; n: number }
+  | { t: "end"; n: number; reason: EndReason; force: boolean }
   | { t: "renewed"; expiresInMs: number | null };
 
 /** The answer to a beat by `fetch`: whether the writer holds a socket of this load, and whether it leads. */

@@ -2,4 +2,5 @@ export * from "./api.ts";
 export * from "./commands.ts";
 export * from "./constants.ts";
 export * from "./frames.ts";
+export * from "./holds.ts";
 export * from "./text.ts";

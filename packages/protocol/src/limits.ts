@@ -39,3 +39,6 @@ export const maxPendingCommands = 1000;
 export const maxAgentChars = 50_000;
 /** As base64 this is just under the 5 MB that models take. */
 export const maxAgentImageBytes = 3_700_000;
+
+export const maxHeldTabs = 500;
+export const maxHolders = 200;

@@ -61,3 +61,8 @@ export const maxTimeoutMs = 24 * 60 * 60 * 1000;
 /** A load has this long to register the handler that a command waits for. */
 export const registerMs = 5000;
 export const progressMs = 250;
+
+// Ending
+/** How long a page has to take up an offer to end, and how long its acceptance then holds. */
+export const endMs = 2000;
+export const endHandlersMs = 1500;

@@ -76,9 +76,11 @@ export const roomRecords = tabwatch.table(
   "room_records",
   {
     room: text().primaryKey(),
+    /** A new writer restores it even if it has no tabs. */
+    active: boolean().notNull().default(false),
     record: jsonb().$type<RoomRecord>().notNull(),
   },
-  (table) => [index("room_records_led").on(table.room).where(sql`record ->> 'leader' is not null`)],
+  (table) => [index("room_records_active").on(table.room).where(sql`active`)],
 );
 
 export const tabRecords = tabwatch.table(

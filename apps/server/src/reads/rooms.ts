@@ -1,4 +1,4 @@
-import { policyOf, type RoomRecord } from "@tabwatch/presence";
+import { emptyRoom, iso, policyOf, type RoomRecord } from "@tabwatch/presence";
 import type { RoomsPage, RoomView, roomsQuery } from "@tabwatch/protocol";
 import { and, eq, gt, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
@@ -11,18 +11,27 @@ const counts = sql<RoomView["counts"]>`(
     select state, count(*) as tabs from tabwatch.tab_records tab
     where tab.room = room_records.room and not gone group by state) counted)`;
 
-const view = ({ record, counts }: { record: RoomRecord; counts: RoomView["counts"] }): RoomView => ({
+const waitingCommands = sql<number>`(
+  select count(*)::int from tabwatch.command_records command
+  where command.room = room_records.room and outcome = 'pending' and command.record -> 'bound' = 'null')`;
+
+type Row = Pick<RoomView, "counts" | "waitingCommands"> & { record: RoomRecord };
+
+const view = ({ record, counts, waitingCommands }: Row): RoomView => ({
   room: record.name,
   leader: record.leader,
   term: record.term,
   counts,
   policy: policyOf(record),
+  holders: record.holders.map(({ lease: _, ...holder }) => holder),
+  waitingCommands,
+  missingSince: record.missingStamp === null ? null : iso(record.missingStamp),
 });
 
 const select = (database: Database, where: SQL | undefined, limit: number) =>
   database.run((db) =>
     db
-      .select({ record: roomRecords.record, counts })
+      .select({ record: roomRecords.record, counts, waitingCommands })
       .from(roomRecords)
       .where(where)
       .orderBy(roomRecords.room)
@@ -32,7 +41,7 @@ const select = (database: Database, where: SQL | undefined, limit: number) =>
 /** A room that was never used reads as an empty one. */
 export async function readRoom(database: Database, name: string) {
   const [row] = await select(database, eq(roomRecords.room, name), 1);
-  return view(row ?? { record: { name, leader: null, term: 0, policy: {} }, counts: {} });
+  return view(row ?? { record: emptyRoom(name), counts: {}, waitingCommands: 0 });
 }
 
 export async function readRooms(

@@ -104,8 +104,7 @@ export const commandRoutes = [
       const selector = { within: principal.prefix, room, prefix, labels };
       const targets = await engine
         .decide({ room: room ?? "", broadcast: key }, (presence, now) => {
-          const made = presence.broadcast(key, selector, orderOf(body, principal), now);
-          if ("code" in made) return throwIfDenied(made) as never;
+          const made = throwIfDenied(presence.broadcast(key, selector, orderOf(body, principal), now));
           const waitMs = body.async ? 0 : pendingAfterMs;
           return made.commands.map((target) => ({
             ...target,

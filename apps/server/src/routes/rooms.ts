@@ -7,7 +7,7 @@ import { route } from "./route.ts";
 
 const noSuchTab = (room: string) => new ApiError(404, "not-found", `Room ${room} has no such tab.`);
 
-function tabIdOf(c: Context, room: string) {
+export function tabIdOf(c: Context, room: string) {
   const { data } = uuid.safeParse(c.req.param("id")?.trim());
   if (!data) throw noSuchTab(room);
   return data;

@@ -1,5 +1,5 @@
 // A batch as one fenced statement. It lands whole or not at all, and at most once however often it is sent.
-import { type Batch, iso } from "@tabwatch/presence";
+import { type Batch, isActive, iso } from "@tabwatch/presence";
 import { sql } from "drizzle-orm";
 import { leaseName } from "./lease.ts";
 
@@ -7,7 +7,7 @@ export type Position = { fence: number; batch: number; seq: number };
 
 const relations = {
   events: { key: null, columns: "seq, at, room, tab_id, kind, state, data, fence" },
-  room_records: { key: "room", columns: "room, record" },
+  room_records: { key: "room", columns: "room, active, record" },
   tab_records: { key: "room, tab_id", columns: "room, tab_id, state, gone, leader, user_id, rank, record" },
   loads: {
     key: "room, tab_id, load",
@@ -35,7 +35,7 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
       data,
       fence,
     })),
-    room_records: batch.rooms.map((record) => ({ room: record.name, record })),
+    room_records: batch.rooms.map((record) => ({ room: record.name, active: isActive(record), record })),
     tab_records: batch.tabs.map(({ record, leader }) => ({
       room: record.room,
       tab_id: record.id,

@@ -119,6 +119,14 @@ export class Engine {
     });
   }
 
+  /** Reads what came of an earlier decision, and resolves to that once it is committed. */
+  async report<Result>(read: (presence: Presence) => Result) {
+    if (!this.ready) throw commitUnknown();
+    const result = this.step(read);
+    await this.#journal.committed();
+    return result;
+  }
+
   revoke(target: Omit<Revocation, "stamp">) {
     return this.decide({ room: target.room }, (presence, now) => {
       const revocation = { ...target, stamp: Date.now() };

@@ -19,11 +19,11 @@ export async function recallLive(database: Database) {
         select room, record from tabwatch.tab_records where not gone
         union all select room, record from tabwatch.tab_records where gone and (room, tab_id) in (
           select room, record #>> '{bound,tab}' from commands
-          union select room, record ->> 'leader' from tabwatch.room_records where record ->> 'leader' is not null))
+          union select room, record ->> 'leader' from tabwatch.room_records where active))
     select ${list(sql`select record from tabs`)} as tabs, ${list(sql`select record from commands`)} as commands,
       ${list(sql`select record from tabwatch.room_records
         where room in (select room from tabs union select room from commands
-          union select room from tabwatch.room_records where record ->> 'leader' is not null)`)} as rooms`,
+          union select room from tabwatch.room_records where active)`)} as rooms`,
     restoreTimeoutMs,
   );
   return records as Records;

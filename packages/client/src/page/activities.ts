@@ -3,7 +3,7 @@ import { now } from "../backoff.ts";
 import type { ToLink } from "../messages.ts";
 
 /** What the app says it is doing. The link is told before the work starts, since the work may block. */
-export function createActivities(post: (message: ToLink) => void) {
+export function createActivities(post: (message: ToLink) => void, beforeWork: () => void) {
   const running: { label: string; at: number }[] = [];
   const aged = (activity?: (typeof running)[number]) => activity && { label: activity.label, ms: now() - activity.at };
   const declare = () => post({ t: "activity", oldest: aged(running[0]), newest: aged(running.at(-1)) });
@@ -14,6 +14,7 @@ export function createActivities(post: (message: ToLink) => void) {
       running.splice(running.indexOf(activity), 1);
       declare();
     };
+    beforeWork();
     running.push(activity);
     declare();
     let result: Result | undefined;

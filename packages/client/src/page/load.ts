@@ -20,6 +20,8 @@ export type LoadSettings = {
   receive(message: FromLink): void;
   /** The link has started, and knows nothing yet. */
   linked(): void;
+  /** The server is ending the tab, so any goodbye acknowledges that. */
+  isEnding(): boolean;
   /** The page is going away, maybe into the back/forward cache. */
   left(): void;
 };
@@ -67,7 +69,11 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
 
   function end(cause: Goodbye["cause"]) {
     if (signal.aborted) return;
-    const goodbye: Goodbye = { t: "goodbye", cause, reload: reload && cause === "goodbye" };
+    const goodbye: Goodbye = {
+      t: "goodbye",
+      cause: settings.isEnding() ? "ended" : cause,
+      reload: reload && cause === "goodbye",
+    };
     const body = { ...goodbye, ...identity };
     // Content blockers drop beacons.
     fetch(`${url}/signals`, { method: "POST", body: JSON.stringify(body), keepalive: true }).catch(() => {});

@@ -69,6 +69,7 @@ export function obstacleIn(tab: Tab, command: Command, deadlines: Deadlines): Ob
   }
   if (!mayLead(tab)) return refused("no-tab", `Tab ${tab.id} takes no commands: its token needs "lead" in can.`);
   if (load.departure || !(load.ready || builtIn)) return standing;
+  if (tab.ending) return `Tab ${tab.id} has been told to end.`;
   if (!socket) return `Tab ${tab.id} is reconnecting.`;
 
   if (!load.handlers.some(({ name }) => name === command.order.name)) {

@@ -88,6 +88,7 @@ export class Page {
   beatAt = 0;
   beating = false;
   pongs = true;
+  answersEnds = true;
   blockedAt = null;
   leads = false;
   frames = [];
@@ -166,6 +167,9 @@ export class Page {
     if (frame.t === "welcome") Object.assign(this, { id: frame.tab, beating: true });
     if (frame.t === "welcome" || frame.t === "lead") this.leads = frame.leader;
     if (frame.t === "poke") this.beatAt = 0;
+    if (frame.t === "end-offer" && this.answersEnds)
+      this.send({ t: "end-answer", n: frame.n, declined: this.objection });
+    if (frame.t === "end") this.goodbye({ cause: "ended" });
   }
 
   tick() {

@@ -1,0 +1,83 @@
+import { crashRequest, endMs, endRequest, holdRequest, parseAs, releaseQuery, trimmedName } from "@tabwatch/protocol";
+import type { Context } from "hono";
+import { z } from "zod";
+import { throwIfDenied } from "../api-error.ts";
+import { readTab } from "../reads/tabs.ts";
+import { tabIdOf } from "./rooms.ts";
+import { route } from "./route.ts";
+
+const lookEveryMs = 20;
+
+const holderOf = (c: Context) => parseAs(z.object({ name: trimmedName }), c.req.param()).name;
+
+export const holdRoutes = [
+  route({
+    method: "PUT",
+    path: "/api/rooms/:room/holders/:name",
+    access: "caller",
+    body: holdRequest,
+    handle({ c, engine, room, body: { tabs = null, ttlMs = null, viewing } }) {
+      const holder = { name: holderOf(c), tabs, ttlMs, viewing };
+      return engine.decide({ room }, (presence, now) => throwIfDenied(presence.hold(room, holder, now)));
+    },
+  }),
+  route({
+    method: "DELETE",
+    path: "/api/rooms/:room/holders/:name",
+    access: "caller",
+    query: releaseQuery,
+    async handle({ c, engine, room, query }) {
+      throwIfDenied(
+        await engine.decide({ room }, (presence, now) => presence.release(room, holderOf(c), query.lease, now)),
+      );
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/rooms/:room/tabs/:id/close",
+    access: "operator",
+    body: endRequest,
+    async handle({ c, engine, room, body }) {
+      const id = tabIdOf(c, room);
+      const closing = await engine.decide({ room, tabs: [id] }, (presence, now) =>
+        presence.close(room, id, body.force, now),
+      );
+      return c.json(throwIfDenied(closing), 202);
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/rooms/:room/tabs/:id/restore",
+    access: "operator",
+    async handle(call) {
+      const { c, engine, room } = call;
+      const id = tabIdOf(c, room);
+      throwIfDenied(await engine.decide({ room, tabs: [id] }, (presence, now) => presence.cancelClose(room, id, now)));
+      return readTab({ database: call.database, engine }, room, id);
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/rooms/:room/tabs/:id/crash",
+    access: "operator",
+    body: crashRequest,
+    async handle({ c, engine, room, body: { load, cause } }) {
+      const tab = tabIdOf(c, room);
+      await engine.decide({ room, tabs: [tab] }, (presence, now) => presence.report({ room, tab, load }, cause, now));
+    },
+  }),
+  route({
+    method: "POST",
+    path: "/api/rooms/:room/end",
+    access: "operator",
+    body: endRequest,
+    async handle({ engine, room, body }) {
+      const ids = await engine.decide({ room }, (presence, now) => presence.endRoom(room, body.force, now));
+      const giveUpAt = performance.now() + endMs;
+      while (performance.now() < giveUpAt && engine.step((presence) => presence.roomEnding(room, ids).open)) {
+        await Bun.sleep(lookEveryMs);
+      }
+      return engine.report((presence) => presence.roomEnding(room, ids).answer);
+    },
+  }),
+];

@@ -1,0 +1,56 @@
+// The page's side of being ended. It has the last word, unless the end is forced.
+import type { EndObjection, ServerFrame } from "@tabwatch/protocol";
+import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
+import { now } from "../backoff.ts";
+import type { End } from "../types.ts";
+import { attempt } from "./guard.ts";
+
+export type EndingHost = {
+  send(frame: object): void;
+  objection(): EndObjection | undefined;
+  /** Calls the app's `end` listeners, and gives what they return. */
+  fire(end: End): unknown[];
+  acknowledge(): void;
+};
+
+/** Covers the page, which most browsers will not let close itself. */
+function showNotice() {
+  const notice = document.createElement("dialog");
+  notice.textContent = "This tab has been ended. You can close it, or reload it to start again.";
+  notice.style.cssText = "font:1rem system-ui;padding:2rem;border:1px solid;border-radius:.5rem";
+  document.documentElement.append(notice);
+  notice.showModal();
+}
+
+export function createEnding({ send, objection, fire, acknowledge }: EndingHost) {
+  let accepted = { n: 0, at: -Infinity };
+
+  async function end({ reason, force }: End) {
+    ending.underWay = true;
+    const patience = new Promise((resolve) => setTimeout(resolve, endHandlersMs));
+    await Promise.race([Promise.allSettled(fire({ reason, force })), patience]);
+    acknowledge();
+    // Gives the acknowledgement a moment to leave.
+    setTimeout(() => {
+      attempt(() => window.close());
+      if (!window.closed) attempt(showNotice);
+    }, 100);
+  }
+
+  const ending = {
+    underWay: false,
+    receive(frame: ServerFrame) {
+      if (ending.underWay || (frame.t !== "end-offer" && frame.t !== "end")) return;
+      const { n } = frame;
+      if (frame.t === "end-offer") {
+        accepted = { n, at: now() };
+        return send({ t: "end-answer", n, declined: objection() });
+      }
+      const late = accepted.n !== n || now() - accepted.at > endMs;
+      const declined = frame.force ? undefined : (objection() ?? (late ? "late" : undefined));
+      if (declined) send({ t: "end-answer", n, declined });
+      else void end(frame);
+    },
+  };
+  return ending;
+}

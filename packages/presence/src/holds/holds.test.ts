@@ -1,0 +1,134 @@
+import { expect, test } from "bun:test";
+import { Timeline } from "../testing/timeline.ts";
+
+const managed = { grant: { can: ["lead", "managed"] } };
+
+function setUp(policy) {
+  const time = new Timeline();
+  const act = (method, ...args) => time.do((presence, now) => presence[method]("room", ...args, now));
+  const hold = (name, extra) => act("hold", { name, tabs: null, viewing: false, ttlMs: null, ...extra }).lease;
+  if (policy) act("setPolicy", policy);
+  return { time, act, hold };
+}
+
+test("only a managed tab is reaped: 8 s after its last hold, 30 s after its last viewer, or after 10 minutes", () => {
+  const { time, hold } = setUp();
+  const [plain, held, viewed, unused] = [time.open(), time.open(managed), time.open(managed), time.open(managed)];
+  hold("agent", { tabs: [plain.id, held.id], ttlMs: 1000 });
+  hold("inspector", { tabs: [viewed.id], ttlMs: 1000, viewing: true });
+  expect(held.view).toMatchObject({ holders: [{ name: "agent" }], closesAt: null });
+  const start = time.now + time.wallOffset;
+  time.pass(2000);
+  expect(Date.parse(held.view.closesAt) - start).toBe(9000);
+  time.pass(700_000);
+  const endedAfter = (page) => Date.parse(page.view.since) - start;
+  expect([held, viewed, unused].map(endedAfter)).toEqual([9000, 31_000, 600_000]);
+  expect([plain.verdict, held.verdict]).toEqual(["present", "ended/reaped"]);
+});
+
+test("a hold taken while the offer is on its way keeps the tab", () => {
+  const { time, hold } = setUp({ unusedMs: 1000 });
+  const page = time.open({ ...managed, answersEnds: false });
+  time.pass(1000);
+  hold("agent");
+  page.send({ t: "end-answer", n: page.frames.findLast(({ t }) => t === "end-offer").n });
+  time.pass(60_000);
+  expect([page.verdict, time.eventsOf("end-ordered")]).toEqual(["present", []]);
+});
+
+test("an old lease cannot release a new hold", () => {
+  const { time, act, hold } = setUp();
+  const [old, current] = [hold("agent"), hold("agent")];
+  expect(act("release", "agent", old)).toMatchObject({ code: "conflict" });
+  expect(act("release", "agent", current)).toBeNull();
+  expect([time.room.holders, time.eventsOf("hold-taken").length]).toEqual([[], 1]);
+});
+
+test("an unsaved tab is kept, with one event, until it has saved", () => {
+  const { time } = setUp({ unusedMs: 1000 });
+  const page = time.open({ ...managed, objection: "unsaved" });
+  time.pass(60_000);
+  expect(time.eventsOf("end-declined")).toMatchObject([{ data: { reason: "reaped", why: "unsaved" } }]);
+  page.objection = undefined;
+  time.pass(4000);
+  expect(page.verdict).toBe("ended/reaped");
+});
+
+test("ending a room says what became of each tab, and force ends the rest, also one that returns later", () => {
+  const { time, act } = setUp();
+  const [idle, unsaved, cutOff] = [time.open(), time.open({ objection: "unsaved" }), time.open().drop(1006)];
+  const ids = act("endRoom", false);
+  time.pass(2000);
+  expect(time.presence.roomEnding("room", ids)).toMatchObject({
+    open: false,
+    answer: {
+      acknowledged: [idle.id],
+      declined: [unsaved.id],
+      silent: [cutOff.id],
+      reasons: { [unsaved.id]: "unsaved" },
+    },
+  });
+  act("endRoom", true);
+  time.pass(200_000).restart();
+  expect([unsaved.verdict, cutOff.hello().verdict]).toEqual(["ended/room-ended", "ended/room-ended"]);
+});
+
+test("an offer that is read late does nothing", () => {
+  const { time, act } = setUp();
+  const page = time.open({ answersEnds: false });
+  act("endRoom", false);
+  time.pass(2500);
+  page.send({ t: "end-answer", n: 1 });
+  expect(page.frames.map(({ t }) => t)).not.toContain("end");
+});
+
+test("a close survives a restart with its timer started again, and a restore cancels it", () => {
+  const { time, act } = setUp();
+  const [closed, restored] = [time.open(), time.open()];
+  for (const page of [closed, restored]) act("close", page.id, false);
+  time.pass(7000).restart(60_000);
+  for (const page of [closed, restored]) page.hello();
+  time.pass(7900);
+  expect([closed.verdict, act("cancelClose", restored.id)]).toEqual(["present", null]);
+  time.pass(20_000);
+  expect([closed.verdict, restored.verdict]).toEqual(["ended/closed", "present"]);
+  expect(act("cancelClose", closed.id)).toMatchObject({ code: "conflict" });
+});
+
+test("time with the database away uses up no hold", () => {
+  const { time, hold } = setUp();
+  const page = time.open(managed);
+  hold("agent", { ttlMs: 5000 });
+  time.do((presence, now) => presence.setPaused(true, now));
+  time.pass(60_000).do((presence, now) => presence.setPaused(false, now));
+  time.pass(12_900);
+  expect(page.verdict).toBe("present");
+  time.pass(200);
+  expect(page.verdict).toBe("ended/reaped");
+});
+
+test("only the leader's user's extra tabs yield, and only to a healthy leader", () => {
+  const { time } = setUp({ extras: "yield", failoverMs: null });
+  const as = (user, can = ["lead"]) => time.open({ grant: { user, can } });
+  const leader = as("ada").block();
+  time.pass(4000);
+  const others = [as("ada"), as("bob"), as("ada", [])];
+  time.pass(10_000);
+  expect(others.map((page) => page.verdict)).toEqual(["present", "present", "present"]);
+  leader.unblock();
+  time.pass(1000);
+  expect([leader, ...others].map((page) => page.verdict)).toEqual(["present", "ended/yielded", "present", "present"]);
+});
+
+test("a room is missing after its grace, never for a restart, and recovers", () => {
+  const { time } = setUp({ expect: { tabs: 1, graceMs: 1000 } });
+  const kiosk = time.open();
+  time.restart(60_000).pass(8000);
+  kiosk.hello().goodbye();
+  time.pass(900);
+  expect(time.eventsOf("room-missing")).toEqual([]);
+  time.pass(300_000);
+  expect(time.room.missingStamp).toBe(time.eventsOf("room-missing")[0].stamp);
+  time.open();
+  expect([time.room.missingStamp, time.eventsOf("room-recovered").length]).toEqual([null, 1]);
+});

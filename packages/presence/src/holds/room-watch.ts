@@ -1,0 +1,42 @@
+// What a room's policy makes of its tabs as a whole.
+import { returnMs } from "@tabwatch/protocol";
+import type { Deadlines } from "../deadlines.ts";
+import { isEligible, leaderOf } from "../election.ts";
+import type { Room, Tab } from "../model.ts";
+import { isHealthy } from "../verdict.ts";
+import type { World } from "../world.ts";
+
+export function countHealthy(world: World, tab: Tab) {
+  const { healthy } = tab.home;
+  if (isHealthy(tab.verdict.state) === healthy.has(tab)) return;
+  if (!healthy.delete(tab)) healthy.add(tab);
+  world.touchedRooms.add(tab.home);
+}
+
+/** Extra tabs yield only to a leader that is healthy and staying. */
+export function watchExtras(world: World, room: Room) {
+  const leader = room.policy.extras === "yield" ? leaderOf(room) : undefined;
+  const staying = leader && isEligible(leader) && !leader.closing && !leader.tenancy.demand;
+  if (room.yieldsTo === (staying ? leader : null)) return;
+  room.yieldsTo = staying ? leader : null;
+  for (const tab of room.tabs.values()) world.touchedTabs.add(tab);
+}
+
+export function watchExpected(world: World, room: Room, deadlines: Deadlines) {
+  const { expect } = room.policy;
+  const counts = { expected: expect?.tabs ?? 0, tabs: room.healthy.size };
+  room.shortAt = expect && counts.tabs < expect.tabs ? (room.shortAt ?? world.now) : null;
+
+  if (!expect || room.shortAt === null) {
+    if (room.missingStamp === null) return;
+    world.journal("room-recovered", room.name, null, { ...counts, missingMs: world.stamp - room.missingStamp });
+    room.missingStamp = null;
+  } else {
+    // A tab that loaded while the server was away needs the time to find it again.
+    const from = room.shortAt <= world.resumedAt ? world.resumedAt + returnMs : room.shortAt;
+    if (room.missingStamp !== null || !deadlines.passed(from + expect.graceMs)) return;
+    world.journal("room-missing", room.name, null, counts);
+    room.missingStamp = world.stamp;
+  }
+  world.changes.rooms.add(room);
+}

@@ -1,0 +1,46 @@
+// When a tab is due to be asked to end.
+import { fastBeatMs } from "@tabwatch/protocol";
+import type { Tab } from "../model.ts";
+import { policyOf } from "../policy.ts";
+import type { World } from "../world.ts";
+
+export const holdersOf = (tab: Tab) => tab.home.holders.filter(({ tabs }) => !tabs || tabs.includes(tab.id));
+
+export const isManaged = ({ grant }: Pick<Tab, "grant">) => grant.can.includes("managed");
+
+/** Time in which the server was away counts against no tab. */
+const counted = (world: World, at: number) => Math.max(at, world.resumedAt);
+
+export function trackUse(world: World, tab: Tab) {
+  const { tenancy, used } = tab;
+  const holders = holdersOf(tab);
+  const held = tab.commands.size > 0 || holders.some(({ viewing }) => !viewing);
+  const viewed = holders.some(({ viewing }) => viewing);
+  tenancy.heldUntil = held ? Infinity : Math.min(tenancy.heldUntil, world.now);
+  tenancy.viewedUntil = viewed ? Infinity : Math.min(tenancy.viewedUntil, world.now);
+  if ((held && !used.held) || (viewed && !used.viewed)) {
+    tab.used = { held: held || used.held, viewed: viewed || used.viewed };
+    world.changes.tabs.add(tab);
+  }
+}
+
+export function reapsAt(world: World, tab: Tab) {
+  if (!isManaged(tab)) return Infinity;
+  const { tenancy, used } = tab;
+  const { releaseMs, unviewedMs, unusedMs } = policyOf(tab.home);
+  if (!used.held && !used.viewed) return counted(world, tenancy.since) + unusedMs;
+  return Math.max(
+    used.held ? counted(world, tenancy.heldUntil) + releaseMs : 0,
+    used.viewed ? counted(world, tenancy.viewedUntil) + unviewedMs : 0,
+  );
+}
+
+export const closesAt = (world: World, tab: Tab) =>
+  tab.closing ? counted(world, tab.tenancy.closingAt) + policyOf(tab.home).closeMs : Infinity;
+
+/** A tab that has just become ready gets a moment in which to claim the lead. */
+export function yieldsAt(tab: Tab) {
+  const leader = tab.home.yieldsTo;
+  const extra = leader && leader !== tab && leader.grant.user === tab.grant.user && tab.candidacy.key !== Infinity;
+  return extra && tab.commands.size === 0 ? tab.changedAt + fastBeatMs : Infinity;
+}

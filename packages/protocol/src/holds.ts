@@ -1,0 +1,43 @@
+// The shapes of holds and ends in the HTTP API.
+import { z } from "zod";
+import { maxHeldTabs } from "./limits.ts";
+import { uuid } from "./text.ts";
+import { maxTimeoutMs } from "./timings.ts";
+
+export const holdRequest = z.strictObject({
+  /** Without it, the whole room. */
+  tabs: z.array(uuid).max(maxHeldTabs, `is over the limit maxHeldTabs (${maxHeldTabs})`).optional(),
+  /** Without it, the hold lasts until it is released. */
+  ttlMs: z
+    .int()
+    .positive()
+    .max(365 * maxTimeoutMs)
+    .nullish(),
+  viewing: z.boolean().default(false),
+});
+export type HoldRequest = z.input<typeof holdRequest>;
+
+export const releaseQuery = z.object({ lease: z.coerce.number("must be the lease that the hold answered").int() });
+
+export const holderView = z.object({
+  name: z.string(),
+  tabs: z.array(z.string()).nullable(),
+  viewing: z.boolean(),
+  ttlMs: z.int().nullable(),
+});
+export type HolderView = z.output<typeof holderView>;
+
+export const endRequest = z.strictObject({ force: z.boolean().default(false) });
+
+export const roomEnding = z.object({
+  acknowledged: z.array(z.string()),
+  declined: z.array(z.string()),
+  silent: z.array(z.string()),
+  /** For each tab that was kept, by its id: `unsaved`, `command`, `late`, or its state if it did not answer. */
+  reasons: z.record(z.string(), z.string()),
+});
+export type RoomEnding = z.output<typeof roomEnding>;
+
+/** What a browser's DevTools saw. */
+export const crashRequest = z.strictObject({ load: uuid, cause: z.enum(["reported", "oom"]).default("reported") });
+export type CrashRequest = z.input<typeof crashRequest>;
