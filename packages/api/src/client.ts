@@ -13,6 +13,7 @@ import type {
 } from "@tabwatch/protocol";
 import { commandMethods } from "./commands.ts";
 import { type FeedOptions, feed } from "./feed.ts";
+import { holdMethods } from "./holds.ts";
 import type { EventsQuery, FeedQuery, PageQuery, RoomsQuery, TabsQuery } from "./queries.ts";
 import { type Cancellable, type ClientOptions, path, type Query, Transport } from "./transport.ts";
 
@@ -21,7 +22,7 @@ export type KeysPage = { keys: KeyView[]; next: string | null };
 export type Credential = { ticket: string } | { key: string };
 export type Client = ReturnType<typeof createClient>;
 
-/** One method for each route. Only `feed`, `runCommand`, `awaitCommand` and `broadcast` repeat their requests. */
+/** One method for each route. Only `feed`, `hold`, `runCommand`, `awaitCommand` and `broadcast` repeat their requests. */
 export function createClient(options: ClientOptions = {}) {
   const transport = new Transport(options);
   const get = <Answer>(route: string, query: Query, call?: Cancellable) =>
@@ -58,6 +59,7 @@ export function createClient(options: ClientOptions = {}) {
     listTabs: (query: TabsQuery = {}, call?: Cancellable) => get<TabsPage>("tabs", query, call),
 
     ...commandMethods(transport),
+    ...holdMethods(transport),
 
     listEvents: (query: EventsQuery = {}, call?: Cancellable) => get<EventsPage>("events", query, call),
     /** Events in order, each once, through restarts and outages. It ends with its signal, and throws if refused. */

@@ -1,7 +1,7 @@
 import type { BroadcastRequest, BroadcastView, CommandRequest, CommandView } from "@tabwatch/protocol";
 import { pendingAfterMs, progressMs } from "@tabwatch/protocol/constants";
 import { InterruptedError } from "./errors.ts";
-import { type RetryOptions, retrying } from "./retry.ts";
+import { defaultPatienceMs, type RetryOptions, retrying } from "./retry.ts";
 import { type Cancellable, path, type Transport } from "./transport.ts";
 
 export type RunOptions = RetryOptions & {
@@ -13,7 +13,7 @@ export type RunOptions = RetryOptions & {
 
 /** Repeats a request that is safe to repeat because it carries `id`. Aborting the signal cancels no command. */
 function patiently<Answer>(id: string, request: () => Promise<Answer>, options: RunOptions) {
-  const { signal, onRetry, patienceMs = 60_000 } = options;
+  const { signal, onRetry, patienceMs = defaultPatienceMs } = options;
   let giveUpAt: number | undefined;
   return retrying(request, {
     signal,

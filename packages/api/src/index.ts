@@ -7,10 +7,13 @@ export type {
   EventsPage,
   EventView,
   HandlerInfo,
+  HolderView,
+  HoldRequest,
   KeyView,
   Outcome,
   Policy,
   Role,
+  RoomEnding,
   RoomsPage,
   RoomTabsPage,
   RoomView,
@@ -24,6 +27,7 @@ export { type Client, type Credential, createClient, type KeyRequest, type KeysP
 export type { RunOptions } from "./commands.ts";
 export { ApiError, InterruptedError, isTransient, TabwatchError, UnreachableError } from "./errors.ts";
 export type { FeedItem, FeedOptions } from "./feed.ts";
+export type { Force, Hold, HoldOptions } from "./holds.ts";
 export { pages } from "./paging.ts";
 export type * from "./queries.ts";
 export { type RetryOptions, retrying } from "./retry.ts";

@@ -17,6 +17,8 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 /** Quick at first, since a deploy's gap is short, and never over 3 s. */
 export const backoffMs = (failures: number) => Math.min(200 * 2 ** failures, 3000) * (0.5 + Math.random() / 2);
 
+export const defaultPatienceMs = 60_000;
+
 export type RetryOptions = Cancellable & { onRetry?: (error: TabwatchError) => void };
 
 /** Repeats a request until Tabwatch gives a lasting answer. Only for requests that are safe to repeat. */

@@ -66,3 +66,5 @@ export const progressMs = 250;
 /** How long a page has to take up an offer to end, and how long its acceptance then holds. */
 export const endMs = 2000;
 export const endHandlersMs = 1500;
+/** The TTL of a hold that a client renews by itself. */
+export const holdTtlMs = 30_000;

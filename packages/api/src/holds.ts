@@ -1,0 +1,82 @@
+import type { CrashRequest, HoldRequest, RoomEnding, TabView } from "@tabwatch/protocol";
+import { endMs, holdTtlMs } from "@tabwatch/protocol/constants";
+import { defaultPatienceMs, type RetryOptions, retrying, sleep } from "./retry.ts";
+import { type Cancellable, path, type Transport } from "./transport.ts";
+
+export type HoldOptions = Omit<HoldRequest, "ttlMs"> &
+  Pick<RetryOptions, "onRetry"> & {
+    /** The default is a new one, which no other holder can replace. */
+    name?: string;
+    /** How long it outlives a process that dies. The default is 30 s. */
+    ttlMs?: number;
+    /** How long the server may be away before taking the hold fails. The default is 60 s. */
+    patienceMs?: number;
+    /** Called if the server refuses to renew it, as for a revoked key. */
+    onLost?: (error: unknown) => void;
+  };
+
+export type Hold = AsyncDisposable & {
+  name: string;
+  /** Never rejects: a release that cannot be delivered is left to the TTL. */
+  release(): Promise<void>;
+};
+
+export type Force = { force?: boolean };
+
+export function holdMethods(transport: Transport) {
+  const post = <Answer>(route: string, body: object, call?: Cancellable, waitMs?: number) =>
+    transport.json<Answer>("POST", route, { body, signal: call?.signal, waitMs });
+
+  const putHolder = (room: string, name: string, body: HoldRequest = {}, call?: Cancellable) =>
+    transport.json<{ lease: number }>("PUT", path`rooms/${room}/holders/${name}`, { body, signal: call?.signal });
+
+  async function releaseHolder(room: string, name: string, lease: number, call?: Cancellable) {
+    await transport.json("DELETE", path`rooms/${room}/holders/${name}`, { query: { lease }, signal: call?.signal });
+  }
+
+  /** Resolves once the hold is committed, and renews it, through restarts, until it is released or disposed. */
+  async function hold(room: string, options: HoldOptions = {}, call?: Cancellable): Promise<Hold> {
+    const { name = `hold-${crypto.randomUUID()}`, ttlMs = holdTtlMs, tabs, viewing, onRetry, onLost } = options;
+    const stop = new AbortController();
+    const { signal } = stop;
+    // A renewal under way is never aborted, since only its answer has the lease that can release it.
+    const take = (request?: Cancellable) => putHolder(room, name, { tabs, viewing, ttlMs }, request);
+    const giveUpAt = performance.now() + (options.patienceMs ?? defaultPatienceMs);
+    const giveUpLate: RetryOptions["onRetry"] = (error) => {
+      if (performance.now() >= giveUpAt) throw error;
+      onRetry?.(error);
+    };
+    let { lease } = await retrying(() => take(call), { signal: call?.signal, onRetry: giveUpLate });
+
+    async function renew() {
+      for (await sleep(ttlMs / 3, signal); !signal.aborted; await sleep(ttlMs / 3, signal)) {
+        ({ lease } = await retrying(take, { signal, onRetry }));
+      }
+    }
+    const released = renew()
+      .catch((error) => signal.aborted || onLost?.(error))
+      .then(() => releaseHolder(room, name, lease))
+      .catch(() => {});
+    function release() {
+      stop.abort();
+      return released;
+    }
+    return { name, release, [Symbol.asyncDispose]: release };
+  }
+
+  return {
+    hold,
+    putHolder,
+    releaseHolder,
+    closeTab: (room: string, id: string, { force }: Force = {}, call?: Cancellable) =>
+      post<{ closesAt: string }>(path`rooms/${room}/tabs/${id}/close`, { force }, call),
+    restoreTab: (room: string, id: string, call?: Cancellable) =>
+      post<TabView>(path`rooms/${room}/tabs/${id}/restore`, {}, call),
+    endRoom: (room: string, { force }: Force = {}, call?: Cancellable) =>
+      post<RoomEnding>(path`rooms/${room}/end`, { force }, call, endMs),
+    /** Confirms a crash that a browser's DevTools saw. */
+    async reportCrash(room: string, id: string, crash: CrashRequest, call?: Cancellable) {
+      await post(path`rooms/${room}/tabs/${id}/crash`, crash, call);
+    },
+  };
+}
