@@ -18,7 +18,8 @@ export const addCommand = (
     .option("--json", "print the API's own JSON")
     .addHelpText("after", `\nExamples:\n${examples.map((example) => `  ${example}`).join("\n")}`)
     .hook("preAction", (_self, { processedArgs }) => {
-      for (const [index, value] of processedArgs.entries()) processedArgs[index] = value?.trim();
+      for (const [index, value] of processedArgs.entries())
+        if (typeof value === "string") processedArgs[index] = value.trim();
     });
 
 /** An unset shell variable must not widen a request to every tab or every user. */

@@ -1,0 +1,63 @@
+import type { Force, RoomEnding } from "@tabwatch/api";
+import type { Command } from "commander";
+import { connect } from "../client.ts";
+import { exitCodes, Failure } from "../exit.ts";
+import { findTabId } from "../lists.ts";
+import { addCommand, type JsonOption } from "../options.ts";
+import { idCell, shortIds, timeCell } from "../output/cells.ts";
+import { printJson, say } from "../output/streams.ts";
+import { type Column, printFields, printTable } from "../output/table.ts";
+
+const forceHelp = "also a tab with unsaved work or a running command, and one that cannot answer";
+
+export function addClose(program: Command) {
+  addCommand(program, "close <room> <tab>", "end a tab in a few seconds, unless it is restored", [
+    "tabwatch close dev 3f2a",
+  ])
+    .option("--force", forceHelp)
+    .action(async (room: string, tab: string, { json, force }: JsonOption & Force) => {
+      const api = connect();
+      const id = await findTabId(api, room, tab);
+      const closing = await api.closeTab(room, id, { force });
+      if (json) return void (await printJson(closing));
+      await printFields([["closes", timeCell(closing.closesAt)]]);
+      say(`To keep it: tabwatch restore ${room} ${shortIds(id)}`);
+    });
+
+  addCommand(program, "restore <room> <tab>", "take a close back", ["tabwatch restore dev 3f2a"]).action(
+    async (room: string, tab: string, { json }: JsonOption) => {
+      const api = connect();
+      const restored = await api.restoreTab(room, await findTabId(api, room, tab));
+      if (json) await printJson(restored);
+      else if (restored.closesAt)
+        say(`It has no close now, but nobody holds it, so it is reaped at ${restored.closesAt}.`);
+      else say(`Tab ${shortIds(restored.id)} stays open.`);
+    },
+  );
+}
+
+type Answer = { id: string; answer: Exclude<keyof RoomEnding, "reasons">; why: string | undefined };
+
+const columns: Column<Answer>[] = [
+  { title: "tab", value: ({ id }) => idCell(id) },
+  {
+    title: "answer",
+    value: ({ answer }) => ({ text: answer, colour: answer === "acknowledged" ? "green" : "yellow" }),
+  },
+  { title: "why", value: ({ why }) => why },
+];
+
+export function addEnd(program: Command) {
+  addCommand(program, "end <room>", "end every tab of a room now", ["tabwatch end dev", "tabwatch end dev --force"])
+    .option("--force", forceHelp)
+    .action(async (room: string, { json, force }: JsonOption & Force) => {
+      const ending = await connect().endRoom(room, { force });
+      const rows = (["acknowledged", "declined", "silent"] as const).flatMap((answer) =>
+        ending[answer].map((id) => ({ id, answer, why: ending.reasons[id] })),
+      );
+      await (json ? printJson(ending) : printTable(columns, rows, `Room ${room} has no open tabs.`));
+      const kept = rows.length - ending.acknowledged.length;
+      const next = force ? "Each ends as soon as it answers." : "--force ends them, and loses any unsaved work.";
+      if (kept > 0) throw new Failure(`${kept} of ${rows.length} tabs did not end. ${next}`, exitCodes.notRun);
+    });
+}
