@@ -24,19 +24,23 @@ function describeError(thrown: unknown): CommandError {
   const { code, name, message } = Object(thrown);
   const text = (value: unknown, otherwise: string) =>
     attempt(() => `${value ?? otherwise}`.slice(0, maxTextLength)) ?? otherwise;
-  return { code: text(typeof code === "string" ? code : name, "Error"), message: text(message ?? thrown, "") };
+  const said = message ?? (Object(thrown).constructor === Object ? attempt(() => JSON.stringify(thrown)) : thrown);
+  return { code: text(typeof code === "string" ? code : name, "Error"), message: text(said, "") };
 }
 
-/** JSON writes these as `{}`, which the caller would take for the answer. */
+const kindOf = (value: unknown) => Object.prototype.toString.call(value).slice("[object ".length, -1);
+
+/** JSON writes a Map, an Error or an element as `{}`, and a function as nothing. A caller would take that for the answer. */
 function refuseLossy(result: unknown) {
-  let lost: string | undefined;
+  let lost = typeof result === "function" ? "Function" : undefined;
   attempt(() =>
     JSON.stringify(result, (_key, value) => {
-      lost ??= /^\[object (Blob|File|Map|Set|ArrayBuffer|Promise)]$/.exec(Object.prototype.toString.call(value))?.[1];
-      return value;
+      if (value && typeof value === "object" && !Array.isArray(value) && kindOf(value) !== "Object")
+        lost ??= kindOf(value);
+      return lost ? null : value;
     }),
   );
-  if (lost) throw failure("not-json", `Its result holds a ${lost}. Return JSON, or one Blob by itself.`);
+  if (lost) throw failure("not-json", `Its result holds a value of type ${lost}. Return JSON, or one Blob by itself.`);
 }
 
 export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
