@@ -52,6 +52,19 @@ test("the server's errors are told from a proxy's, from silence and from cancell
   expect(await failure(api, { signal: AbortSignal.abort("mine") })).toBe("mine");
 });
 
+test.each([
+  ["runCommand", (api) => api.runCommand("a", { name: "save", id: "mine" }), { id: "mine", outcome: "pending" }],
+  ["broadcast", (api) => api.broadcast({ room: "a", name: "save", id: "mine" }), { results: [{ outcome: "pending" }] }],
+])("%s gives a refusal as such only if nothing can have run", async (_name, send, pending) => {
+  const firsts = [refusal(503, "not-ready"), new Response("Bad gateway", { status: 502 }), Response.json(pending)];
+  const { api } = serve(firsts.flatMap((first) => [first, refusal(401, "unauthorized")]));
+  const failure = () => send(api).catch((error) => error);
+  const interrupted = { name: "InterruptedError", id: "mine", cause: { status: 401 } };
+  expect(await failure()).toMatchObject({ name: "ApiError", status: 401 });
+  expect(await failure()).toMatchObject(interrupted);
+  expect(await failure()).toMatchObject(interrupted);
+});
+
 test("pages follows next to the end", async () => {
   const { api, requests } = serve([
     Response.json({ rooms: [1], next: "n" }),

@@ -1,6 +1,6 @@
 import type { BroadcastRequest, BroadcastView, CommandRequest, CommandView } from "@tabwatch/protocol";
 import { pendingAfterMs, progressMs } from "@tabwatch/protocol/constants";
-import { InterruptedError } from "./errors.ts";
+import { ApiError, InterruptedError, TabwatchError } from "./errors.ts";
 import { defaultPatienceMs, type RetryOptions, retrying } from "./retry.ts";
 import { type Cancellable, path, type Transport } from "./transport.ts";
 
@@ -23,6 +23,29 @@ function patiently<Answer>(id: string, request: () => Promise<Answer>, options: 
       onRetry?.(error);
     },
   });
+}
+
+/** Whether the server's answer shows that this request did nothing. */
+const didNothing = (error: unknown) => error instanceof ApiError && (error.status < 500 || error.code === "not-ready");
+
+/** Once any step may have been accepted, a later refusal must not read as "it did not run", nor lose the id. */
+function sending(id: string, options: RunOptions) {
+  let mayBeAccepted = false;
+  const onRetry = (error: TabwatchError) => {
+    mayBeAccepted ||= !didNothing(error);
+    options.onRetry?.(error);
+  };
+  return async <Answer>(step: (options: RunOptions) => Promise<Answer>) => {
+    try {
+      const answer = await step({ ...options, onRetry });
+      mayBeAccepted = true;
+      return answer;
+    } catch (error) {
+      const last = error instanceof InterruptedError ? error.cause : error;
+      if (!(last instanceof TabwatchError)) throw error;
+      throw mayBeAccepted || !didNothing(last) ? new InterruptedError(id, last) : last;
+    }
+  };
 }
 
 export function commandMethods(transport: Transport) {
@@ -60,23 +83,26 @@ export function commandMethods(transport: Transport) {
     getCommand,
     awaitCommand,
 
-    /** Resolves to any outcome but `pending` (unless `async` is set). It resends under one id, so nothing runs twice. */
+    /**
+     * Resolves to any outcome but `pending` (unless `async` is set). It resends under one id, so nothing runs twice.
+     * After an `ApiError` this call ran nothing, and after an `InterruptedError` it may have.
+     */
     async runCommand(room: string, request: CommandRequest, options: RunOptions = {}) {
       const { id = crypto.randomUUID() } = request;
       const body = { ...request, id, async: request.async || options.onProgress !== undefined };
-      const command = await patiently(id, () => sendCommand(room, body, options), options);
-      return command.outcome !== "pending" || request.async ? command : awaitCommand(room, command.id, options);
+      const step = sending(id, options);
+      const command = await step((call) => patiently(id, () => sendCommand(room, body, call), call));
+      if (command.outcome !== "pending" || request.async) return command;
+      return step((call) => awaitCommand(room, command.id, call));
     },
 
     /** Runs a command in every matching tab, and resolves as `runCommand` does. */
     async broadcast(request: BroadcastRequest, options: Omit<RunOptions, "onProgress"> = {}) {
       const { id = crypto.randomUUID() } = request;
+      const step = sending(id, options);
+      const send = () => post<BroadcastView>("broadcasts", { ...request, id }, options);
       for (;;) {
-        const answer = await patiently(
-          id,
-          () => post<BroadcastView>("broadcasts", { ...request, id }, options),
-          options,
-        );
+        const answer = await step((call) => patiently(id, send, call));
         if (request.async || answer.results.every(({ outcome }) => outcome !== "pending")) return answer;
       }
     },

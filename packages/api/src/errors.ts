@@ -33,7 +33,7 @@ export class UnreachableError extends TabwatchError {
   }
 }
 
-/** The server stayed away, so the command may or may not have run. Sending it again under this `id` is safe. */
+/** The outcome could not be learnt, so the command may or may not have run. Sending it again under this `id` is safe. */
 export class InterruptedError extends TabwatchError {
   override readonly name = "InterruptedError";
   readonly code = "interrupted";
@@ -41,7 +41,8 @@ export class InterruptedError extends TabwatchError {
   readonly id: string;
 
   constructor(id: string, cause: TabwatchError) {
-    super(`${cause.message}. To learn what became of the command, send it again with the id ${id}`, { cause });
+    const why = cause.message.replace(/\.$/, "");
+    super(`${why}. To learn what became of the command, send it again with the id ${id}`, { cause });
     this.id = id;
   }
 }

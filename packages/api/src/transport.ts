@@ -9,6 +9,8 @@ export type ClientOptions = GivenAddress & {
   headers?: () => Record<string, string>;
   /** How long an answer may take. The default is 10 s. */
   timeoutMs?: number;
+  /** Under Bun, go past any proxy that `HTTP_PROXY` names. The local server is always called so. */
+  direct?: boolean;
   /** Called with the server's version when it is first heard, and whenever it changes. */
   onVersion?: (version: string) => void;
 };
@@ -40,11 +42,11 @@ export class Transport {
   readonly #route: object;
   #version: string | undefined;
 
-  constructor({ headers, timeoutMs = 10_000, onVersion, ...given }: ClientOptions) {
+  constructor({ headers, timeoutMs = 10_000, direct, onVersion, ...given }: ClientOptions) {
     const { url, key, local } = findServer(given);
     this.url = url;
     // Bun would hand the local key to the proxy that HTTP_PROXY names.
-    this.#route = local ? { proxy: false } : {};
+    this.#route = local || direct ? { proxy: false } : {};
     this.base = new URL(`${url}/api/`);
     this.#onVersion = onVersion;
     this.timeoutMs = timeoutMs;

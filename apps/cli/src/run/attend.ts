@@ -1,13 +1,6 @@
 // Sees one command through: sends it, waits for it, and cancels it at Ctrl+C.
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  ApiError,
-  type Client,
-  type CommandRequest,
-  type CommandView,
-  retrying,
-  type TabwatchError,
-} from "@tabwatch/api";
+import { ApiError, type Client, type CommandRequest, InterruptedError, retrying } from "@tabwatch/api";
 import { exitCodes, Failure } from "../exit.ts";
 import { say } from "../output/streams.ts";
 import { showProgress } from "./progress.ts";
@@ -15,7 +8,7 @@ import { type Named, readAgain } from "./report.ts";
 
 const cancelPatienceMs = 5000;
 const cancelRetryMs = 200;
-const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+export const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Ends as the signal would have, so that a shell stops its loop or script too. */
 export function dieOf(signal: NodeJS.Signals) {
@@ -25,9 +18,6 @@ export function dieOf(signal: NodeJS.Signals) {
 
 const mayHaveRun = (named: Named, why: string) =>
   `${why.replace(/\.$/, "")}. The command may have run, or may still. Find out with: ${readAgain(named, "--wait")}`;
-
-/** Whether the server's answer shows that this request did nothing. */
-const didNothing = (error: unknown) => error instanceof ApiError && (error.status < 500 || error.code === "not-ready");
 
 /** The request that sent it may still be on its way, so "no such command" is tried again too. */
 async function cancel(api: Client, { room, id }: Named) {
@@ -54,25 +44,14 @@ export async function attend(api: Client, room: string, request: CommandRequest 
   };
   for (const name of signals) process.on(name, onSignal);
 
-  let mayBeAccepted = false;
   try {
     using progress = showProgress();
-    const onRetry = (error: TabwatchError) => {
-      mayBeAccepted ||= !didNothing(error);
-      progress.onRetry(error);
-    };
-    let command: CommandView = await api.runCommand(room, { ...request, async: true }, { signal, onRetry });
-    mayBeAccepted = true;
-    if (command.outcome === "pending" && !request.async) {
-      command = await api.awaitCommand(room, command.id, { ...progress, signal });
-    }
+    const command = await api.runCommand(room, request, { ...progress, signal });
     return { command, interrupted: signal.aborted };
   } catch (error) {
     if (!signal.aborted) {
-      // An InterruptedError has the last failure as its cause.
-      const last = (error instanceof ApiError ? error : ((error as Error).cause ?? error)) as Error;
-      if (!mayBeAccepted && didNothing(last)) throw last;
-      throw new Failure(mayHaveRun(named, last.message), exitCodes.unknown);
+      if (!(error instanceof InterruptedError)) throw error;
+      throw new Failure(mayHaveRun(named, (error.cause as Error).message), exitCodes.unknown);
     }
     say("Cancelling. Press Ctrl+C again to leave at once.");
     try {
