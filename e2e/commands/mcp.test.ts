@@ -1,6 +1,8 @@
 import { describe, expect, test } from "bun:test";
+import { FakePage } from "../cli/fake-page.ts";
 import { startPair } from "../faults/pair.ts";
 import { RawTab } from "../support/raw-tab.ts";
+import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
 import { until } from "../support/wait.ts";
 import { openAgent } from "./agent.ts";
@@ -70,6 +72,39 @@ test("/mcp needs a key, and takes only POST", async () => {
   expect((await api.as(null).request("POST", "/mcp", {})).status).toBe(401);
   expect((await api.as("wrong").request("POST", "/mcp", {})).status).toBe(401);
   expect((await api.request("GET", "/mcp")).status).toBe(405);
+});
+
+test("a file is shown as what it is, and text is cut by characters", async () => {
+  const file = ([text, type]) => new Blob([type.startsWith("image") ? Buffer.from(text, "hex") : text], { type });
+  using _page = await FakePage.open(suite.server, "files", { file });
+  await using agent = await openAgent("http", suite.server.api);
+  const shown = async (...args) => (await agent.call("run_command", { room: "files", name: "file", args })).content[1];
+
+  expect(await shown("ffd8ffe0", "image/png")).toEqual({ type: "image", mimeType: "image/jpeg", data: "/9j/4A==" });
+  expect((await shown("", "image/png")).text).toContain("not shown");
+  const whole = "山".repeat(50_000);
+  expect(JSON.parse((await shown(whole, "text/plain")).text).file === whole).toBe(true);
+  const { file: cut } = JSON.parse((await shown(`${whole}!`, "text/plain")).text);
+  expect([cut.truncated, cut.length, cut.start === whole]).toEqual([true, 50_001, true]);
+});
+
+test("an agent's key goes to no proxy, and get_command waits through a restart", async () => {
+  const proxied = [];
+  await using proxy = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: ({ url }) => new Response(`${proxied.push(url)}`, { status: 502 }),
+  });
+  await using server = await Server.start(await suite.cluster.createDatabase(), { HTTP_PROXY: proxy.url.href });
+  await using overHttp = await openAgent("http", server.api);
+  await overHttp.call("run_command", { room: "empty", name: "ping", id: "a" });
+  expect(proxied).toEqual([]);
+
+  await using agent = await openAgent("stdio", server.api);
+  await server.stop();
+  expect((await agent.call("get_command", { room: "empty", id: "a", waitMs: 0 })).outcome).toBe("pending");
+  const [read] = await Promise.all([agent.call("get_command", { room: "empty", id: "a" }), server.restart()]);
+  expect(read.outcome).toBe("refused");
 });
 
 test("a standby serves it, and still gives the id when the writer is killed mid-call", async () => {

@@ -3,8 +3,15 @@ import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { Client, CommandView, Outcome, TabView } from "@tabwatch/api";
 import { maxAgentChars, maxAgentImageBytes, maxTextLength } from "@tabwatch/protocol/constants";
 
-/** The kinds that models read. Any other makes some of them refuse the whole conversation. */
-const imageTypes = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/** The kinds that models read, by their first bytes. Any other, or a wrong label, makes some refuse the conversation. */
+const imageStarts = {
+  "image/png": /^89504e470d0a1a0a/,
+  "image/jpeg": /^ffd8ff/,
+  "image/gif": /^47494638/,
+  "image/webp": /^52494646.{8}57454250/,
+};
+const imageTypeOf = (bytes: Uint8Array) =>
+  Object.entries(imageStarts).find(([, start]) => start.test(bytes.subarray(0, 12).toHex()))?.[0];
 const textTypes = /^(text\/|application\/json\b)|\+(json|xml)\b/;
 
 const advice: Partial<Record<Outcome, string>> = {
@@ -35,20 +42,25 @@ export const pendingAnswer = (room: string, id: string, because: string) =>
 
 async function blobContent(client: Client, { room, id, value }: CommandView): Promise<CallToolResult["content"]> {
   const { type, size } = value as { type: string; size: number };
-  const isImage = imageTypes.includes(type);
+  const isText = textTypes.test(type);
+  const isImage = !isText && type.startsWith("image/");
   const notShown = (why: string) => [{ type: "text" as const, text: `The file is not shown: ${why}` }];
-  if (!isImage && !textTypes.test(type)) return notShown("it is neither text nor a picture. It is at value.url.");
+  if (!isImage && !isText) return notShown("it is neither text nor a picture. It is at value.url.");
   const tooLarge = notShown(`it is over the limit maxAgentImageBytes (${maxAgentImageBytes}). It is at value.url.`);
   if (isImage && size > maxAgentImageBytes) return tooLarge;
   try {
     const blob = await client.getCommandResult(room, id);
-    if (!isImage) {
-      const start = await blob.slice(0, maxAgentChars).text();
-      const file = blob.size > maxAgentChars ? { truncated: true, length: blob.size, start } : start;
+    if (isText) {
+      const text = await blob.text();
+      const start = text.slice(0, maxAgentChars).toWellFormed();
+      const file = text.length > maxAgentChars ? { truncated: true, length: text.length, start } : text;
       return [{ type: "text", text: JSON.stringify({ file }) }];
     }
     if (blob.size > maxAgentImageBytes) return tooLarge;
-    return [{ type: "image", mimeType: type, data: (await blob.bytes()).toBase64() }];
+    const bytes = await blob.bytes();
+    const mimeType = imageTypeOf(bytes);
+    if (!mimeType) return notShown("it is no PNG, JPEG, GIF or WebP. It is at value.url.");
+    return [{ type: "image", mimeType, data: bytes.toBase64() }];
   } catch (error) {
     // The command has run, so this must not read as its failure.
     return notShown(`${(error as Error).message} Call get_command to read it again.`);

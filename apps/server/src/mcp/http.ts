@@ -4,7 +4,7 @@ import { createMcpServer } from "./tools.ts";
 
 /** Each request gets a server of its own and no session, so any replica can answer the next one. */
 export async function answerMcp(request: Request, api: { url: string; key: string }, stopping: AbortSignal) {
-  const server = createMcpServer(createClient(api), stopping);
+  const server = createMcpServer(createClient({ ...api, direct: true }), stopping);
   const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
   await server.connect(transport);
   try {

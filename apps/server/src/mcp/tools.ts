@@ -1,6 +1,6 @@
 // The tools for agents. They act only through the HTTP API, so a key's role and prefix apply as they do there.
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import { ApiError, type Client, isTransient } from "@tabwatch/api";
+import { ApiError, type Client, isTransient, retrying } from "@tabwatch/api";
 import { commandId, commandRequest, maxAgentChars, pendingAfterMs, roomName, uuid } from "@tabwatch/protocol";
 import { z } from "zod";
 import { version } from "../../../../package.json";
@@ -80,9 +80,16 @@ async function runCommand(
   }
 }
 
+/** Waits through a restart too, or an agent would use up its turns on asking again. */
 async function getCommand(client: Client, { room, id, waitMs }: Input<"getCommand">, signal?: AbortSignal) {
+  const giveUpAt = performance.now() + waitMs;
+  const leftMs = () => Math.max(0, Math.floor(giveUpAt - performance.now()));
+  const onRetry = (error: Error) => {
+    if (leftMs() === 0) throw error;
+  };
   try {
-    return await commandAnswer(client, await client.getCommand(room, id, { waitMs, signal }));
+    const read = () => client.getCommand(room, id, { waitMs: leftMs(), signal });
+    return await commandAnswer(client, await retrying(read, { signal, onRetry }));
   } catch (error) {
     if (signal?.aborted) return pendingAnswer(room, id, stoppingNow);
     if (isTransient(error)) return pendingAnswer(room, id, `Its outcome cannot be read just now: ${error.message}`);
