@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { version } from "../../package.json";
+import { RawTab } from "../support/raw-tab.ts";
 import { useSuite } from "../support/suite.ts";
 import { until } from "../support/wait.ts";
 import { environment, executable, inTerminal, settingsFor, start, tabwatch } from "./cli.ts";
@@ -88,4 +89,27 @@ test("tokens and keys are made, used and revoked", async () => {
   expect((await cli("keys", "revoke", id)).code).toBe(0);
   expect(JSON.parse((await cli("keys", "--json")).out)).toEqual({ keys: [], next: null });
   expect(await asObserver("status")).toMatchObject({ code: 2, err: expect.stringContaining("TABWATCH_KEY") });
+});
+
+test("a tab token is revoked whole, by its id or by its user, and never in name only", async () => {
+  const mint = async (user) => JSON.parse((await cli("token", "gate", "--user", user, "--json")).out);
+  const [whole, byId, ann] = await Promise.all(["a", "b", "ann"].map(mint));
+  for (const [why, ...args] of [
+    ["is for room gate", "other", whole.token],
+    ["not a whole token", "gate", whole.token.slice(0, 40)],
+    ["not a whole token", "gate", ""],
+    ["Give one of", "gate"],
+    ["Give one of", "gate", whole.token, "--user", "ann"],
+  ]) {
+    expect(await cli("revoke", ...args)).toMatchObject({ code: 2, err: expect.stringContaining(why) });
+  }
+  for (const [{ token }, ...args] of [
+    [whole, `${whole.token}\r\n`],
+    [byId, "--id", byId.id],
+    [ann, "--user", "ann"],
+  ]) {
+    const tab = await RawTab.join(suite.server.url, "gate", token);
+    expect((await cli("revoke", "gate", ...args)).code).toBe(0);
+    expect(await tab.untilClosed()).toMatchObject({ reason: expect.stringContaining("revoked") });
+  }
 });

@@ -49,6 +49,8 @@ test("bad usage sends nothing, and says why in one line", async () => {
   for (const [why, ...args] of [
     ["not JSON", "{a:1}"],
     ["there is nothing", "-"],
+    ["too large", '{"row": 12345678901234567890}'],
+    ["too large", "1e999"],
     ["such as 500ms", "--timeout", "soon"],
     ["maxTimeoutMs", "--timeout", "9d"],
     ["is empty", "--tab", ""],
@@ -71,6 +73,7 @@ test("JSON comes from standard input, and a Blob goes to a file or a pipe but no
   expect(out).toBe('["é\\u202e\\u009b"]\n');
 
   expect((await cli("run", "blobs", "picture", "--id", "p")).bytes.equals(picture)).toBe(true);
+  expect((await cli("command", "blobs", "p", "-o", "-")).bytes.equals(picture)).toBe(true);
   const file = join(folder.path, "p.png");
   expect(await cli("command", "blobs", "p", "-o", file)).toMatchObject({ code: 0, out: "" });
   expect(readFileSync(file).equals(picture)).toBe(true);

@@ -1,7 +1,8 @@
 import { ApiError, UnreachableError } from "@tabwatch/api";
 import { Command } from "commander";
 import { description, version } from "../../../package.json";
-import { addKeys, addToken } from "./commands/credentials.ts";
+import { addBroadcast } from "./commands/broadcast.ts";
+import { addKeys, addRevoke, addToken } from "./commands/credentials.ts";
 import { addClose, addEnd } from "./commands/ending.ts";
 import { addEvents } from "./commands/events.ts";
 import { addHold } from "./commands/hold.ts";
@@ -40,12 +41,14 @@ addTab(program);
 addEvents(program);
 addRun(program);
 addCommandById(program);
+addBroadcast(program);
 addLead(program);
 addHold(program);
 addClose(program);
 addEnd(program);
 addPolicy(program);
 addToken(program);
+addRevoke(program);
 addKeys(program);
 addMcp(program);
 

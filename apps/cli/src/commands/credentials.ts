@@ -1,7 +1,9 @@
 import type { KeyView, Role } from "@tabwatch/api";
 import { abilities, defaultAbilities, roles } from "@tabwatch/protocol/constants";
 import type { Command } from "commander";
+import { decodeJwt } from "jose";
 import { connect } from "../client.ts";
+import { Failure } from "../exit.ts";
 import { allPages } from "../lists.ts";
 import { addCommand, type JsonOption, type Lifetime, lifetime, list, nonEmpty, ttlSecondsOf } from "../options.ts";
 import { timeCell } from "../output/cells.ts";
@@ -24,6 +26,44 @@ export function addToken(program: Command) {
     .action(async (room: string, { json, user, can, origin: origins, ttl }: TokenOptions) => {
       const made = await connect().createToken(room, { user, can, origins, ttlSeconds: ttlSecondsOf(ttl) });
       await (json ? printJson(made) : printLines([plain(made.token)]));
+    });
+}
+
+function claimsOf(token: string) {
+  try {
+    return decodeJwt<{ room?: string }>(token);
+  } catch {
+    throw new Failure("That is not a whole token. To revoke one by its id, use --id.");
+  }
+}
+
+/** The server keeps no list of tokens, so it would take another room's, and revoke nothing. */
+function idOf(token: string, room: string) {
+  const { jti, room: its } = claimsOf(token);
+  if (its !== room) throw new Failure(`That token is for room ${its}, not ${room}.`);
+  if (!jti) throw new Failure("That token has no id (jti). Revoke its user's tokens with --user.");
+  return jti;
+}
+
+export function addRevoke(program: Command) {
+  program
+    .command("revoke <room> [token]")
+    .description("revoke a room's token, or all of a user's, and disconnect their tabs")
+    .option("--id <id>", "the token with this whole id, as `tabwatch token --json` gives it", nonEmpty)
+    .option("--user <user>", "all tokens that were issued to this user so far", nonEmpty)
+    .addHelpText("after", '\nExamples:\n  tabwatch revoke dev "$TOKEN"\n  tabwatch revoke doc:17 --user ann')
+    .action(async (typedRoom: string, token: string | undefined, { id, user }: { id?: string; user?: string }) => {
+      const room = typedRoom.trim();
+      if ([token, id, user].filter((given) => given !== undefined).length !== 1) {
+        throw new Failure("Give one of a token, --id and --user.");
+      }
+      if (user) {
+        await connect().revokeUserTokens(room, user);
+        return say(`Room ${room} now refuses the tokens that user ${user} was given so far.`);
+      }
+      const revoked = id ?? idOf((token as string).trim(), room);
+      await connect().revokeToken(room, revoked);
+      say(`Room ${room} now refuses any token with the id ${revoked}.`);
     });
 }
 

@@ -1,39 +1,15 @@
-import { type Client, InterruptedError, retrying } from "@tabwatch/api";
-import { defaultTimeoutMs } from "@tabwatch/protocol/constants";
+import { type Client, InterruptedError } from "@tabwatch/api";
 import { type Command, Option } from "commander";
 import { connect } from "../client.ts";
 import { exitCodes, exitCodesHelp, Failure } from "../exit.ts";
 import { findTabId } from "../lists.ts";
-import { addCommand, durationMs, nonEmpty, wholeNumber } from "../options.ts";
+import { addCommand, nonEmpty, wholeNumber } from "../options.ts";
 import { printJson, printLines, say } from "../output/streams.ts";
 import { plain } from "../output/text.ts";
 import { attend, dieOf } from "../run/attend.ts";
+import { idOption, reach, readArgs, timeoutOption } from "../run/prepare.ts";
 import { showProgress } from "../run/progress.ts";
 import { describe, exitCodeOf, type ReportOptions, report, requireWritable } from "../run/report.ts";
-
-/** Long enough for a restart, and short enough when no server runs at all. */
-const firstContactMs = 3000;
-
-async function readArgs(typed: string | undefined) {
-  if (typed === undefined) return undefined;
-  const text = (typed === "-" ? await Bun.stdin.text() : typed).trim();
-  try {
-    return JSON.parse(text) as unknown;
-  } catch (error) {
-    const why = text ? (error as Error).message : "there is nothing";
-    throw new Failure(`The arguments are not JSON (${why}). Write them like '{"page": 2}', or '"text"'.`);
-  }
-}
-
-/** A request that changes nothing goes first, so that a wrong address never leaves a command's outcome in doubt. */
-function reach(api: Client) {
-  const giveUpAt = performance.now() + firstContactMs;
-  return retrying(() => api.listRooms({ limit: 1 }), {
-    onRetry(error) {
-      if (performance.now() > giveUpAt) throw error;
-    },
-  });
-}
 
 type RunOptions = ReportOptions & {
   tab?: string;
@@ -66,7 +42,10 @@ async function run(room: string, name: string, typed: string | undefined, option
   if (interrupted) await dieOf("SIGINT");
 }
 
-const outputOption = () => new Option("-o, --output <file>", "write the result to this file").argParser(nonEmpty);
+const outputOption = () =>
+  new Option("-o, --output <file>", "write the result to this file (- is standard output)").argParser((typed) =>
+    typed.trim() === "-" ? "" : nonEmpty(typed),
+  );
 
 export function addRun(program: Command) {
   addCommand(program, "run <room> <name> [json]", "run a command in a room's leader, at most once", [
@@ -76,13 +55,9 @@ export function addRun(program: Command) {
     "tabwatch run dev export --id invoice-17 --timeout 2m -o invoice.pdf",
   ])
     .option("--tab <id>", "run it in this tab instead", nonEmpty)
-    .option("--id <id>", "the same id gives the same outcome, and never a second run", nonEmpty)
+    .addOption(idOption())
     .option("--wait", "wait for a tab that can run it, up to the timeout")
-    .option(
-      "--timeout <time>",
-      `its deadline, which progress extends (default: ${defaultTimeoutMs / 1000}s)`,
-      durationMs,
-    )
+    .addOption(timeoutOption())
     .addOption(new Option("--async", "print its id, and do not wait for the outcome").conflicts("output"))
     .option("--term <term>", "only while the room is in this term", wholeNumber)
     .option("--user <user>", "only in a tab of this user", nonEmpty)

@@ -13,9 +13,9 @@ function textOf({ progress, because }: CommandView) {
 }
 
 /** Shows on standard error what a long command is doing, until it is disposed. */
-export function showProgress() {
+export function showProgress(atFirst = "Waiting for the server.") {
   const startedAt = performance.now();
-  let latest = "Waiting for the server.";
+  let latest = atFirst;
   let trouble: string | null = null;
   let shown = "";
   const timer = setInterval(

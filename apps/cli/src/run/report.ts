@@ -25,13 +25,13 @@ const outcomeCodes: Record<Outcome, number> = {
 /** An outcome of a newer server is no promise that the command did not run. */
 export const exitCodeOf = ({ outcome }: CommandView) => outcomeCodes[outcome] ?? exitCodes.unknown;
 
-const shellWord = (word: string) => (/^[\w.:@/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+export const shellWord = (word: string) => (/^[\w.:@/-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 export const readAgain = ({ room, id }: Named, flags = "") =>
   `tabwatch command ${flags && `${flags} `}${room} ${id.startsWith("-") ? "-- " : ""}${shellWord(id)}`;
 
 /** Before the command is sent, since it cannot be taken back. */
 export function requireWritable(file: string | undefined) {
-  if (file === undefined) return;
+  if (!file) return;
   try {
     if (existsSync(file) ? statSync(file).isDirectory() : file.endsWith("/")) throw new Error("it is a directory");
     accessSync(existsSync(file) ? file : `${dirname(resolve(file))}/`, constants.W_OK);

@@ -100,7 +100,7 @@ export const commandRoutes = [
       const { id = crypto.randomUUID(), room, prefix, labels } = body;
       if (room) requireCovered(principal, room);
       // Keys with different prefixes do not share ids, since they do not see the same tabs.
-      const key = `broadcast-${hashSecret(`${principal.prefix} ${id}`).slice(0, 32)}`;
+      const key = `broadcast-${hashSecret(`${principal.prefix ?? ""} ${id}`).slice(0, 32)}`;
       const selector = { within: principal.prefix, room, prefix, labels };
       const targets = await engine
         .decide({ room: room ?? "", broadcast: key }, (presence, now) => {

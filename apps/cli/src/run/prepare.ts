@@ -1,0 +1,47 @@
+// What comes before a command is sent, to one tab or to many.
+import { type Client, retrying } from "@tabwatch/api";
+import { defaultTimeoutMs } from "@tabwatch/protocol/constants";
+import { Option } from "commander";
+import { Failure } from "../exit.ts";
+import { durationMs, nonEmpty } from "../options.ts";
+
+/** Long enough for a restart, and short enough when no server runs at all. */
+const firstContactMs = 3000;
+
+export const idOption = () =>
+  new Option("--id <id>", "the same id gives the same outcome, and never a second run").argParser(nonEmpty);
+
+export const timeoutOption = () =>
+  new Option(
+    "--timeout <time>",
+    `its deadline, which progress extends (default: ${defaultTimeoutMs / 1000}s)`,
+  ).argParser(durationMs);
+
+/** A rounded id would name another record. */
+function refuseRounded(_key: string, value: unknown, { source = "" }: { source?: string } = {}) {
+  if (typeof value !== "number") return value;
+  if (Number.isFinite(value) && (!/^-?\d+$/.test(source) || Number.isSafeInteger(value))) return value;
+  throw new Failure(`The number ${source} is too large to reach a page unchanged. Write it as a string.`);
+}
+
+export async function readArgs(typed: string | undefined) {
+  if (typed === undefined) return undefined;
+  const text = (typed === "-" ? await Bun.stdin.text() : typed).trim();
+  try {
+    return JSON.parse(text, refuseRounded) as unknown;
+  } catch (error) {
+    if (error instanceof Failure) throw error;
+    const why = text ? (error as Error).message : "there is nothing";
+    throw new Failure(`The arguments are not JSON (${why}). Write them like '{"page": 2}', or '"text"'.`);
+  }
+}
+
+/** A request that changes nothing goes first, so that a wrong address never leaves a command's outcome in doubt. */
+export function reach(api: Client) {
+  const giveUpAt = performance.now() + firstContactMs;
+  return retrying(() => api.listRooms({ limit: 1 }), {
+    onRetry(error) {
+      if (performance.now() > giveUpAt) throw error;
+    },
+  });
+}
