@@ -11,7 +11,7 @@ import { admit } from "./admission.ts";
 import { addCommand, commandRecord } from "./commands/ledger.ts";
 import { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/model.ts";
 import { broadcast, cancel, keepBroadcast, type Selector, submit } from "./commands/orders.ts";
-import { awaitedFrom } from "./commands/replies.ts";
+import { abortCancelled, awaitedFrom } from "./commands/replies.ts";
 import { isEligible, moveLead } from "./election.ts";
 import { pong, socketClosed } from "./evidence.ts";
 import { excuse } from "./excuses.ts";
@@ -166,6 +166,11 @@ export class Presence {
 
   frame(socket: number, frame: TabFrame, now: number) {
     this.#onSocket(socket, now, (world, tab) => receiveFrame(world, tab, frame));
+  }
+
+  /** The page runs these commands, which have been recalled since it said so. */
+  stillRunning(socket: number, ids: string[], now: number) {
+    this.#onSocket(socket, now, (world, tab) => abortCancelled(world, tab, ids));
   }
 
   renew(socket: number, grant: Grant, now: number) {

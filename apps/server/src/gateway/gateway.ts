@@ -14,6 +14,7 @@ import {
   closeUnsupportedVersion,
   type Hello,
   helloMs,
+  maxPendingCommands,
   maxSocketBacklogBytes,
   messageCost,
   messagesPerSecond,
@@ -125,6 +126,16 @@ export class Gateway {
     else if (frame.t === "token") this.#renew(socket, frame.token).catch((error) => this.#fail(socket, error));
     else if (frame.t === "result") this.#takeResult(data, frame).catch((error) => this.#fail(socket, error));
     else data.engine.step((presence, now) => presence.frame(data.id, frame, now));
+    if (frame.t === "handlers") this.#recallRunning(data, frame.started).catch((error) => this.#fail(socket, error));
+  }
+
+  /** A command that was cancelled while its page was away may have left memory. */
+  async #recallRunning({ engine, room, id }: TabSocketData, started: string[] = []) {
+    const forgotten = engine.step((presence) => started.filter((command) => !presence.knowsCommand(room, command)));
+    if (forgotten.length === 0) return;
+    const ids = forgotten.slice(0, maxPendingCommands);
+    await Promise.all(ids.map((command) => engine.recall({ room, command })));
+    engine.step((presence, now) => presence.stillRunning(id, ids, now));
   }
 
   /** A late result may be for a command that has left memory. */

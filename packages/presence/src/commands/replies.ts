@@ -33,6 +33,10 @@ export function receiveHandlers(world: World, tab: Tab, { handlers, started }: F
     command.startedIn = null;
     world.changes.commands.add(command);
   }
+  abortCancelled(world, tab, started);
+}
+
+export function abortCancelled(world: World, tab: Tab, started: string[]) {
   for (const id of started) if (awaitedFrom(tab, id)?.cancelled) world.tell(tab, { t: "abort", id });
 }
 
