@@ -117,6 +117,37 @@ test.concurrent("a writer that advertises a standby's address causes a 503, not 
   expect(hops).toBeWithin(1, 40);
 });
 
+test.concurrent("a write that finds the writer dead waits for the next one", async () => {
+  await using pair = await startPair(await suite.cluster.createDatabase());
+  await pair.writer.stop("SIGKILL");
+  await pair.standby.api.json("PATCH", `/api/rooms/${room}`, { failoverMs: 7 });
+  expect(await pair.standby.api.events({ kind: "policy-changed" })).toHaveLength(1);
+});
+
+test.concurrent.each([
+  ["PUT", "leader"],
+  ["DELETE", "tokens/some"],
+  ["POST", "tokens"],
+])("a %s that the writer read before it died has an unknown outcome", async (method, path) => {
+  const databaseUrl = await suite.cluster.createDatabase();
+  const dying = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      if (request.method !== "GET") await dying.stop(true);
+      return new Response("{}");
+    },
+  });
+  await using writer = new Replica(databaseUrl, { TABWATCH_ADVERTISE_URL: dying.url.href });
+  await writer.untilHealth("ready");
+  await using standby = await new Replica(databaseUrl).untilHealth("standby");
+
+  // It leaves a connection for the next request to reuse.
+  await standby.api.json("GET", "/api/rooms");
+  const answer = await standby.api.request(method, `/api/rooms/${room}/${path}`, {});
+  expect((await answer.json()).error.code).toBe("outcome-unknown");
+});
+
 test.concurrent("a cookie works through a standby, and only from the page's own origin", async () => {
   await using pair = await startPair(await suite.cluster.createDatabase());
   const { url } = pair.standby;

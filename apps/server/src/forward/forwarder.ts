@@ -79,14 +79,17 @@ export class Forwarder {
     const { method } = c.req;
     const reads = method === "GET" || method === "HEAD";
     const body = reads ? undefined : await c.req.arrayBuffer();
+    // Bun sends these again when a reused connection breaks, and would report only the second try's refusal.
+    const keepalive = method !== "PUT" && method !== "DELETE";
+    const request = { method, headers, body, keepalive, signal: ended.signal, redirect: "manual" } as const;
     try {
-      const answer = await fetch(address, { method, headers, body, signal: ended.signal, redirect: "manual" });
+      const answer = await fetch(address, request);
       const content = await answer.arrayBuffer();
       if (answer.status === 503 && JSON.parse(Buffer.from(content).toString()).error.code === "not-ready") return null;
       const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));
       return new Response(content.byteLength ? content : null, { status: answer.status, headers: kept });
     } catch (error) {
-      if (reads || (error as { code?: string }).code === "ConnectionRefused") return null;
+      if (reads || (error as { code?: string }).code === "ECONNREFUSED") return null;
       throw answerLost();
     }
   }
