@@ -53,10 +53,9 @@ const checks: Record<string, Check> = {
   commands: auditCommands,
 
   *fencing({ journal }) {
-    const seqs = journal.map(({ seq }) => seq);
-    yield* differences("the journal's numbering", seqs, countTo(journal.length));
     let current = 0;
-    for (const { seq, kind, data, fence } of journal) {
+    for (const [index, { seq, kind, data, fence }] of journal.entries()) {
+      if (kind !== "writer-changed" && journal[index - 1]?.seq !== seq - 1) yield `event ${seq - 1} is missing`;
       if (kind === "writer-changed" && Number(data.fence) <= current) yield `fence ${data.fence} follows ${current}`;
       if (kind === "writer-changed") current = Number(data.fence);
       if (fence !== current) yield `event ${seq} landed under fence ${fence}, in the time of ${current}`;

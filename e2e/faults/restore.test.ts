@@ -6,6 +6,7 @@ import { Feed } from "@tabwatch/server/reads/feed";
 import { RawTab } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
+import { until } from "../support/wait.ts";
 
 const suite = useSuite();
 const room = "office";
@@ -26,8 +27,6 @@ test("a backup that is restored as docs/operations.md says keeps tokens, tabs an
 
   const url = await suite.cluster.createDatabase();
   await Bun.$`${bin}/pg_restore --no-owner --single-transaction --dbname=${url} ${file}`;
-  const manual = await Bun.file(join(import.meta.dirname, "../../docs/operations.md")).text();
-  await suite.cluster.psql(url, /update tabwatch\.journal_heads[^"]*/.exec(manual)[0]);
   await using restored = await Server.start(url);
 
   // Its revocation came after the backup, and is lost with the rest.
@@ -36,10 +35,31 @@ test("a backup that is restored as docs/operations.md says keeps tokens, tabs an
   expect(await restored.api.events({ kind: "policy-changed" })).toEqual([]);
 });
 
+test("a reader misses nothing that follows when the database goes back under a running writer", async () => {
+  await using server = await Server.start(await suite.cluster.createDatabase());
+  const { api, databaseUrl } = server;
+  await api.json("PATCH", `/api/rooms/${room}`, { failoverMs: 0 });
+  const [[batch, seq]] = await suite.cluster.psql(databaseUrl, "select batch, seq from tabwatch.journal_heads");
+  for (let n = 1; n < 10; n++) await api.json("PATCH", `/api/rooms/${room}`, { failoverMs: n });
+  const { cursor } = await api.json("GET", "/api/events?last=1");
+
+  // What a failover to a replica that lagged leaves.
+  await suite.cluster.psql(
+    databaseUrl,
+    `delete from tabwatch.events where seq > ${seq}; update tabwatch.journal_heads set batch = ${batch}, seq = ${seq}`,
+  );
+  await until("a write", async () => (await api.request("PATCH", `/api/rooms/${room}`, { failoverMs: 77 })).ok);
+  expect(await api.events({ after: cursor })).toMatchObject([
+    { kind: "writer-changed" },
+    { kind: "journal-gap" },
+    { kind: "policy-changed", data: { policy: { failoverMs: 77 } } },
+  ]);
+});
+
 test("streams go back to waiting when the journal has shrunk under a running server", async () => {
   const database = new Database(suite.server.databaseUrl, { connections: 1, timeoutMs: 5000 });
   const feed = new Feed(database);
-  feed.advance(1000);
+  feed.advance(Number.MAX_SAFE_INTEGER);
   const { cursor } = await feed.read({ within: null, limit: 100 });
   await database.close();
   expect(await feed.grown(cursor, 1)).toBe(false);

@@ -5,6 +5,12 @@ import type { Database } from "../db/database.ts";
 
 export const leaseName = "writer";
 
+/**
+ * Each writer numbers its events on from the clock, at a rate that no journal reaches. A database that has gone back,
+ * by a restore or a failover, then never gives out a number that a feed reader has passed.
+ */
+const seqByClock = sql`(extract(epoch from now()) * 100000)::bigint`;
+
 export type LeaseState = {
   fence: number;
   holder: string | null;
@@ -50,7 +56,8 @@ export class Lease {
           backend_pid = pg_backend_pid(), advertise_url = ${this.advertiseUrl}, handover_to = null
         where name = ${leaseName} and fence = ${seen.fence} and renewed_at = ${seen.renewedAt}::text::timestamptz
         returning name, fence)
-      update tabwatch.journal_heads head set fence = lease.fence, batch = 0 from lease where head.name = lease.name
+      update tabwatch.journal_heads head set fence = lease.fence, batch = 0, seq = greatest(seq, ${seqByClock})
+      from lease where head.name = lease.name
       returning head.fence::float8, head.seq::float8`);
     return taken;
   }
