@@ -81,7 +81,11 @@ export function beat(world: World, tab: Tab, pulse: Pulse, status?: PageStatus, 
   if (!ordinary) world.touchedTabs.add(tab);
 
   signOfLife(world, tab);
-  if (load.report && tab.verdict.gone) load.report = null;
+  // A page that goes on beating has disproved its crash report, which must not wait for the socket's next loss.
+  if (load.report && (tab.verdict.gone || world.now - (tab.socket?.reportedAt ?? Infinity) > leavingMs)) {
+    load.report = null;
+    world.amend(tab);
+  }
   if (status) applyStatus(world, tab, status);
   load.lagMs = pulse.lagMs;
   load.nextMs = nextMs;
@@ -143,14 +147,15 @@ export function pong(world: World, tab: Tab) {
   world.touchedTabs.add(tab);
 }
 
-function doubtAbout(world: World, { load }: Tab, code: number): Doubt | null {
+function doubtAbout(world: World, { load }: Tab, code: number, reason: string): Doubt | null {
   const hidden = load.visibility === "hidden";
   if (load.lagMs >= overdueMs || (load.silence?.kind === "mute" && !hidden)) return "while-hung";
   if (hidden || load.frozenAt !== null) return "while-hidden";
   const silent = world.now - (load.heardAt ?? 0) > load.nextMs + fastBeatMs;
   const couldMissGoodbye = world.paused || silent || world.now < load.blindUntil || !load.beacon;
   // Firefox names a crash in its close frame, and sends a bare 1001 at the start of every navigation.
-  const crashLooksOtherwise = code !== closeGoingAway || load.browser?.startsWith("Firefox");
+  // Chromium's 1001 gives no reason, and a proxy's may.
+  const crashLooksOtherwise = code !== closeGoingAway || reason !== "" || load.browser?.startsWith("Firefox");
   return couldMissGoodbye || crashLooksOtherwise ? "unobserved" : null;
 }
 
@@ -166,7 +171,7 @@ export function socketClosed(world: World, tab: Tab, code: number, reason: strin
   if (code === closeGoingAway || code === closeNormal || code === closeNoStatus) {
     const thawing =
       tab.verdict.state === "suspended" || (load.thawedAt !== null && world.now - load.thawedAt < leavingMs);
-    const doubt = doubtAbout(world, tab, code);
+    const doubt = doubtAbout(world, tab, code, reason);
     load.departure = { kind: "dropped", at: world.now, final: false, doubt, thawing, stirredAt: null };
     world.amend(tab);
     if (reason === firefoxCrashReason) {

@@ -1,5 +1,6 @@
 // Silence that the server or its proxy caused is no evidence against a tab.
 import { leavingMs, returnMs } from "@tabwatch/protocol";
+import { forgetOld } from "./forgetting.ts";
 import type { Tab } from "./model.ts";
 import type { World } from "./world.ts";
 
@@ -21,10 +22,7 @@ export function noteLoss(world: World, tab: Tab) {
   const { losses, now } = world;
   if (now < world.stormUntil) return excuse(world, tab, returnMs);
 
-  for (const [load, loss] of losses) {
-    if (now - loss.at < leavingMs) break;
-    losses.delete(load);
-  }
+  forgetOld(world);
   losses.delete(tab.load);
   losses.set(tab.load, { at: now, tab });
   if (losses.size < stormSockets || losses.size <= world.tabsBySocket.size) return;

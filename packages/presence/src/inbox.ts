@@ -91,7 +91,9 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
       );
     } else {
       const { earlyGoodbyes } = world;
-      earlyGoodbyes.set(goodbyeKey(speaker), { t: "goodbye", cause: signal.cause, reload: signal.reload });
+      const key = goodbyeKey(speaker);
+      earlyGoodbyes.delete(key);
+      earlyGoodbyes.set(key, { t: "goodbye", cause: signal.cause, reload: signal.reload, at: world.now });
       if (earlyGoodbyes.size > maxEarlyGoodbyes) earlyGoodbyes.delete(earlyGoodbyes.keys().next().value as string);
     }
   }
@@ -101,6 +103,7 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
 export function receiveReport(world: World, tab: Tab, loadId: string, cause: CrashCause) {
   if (tab.load.id === loadId) {
     tab.load.report = cause;
+    if (tab.socket) tab.socket.reportedAt = world.now;
     return world.amend(tab);
   }
   const past = tab.past.find((load) => load.id === loadId);

@@ -62,20 +62,21 @@ export type TabRecord = {
 
 /** The times and the offer behind a tab's end. They are not stored, so a new writer starts them again. */
 export type Tenancy = {
+  /** When it arrived or came back. `Infinity` while it is gone. */
   since: number;
   /** `Infinity` while it lasts. */
   heldUntil: number;
   viewedUntil: number;
   closingAt: number;
-  /** An end that was asked for once, and is dropped if the page does not take it up. */
-  demand: { reason: EndReason; until: number } | null;
+  /** Its room is being ended, which is dropped if the page has not taken it up by then. */
+  demandUntil: number | null;
   offer: { n: number; reason: EndReason; socket: number; at: number } | null;
   offers: number;
   endingAt: number;
   /** The socket on which it was told to end. */
   toldOn: number | null;
   /** Why it was last kept. */
-  kept: { why: string; answered: boolean; at: number } | null;
+  kept: { reason: EndReason; why: string; answered: boolean; at: number } | null;
 };
 
 export type Timer = Slot<() => void>;
@@ -92,6 +93,8 @@ export type Socket = {
   pingedAt: number | null;
   /** The first and last of the pongs since the last beat. */
   pongs: { firstAt: number; lastAt: number } | null;
+  /** When a crash report came while it was open. */
+  reportedAt?: number;
 };
 
 /** Who is speaking: an identity whose secret the shell has hashed. */

@@ -71,6 +71,13 @@ test("a proxy that drops most sockets at once is no evidence against them", () =
   expect(time.room.term).toBe(1);
 });
 
+test("a 1001 that gives a reason is a proxy's, and no sign of a crash", () => {
+  const time = new Timeline();
+  const page = time.open().drop(1001, "proxy restarting");
+  time.pass(5000);
+  expect(page.verdict).toBe("vanished/unobserved");
+});
+
 test("with the database away it records what it sees, and decides only afterwards", () => {
   const time = new Timeline();
   const [leader, dropped, follower] = [time.open(), time.open(), time.open()];

@@ -15,6 +15,7 @@ import { abortCancelled, awaitedFrom } from "./commands/replies.ts";
 import { isEligible, moveLead } from "./election.ts";
 import { pong, socketClosed } from "./evidence.ts";
 import { excuse } from "./excuses.ts";
+import { forgetOld } from "./forgetting.ts";
 import { endToken, renew, revoke } from "./grants.ts";
 import { hold, release } from "./holds/holders.ts";
 import { close, endRoom, noSuchTab, restore, roomEnding } from "./holds/requests.ts";
@@ -83,6 +84,7 @@ export class Presence {
       // Follows a wall clock that is set, and not its jitter.
       if (Math.abs(stamp - now - world.stampOffset) > 50) world.stampOffset = stamp - now;
       fireTimers(world);
+      forgetOld(world);
     });
   }
 

@@ -52,8 +52,8 @@ export class World {
   readonly broadcasts = new Map<string, BroadcastRecord>();
   readonly tabsBySocket = new Map<number, Tab>();
   readonly timers = new MinHeap<() => void>();
-  /** Goodbyes that overtook their load's arrival. */
-  readonly earlyGoodbyes = new Map<string, Goodbye>();
+  /** Goodbyes that overtook their load's arrival, oldest first. */
+  readonly earlyGoodbyes = new Map<string, Goodbye & { at: number }>();
   /** Sockets that ended just now with no goodbye, oldest first. */
   readonly losses = new Map<Load, { at: number; tab: Tab }>();
   stormUntil = 0;

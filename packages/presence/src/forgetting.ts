@@ -1,0 +1,16 @@
+// Drops the evidence that belongs to no tab, once it can no longer matter.
+import { leavingMs, readyMs } from "@tabwatch/protocol";
+import type { World } from "./world.ts";
+
+function forgetUpTo(oldestFirst: Map<unknown, { at: number }>, time: number) {
+  for (const [key, { at }] of oldestFirst) {
+    if (at > time) break;
+    oldestFirst.delete(key);
+  }
+}
+
+export function forgetOld({ now, paused, resumedAt, losses, earlyGoodbyes }: World) {
+  forgetUpTo(losses, now - leavingMs);
+  // A load that has said goodbye may be waiting for its id for as long as the server is away.
+  if (!paused && now - resumedAt >= readyMs) forgetUpTo(earlyGoodbyes, now - readyMs);
+}
