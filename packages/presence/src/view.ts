@@ -17,6 +17,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
   const ages = current && live.verdict.state === verdict.state && !verdict.gone && !load.awaited;
   const kept = verdict.gone ? undefined : live;
   const endsAt = kept ? Math.min(closesAt(world, kept), reapsAt(world, kept)) : Infinity;
+  const ending = verdict.gone && load.departure ? null : stored.ending;
   const sample = load.census.at(-1);
   const heardStamp = load.heardAt === null ? null : current ? load.heardAt + world.stampOffset : load.heardAt;
   return {
@@ -42,10 +43,11 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     census: sample ? { ...stamped(sample), ageMs: Math.max(0, world.stamp - sample.stamp) } : null,
     errors: load.errors.map(stamped),
     commands: load.handlers,
+    pendingCommands: live?.commands.size ?? 0,
     unsaved: load.unsaved,
     managed: isManaged({ grant }),
     holders: kept ? holdersOf(kept).map(({ name, viewing, ttlMs }) => ({ name, viewing, ttlMs })) : [],
     closesAt: endsAt === Infinity ? null : iso(Math.round(endsAt + world.stampOffset)),
-    ending: stored.ending && { reason: stored.ending.reason, force: stored.ending.force },
+    ending: ending && { reason: ending.reason, force: ending.force },
   };
 }

@@ -53,6 +53,8 @@ export const tabView = z.object({
   errors: z.array(pageError.extend({ at: time })),
   /** The commands that it has handlers for, built-ins included. */
   commands: z.array(handlerInfo),
+  /** Commands for it that are queued or running. */
+  pendingCommands: z.int(),
   /** As the page last said. */
   unsaved: z.boolean(),
   managed: z.boolean(),
