@@ -38,12 +38,19 @@ export class FileLock {
   /** Holds the lock together with others, until `release`. */
   share(): void {
     this.#file.run("BEGIN; SELECT count(*) FROM sqlite_master");
-    shared.add(this);
+    held.add(this);
+  }
+
+  /** Becomes the only holder until `release`, unless there is another. */
+  keep(): boolean {
+    const taken = this.#take();
+    if (taken) held.add(this);
+    return taken;
   }
 
   release(): void {
     this.#file.run("ROLLBACK");
-    shared.delete(this);
+    held.delete(this);
   }
 
   isFree(): boolean {
@@ -64,4 +71,4 @@ export class FileLock {
 }
 
 /** Keeps the garbage collector from closing a file whose lock is held. */
-const shared = new Set<FileLock>();
+const held = new Set<FileLock>();

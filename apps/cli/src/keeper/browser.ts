@@ -1,0 +1,114 @@
+// The pages of one connected browser, and which of them are the keeper's.
+import { type DevTools, type DevToolsEvent, inTime } from "./devtools.ts";
+import type { BrowserSight, Page } from "./model.ts";
+import { type Crash, OwnPage } from "./own-page.ts";
+import type { State } from "./state.ts";
+
+type Target = { targetId: string; url: string; openerId?: string; subtype?: string };
+type Host = { room: string; state: State; fullscreen: boolean; wake(): void; onCrash(crash: Crash): void };
+
+const blank = "about:blank";
+/** For the goodbyes of the last tabs to leave. */
+const goodbyeMs = 300;
+const wakingEvents = ["Target.targetCrashed", "Target.targetDestroyed", "Page.loadEventFired"];
+
+export class Browser {
+  /** Takes over the tabs in the state file that are still open. */
+  static async adopt(devtools: DevTools, host: Host) {
+    const browser = new Browser(devtools, host);
+    await devtools.call("Target.setDiscoverTargets", { discover: true, filter: [{ type: "page" }] });
+    const open = new Set((await browser.#targets()).map(({ targetId }) => targetId));
+    for (const { target, tab } of host.state.read()) {
+      if (open.has(target)) await browser.#own(target, tab).attach({ adopted: true });
+    }
+    return browser;
+  }
+
+  readonly devtools: DevTools;
+  readonly #host: Host;
+  readonly #pages = new Map<string, OwnPage>();
+
+  private constructor(devtools: DevTools, host: Host) {
+    this.devtools = devtools;
+    this.#host = host;
+    devtools.onEvent = (event) => this.#hear(event);
+    void devtools.closed.then(host.wake);
+  }
+
+  get pages(): Page[] {
+    return [...this.#pages.values()].map(({ seen }) => ({ ...seen }));
+  }
+
+  async look(): Promise<BrowserSight> {
+    await Promise.all([...this.#pages.values()].map((page) => page.probe(this.#host.room)));
+    const others = (await this.#targets()).filter(({ targetId }) => !this.#pages.has(targetId));
+    const blankPages = others.filter(({ url, openerId }) => (url === blank || !url) && !openerId).length;
+    this.#save();
+    return { pages: this.pages, blankPages, foreignPages: others.length - blankPages };
+  }
+
+  /** In a window of its own, where no other tab hides it. It is written down before it holds anything. */
+  async open(url: string) {
+    const windowState = this.#host.fullscreen ? "fullscreen" : undefined;
+    const page = this.#own(await this.#create({ windowState }), null);
+    this.#save();
+    await page.attach({ adopted: false });
+    page.load(url, { interrupt: false });
+  }
+
+  async openBlank() {
+    await this.#create({ background: true });
+  }
+
+  reload({ target, condition }: Page, url: string) {
+    this.#pages.get(target)?.load(url, { interrupt: condition === "silent" });
+  }
+
+  async close({ target }: Page) {
+    await this.#pages.get(target)?.close();
+    this.#pages.delete(target);
+    this.#save();
+  }
+
+  /** Tab by tab, since the tabs of a browser that quits say no goodbye and would be taken for crashed. */
+  async quit() {
+    const { pages } = this;
+    await Promise.all(pages.map((page) => this.close(page)));
+    if (pages.length > 0) await Bun.sleep(goodbyeMs);
+    this.devtools.send("Browser.close").catch(() => {});
+    await inTime("the request to quit", this.devtools.closed);
+  }
+
+  #hear(event: DevToolsEvent) {
+    const { method, sessionId, params } = event;
+    const page = sessionId
+      ? this.#pages.values().find((own) => own.sessionId === sessionId)
+      : this.#pages.get(params.targetId as string);
+    if (!page) return;
+    const crash = method === "Target.targetCrashed" && page.crashed(params.status);
+    if (crash) this.#host.onCrash(crash);
+    page.hear(event);
+    if (wakingEvents.includes(method)) this.#host.wake();
+  }
+
+  #own(target: string, tab: string | null) {
+    const page = new OwnPage(this.devtools, target, tab);
+    this.#pages.set(target, page);
+    return page;
+  }
+
+  async #create(options: object) {
+    const wanted = { url: blank, newWindow: true, ...options };
+    return (await this.devtools.call<Target>("Target.createTarget", wanted)).targetId;
+  }
+
+  async #targets() {
+    const filter = [{ type: "page" }];
+    const { targetInfos } = await this.devtools.call<{ targetInfos: Target[] }>("Target.getTargets", { filter });
+    return targetInfos.filter(({ subtype }) => !subtype);
+  }
+
+  #save() {
+    this.#host.state.write(this.pages);
+  }
+}

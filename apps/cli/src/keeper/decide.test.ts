@@ -1,0 +1,271 @@
+import { describe, expect, test } from "bun:test";
+import { defaultPolicy, readyMs } from "@tabwatch/protocol";
+import { decide, newMemory } from "./decide.ts";
+import { reasonToLeaveBrowser, staleMs } from "./evidence.ts";
+
+const stepMs = 250;
+const minute = 60_000;
+const holder = (fields = {}) => ({ name: "agent", tabs: null, viewing: false, ttlMs: null, ...fields });
+
+/** A browser that does as it is told and a server that says what the test sets, on a simulated clock. */
+function simulate(settings = {}) {
+  const room = { leader: null, counts: {}, policy: { ...defaultPolicy }, holders: [], waitingCommands: 0 };
+  let memory = newMemory();
+  let opened = 0;
+  const world = {
+    now: 0,
+    room,
+    tabs: [],
+    /** How each load turns out. */
+    loadsAs: { page: {}, view: {} },
+    server: { away: false, ageMs: 0, strayUnsaved: false },
+    browser: { away: false, blankPages: 1, foreignPages: 0 },
+    said: [],
+    sight() {
+      const { tabs, browser, server, now } = world;
+      const views = tabs.map(({ view }) => view);
+      return {
+        browser: browser.away ? null : { ...browser, pages: tabs.map(({ page }) => page) },
+        server: server.away ? null : { ...server, at: now - server.ageMs, room, tabs: views },
+      };
+    },
+    /** Changes the first tab. */
+    set(page, view = {}) {
+      Object.assign(world.tabs[0].page, page);
+      Object.assign(world.tabs[0].view, view);
+    },
+    /** Gives each action with its second, counted from this call. */
+    run(ms: number) {
+      const start = world.now;
+      const done = [];
+      for (; world.now < start + ms; world.now += stepMs) {
+        const decision = decide(
+          { tabs: 1, onDemand: false, patienceMs: minute, ...settings },
+          memory,
+          world.sight(),
+          world.now,
+        );
+        memory = decision.memory;
+        for (const { kind, page, why } of decision.actions) {
+          done.push(`${kind} ${(world.now - start) / 1000}`);
+          world.said.push(why);
+          if (kind === "open-blank") world.browser.blankPages++;
+          if (kind === "open") world.tabs.push(loaded(`t${++opened}`));
+          if (kind === "reload") world.tabs = world.tabs.map((tab) => (tab.page === page ? loaded(page.target) : tab));
+          if (kind === "close" || kind === "forget") world.tabs = world.tabs.filter((tab) => tab.page !== page);
+        }
+      }
+      return done;
+    },
+  };
+  function loaded(id: string) {
+    const load = `${id} ${world.now}`;
+    return {
+      page: { target: id, tab: id, load, condition: "answers", httpStatus: 200, ...world.loadsAs.page },
+      view: { id, load, state: "present", gone: false, managed: true, ending: null, ...world.loadsAs.view },
+    };
+  }
+  return world;
+}
+
+function kiosk() {
+  const world = simulate();
+  expect(world.run(minute)).toEqual(["open 0"]);
+  return world;
+}
+
+const hang = (world, view = {}) => world.set({ condition: "silent" }, { state: "hung", ...view });
+
+describe("a kiosk", () => {
+  test("gets its tabs and a blank page, also while the server is away", () => {
+    const world = simulate({ tabs: 2 });
+    world.server.away = true;
+    world.browser.blankPages = 0;
+    expect(world.run(minute)).toEqual(["open-blank 0", "open 0", "open 0"]);
+  });
+
+  test("gets one tab where a second would yield", () => {
+    const world = simulate({ tabs: 3 });
+    world.room.policy.extras = "yield";
+    expect(world.run(minute)).toEqual(["open 0"]);
+  });
+
+  for (const page of [{ condition: "crashed" }, { unloaded: true }, { httpStatus: 502, tab: null }]) {
+    test(`that is ${JSON.stringify(page)} is loaded again at once, and then with backoff`, () => {
+      const world = kiosk();
+      world.loadsAs.page = page;
+      world.set(page);
+      expect(world.run(100_000)).toEqual([0, 1, 3, 7, 15, 31, 61, 91].map((second) => `reload ${second}`));
+      world.loadsAs.page = {};
+      world.run(2 * minute);
+      world.loadsAs.page = page;
+      world.set(page);
+      expect(world.run(2000)).toEqual(["reload 0", "reload 1"]);
+    });
+  }
+
+  test("that never gets ready is reloaded and then replaced, ever more slowly", () => {
+    const world = simulate();
+    world.loadsAs.view = { state: "loading" };
+    const expected = ["open 0", "reload 60.25", "close 120.25", "open 120.25", "reload 240.5", "close 360.5"];
+    expect(world.run(7 * minute)).toEqual([...expected, "open 360.5"]);
+  });
+
+  test("that hangs is reloaded, and forgiven once it has stayed healthy", () => {
+    const world = kiosk();
+    for (let time = 0; time < 2; time++) {
+      hang(world);
+      expect(world.run(2 * minute)).toEqual(["reload 60"]);
+    }
+  });
+
+  test("that recovers in time is not touched", () => {
+    const world = kiosk();
+    for (let time = 0; time < 3; time++) {
+      hang(world);
+      expect(world.run(minute - stepMs)).toEqual([]);
+      world.set({ condition: "answers" }, { state: "present" });
+      expect(world.run(stepMs)).toEqual([]);
+    }
+  });
+
+  test("that was ended is closed and opened again, unless its user has reloaded it", () => {
+    const world = kiosk();
+    const { load } = world.tabs[0].page;
+    world.set({ load: "next" }, { state: "ended", gone: true });
+    expect(world.run(1000)).toEqual([]);
+    world.set({ load });
+    expect(world.run(1000)).toEqual(["close 0", "open 0"]);
+  });
+
+  test("that is ended by force gets the time for its handlers, and is closed even if unsaved", () => {
+    const world = kiosk();
+    hang(world, { unsaved: true, ending: { force: false } });
+    expect(world.run(5000)).toEqual([]);
+    world.set({}, { ending: { force: true } });
+    expect(world.run(5000)).toEqual(["close 2", "open 2"]);
+  });
+
+  test("gets a new browser, with backoff", () => {
+    const world = kiosk();
+    world.browser.away = true;
+    expect(world.run(8000)).toEqual(["connect 0", "connect 1", "connect 3", "connect 7"]);
+  });
+});
+
+describe("it fails closed", () => {
+  const doubts = {
+    "hung and unsaved": [{ condition: "silent" }, { state: "hung", unsaved: true }],
+    "hung and unsaved in a load that was never read": [
+      { condition: "silent", load: null },
+      { state: "hung", unsaved: true },
+    ],
+    "disconnected and unsaved": [{}, { state: "closed", gone: true, unsaved: true }],
+    "asking whether to leave": [{ condition: "silent", objects: true }, { state: "hung" }],
+    "on another site that somebody has used": [
+      { load: null, touched: true },
+      { state: "closed", gone: true },
+    ],
+  };
+  for (const [name, [page, view]] of Object.entries(doubts)) {
+    test(`a tab that is ${name} is left alone, which is said once`, () => {
+      const world = kiosk();
+      world.set(page, view);
+      expect(world.run(30 * minute)).toEqual(["leave 60"]);
+      expect(reasonToLeaveBrowser(world.sight(), world.now)).toContain("tab t1 stays");
+    });
+  }
+
+  test("a page that hung before its ids were read is left alone while the room has an unsaved tab", () => {
+    const world = kiosk();
+    world.set({ condition: "silent", tab: null, load: null });
+    world.server.strayUnsaved = true;
+    expect(world.run(10 * minute)).toEqual(["leave 60"]);
+    world.server.strayUnsaved = false;
+    expect(world.run(1000)).toEqual(["reload 0"]);
+  });
+
+  for (const state of ["unreachable", "suspended"]) {
+    test(`a tab that is ${state} is left to return`, () => {
+      const world = kiosk();
+      world.set({}, { state, gone: true });
+      expect(world.run(10 * minute)).toEqual([]);
+      expect(reasonToLeaveBrowser(world.sight(), world.now)).toContain("cannot say");
+    });
+  }
+
+  for (const server of [{ away: true }, { ageMs: staleMs + 1 }]) {
+    test(`with a server that is ${JSON.stringify(server)} nothing is closed, and the patience starts again`, () => {
+      const world = kiosk();
+      hang(world);
+      world.run(minute - 1000);
+      Object.assign(world.server, server);
+      expect(world.run(10 * minute)).toEqual([]);
+      expect(reasonToLeaveBrowser(world.sight(), world.now)).toContain("the server cannot say");
+      Object.assign(world.server, { away: false, ageMs: 0 });
+      expect(world.run(2 * minute)).toEqual(["reload 60"]);
+    });
+  }
+
+  test("the browser is closed only if no tab is foreign, hung or running a command", () => {
+    const reason = (change) => {
+      const world = kiosk();
+      change(world);
+      return reasonToLeaveBrowser(world.sight(), world.now);
+    };
+    expect(reason(() => {})).toBeNull();
+    expect(reason((world) => world.browser.foreignPages++)).toContain("did not open");
+    expect(reason(hang)).toContain("cannot say");
+    expect(reason((world) => world.set({}, { pendingCommands: 1 }))).toContain("running a command");
+  });
+});
+
+describe("on demand", () => {
+  test("a viewer, a hold on certain tabs and a room that another tab serves open nothing", () => {
+    const world = simulate({ onDemand: true });
+    world.room.holders = [holder({ viewing: true }), holder({ tabs: ["other"] })];
+    expect(world.run(minute)).toEqual([]);
+    Object.assign(world.room, { holders: [holder()], leader: "other", counts: { present: 1 } });
+    expect(world.run(minute)).toEqual([]);
+    Object.assign(world.room, { leader: null, counts: {} });
+    expect(world.run(minute)).toEqual(["open 0"]);
+  });
+
+  test("demands that come together open one tab, and a slow one is given its time", () => {
+    const world = simulate({ onDemand: true });
+    world.loadsAs.view = { state: "loading" };
+    Object.assign(world.room, { holders: [holder()], waitingCommands: 5 });
+    expect(world.run(readyMs + 1000)).toEqual(["open 0", "reload 120.25"]);
+  });
+
+  test("a tab that was reaped delays no next one", () => {
+    const world = simulate({ onDemand: true });
+    for (let time = 0; time < 10; time++) {
+      world.room.waitingCommands = 1;
+      expect(world.run(stepMs)).toEqual(["open 0"]);
+      world.room.waitingCommands = 0;
+      world.set({}, { state: "ended", cause: "reaped", gone: true });
+      expect(world.run(stepMs)).toEqual(["close 0"]);
+    }
+  });
+
+  test("a crashed tab that nothing needs is closed, but not while the server is away", () => {
+    const world = simulate({ onDemand: true });
+    world.room.waitingCommands = 1;
+    world.run(1000);
+    world.room.waitingCommands = 0;
+    world.set({ condition: "crashed" });
+    world.server.away = true;
+    expect(world.run(minute)).toEqual([]);
+    world.server.away = false;
+    expect(world.run(minute)).toEqual(["close 0"]);
+  });
+
+  test("that a tab is not managed is said once", () => {
+    const world = simulate({ onDemand: true, tabs: 2 });
+    world.loadsAs.view = { managed: false };
+    world.room.waitingCommands = 1;
+    expect(world.run(minute)).toEqual(["open 0", "open 0", "leave 0.25"]);
+    expect(world.said.at(-1)).toContain("cannot be reaped");
+  });
+});

@@ -1,0 +1,165 @@
+// Every decision of the keeper. It reads no clock and touches nothing.
+import type { RoomView, TabView } from "@tabwatch/api";
+import { endMs, readyMs } from "@tabwatch/protocol/constants";
+import { type Backoff, noBackoff, steadyMs, takeTurn } from "./backoff.ts";
+import { freshSight, isHealthy, riskIn, viewOf } from "./evidence.ts";
+import type { Action, Page, ServerSight, Settings, Sight } from "./model.ts";
+
+type Phase = "healthy" | "stuck" | "forced" | "unknown";
+type PageMemory = {
+  phase: Phase;
+  since: number;
+  wasReady: boolean;
+  reloaded: boolean;
+  retries: Backoff;
+  leftFor: string | null;
+};
+
+export type Memory = {
+  pages: Record<string, PageMemory>;
+  connects: Backoff;
+  opens: Backoff;
+  /** Stuck tabs that were closed since one last stayed healthy. Each doubles the patience. */
+  replaced: number;
+  saidUnmanaged: boolean;
+};
+
+type Round = { settings: Settings; memory: Memory; server: ServerSight | null; demand: string | null; now: number };
+
+const mostDoublings = 4;
+
+export const newMemory = (): Memory => ({
+  pages: {},
+  connects: noBackoff(),
+  opens: noBackoff(),
+  replaced: 0,
+  saidUnmanaged: false,
+});
+
+const newPageMemory = (now: number): PageMemory => ({
+  phase: "unknown",
+  since: now,
+  wasReady: false,
+  reloaded: false,
+  retries: noBackoff(),
+  leftFor: null,
+});
+
+function demandIn(room: RoomView, pages: Page[]) {
+  if (room.waitingCommands > 0) return "a command is waiting";
+  const holder = room.holders.find(({ tabs, viewing }) => !tabs && !viewing);
+  const ledByAnother = room.leader !== null && !pages.some(({ tab }) => tab === room.leader);
+  const served = ledByAnother && Boolean(room.counts.present || room.counts.busy);
+  return holder && !served ? `${holder.name} holds the room` : null;
+}
+
+function phaseOf(view: TabView | undefined, server: ServerSight | null): Phase {
+  if (!server) return "unknown";
+  if (view?.ending?.force) return "forced";
+  if (isHealthy(view)) return "healthy";
+  // What such a page last said may be long out of date, and it returns by itself.
+  return view?.state === "unreachable" || view?.state === "suspended" ? "unknown" : "stuck";
+}
+
+/** Why there is no document of the app in it, if there is none. */
+function emptiness(page: Page, view: TabView | undefined, server: ServerSight | null) {
+  if (page.condition === "crashed") return "it crashed";
+  if (page.condition !== "answers") return null;
+  if (page.unloaded) return "its page could not be loaded";
+  const sitesError = server && page.httpStatus >= 500 && (!view || view.gone) && !riskIn(page, server);
+  return sitesError ? `its site answered HTTP ${page.httpStatus}` : null;
+}
+
+/** Loading it again loses nothing, so that needs no word from the server. */
+function refill({ settings, server, demand, now }: Round, page: Page, known: PageMemory, why: string): Action | null {
+  const held = server?.room.holders.some(({ tabs, viewing }) => !viewing && tabs?.some((id) => id === page.tab));
+  if (settings.onDemand && !demand && !held) {
+    return server && { kind: "close", page, why: `${why}, and nothing needs it` };
+  }
+  Object.assign(known, { phase: "unknown", since: now });
+  return takeTurn(known.retries, now) ? { kind: "reload", page, why } : null;
+}
+
+function unstick({ settings, memory, now }: Round, page: Page, known: PageMemory, server: ServerSight): Action | null {
+  const leastMs = settings.onDemand && !known.wasReady ? readyMs : 0;
+  const patienceMs = Math.max(settings.patienceMs * 2 ** Math.min(memory.replaced, mostDoublings), leastMs);
+  if (now - known.since < patienceMs) return null;
+
+  const view = viewOf(page, server);
+  const trouble = view?.state === "hung" ? "hung" : view && !view.gone ? "not ready" : "out of the room";
+  const why = `it has been ${trouble} for ${Math.round((now - known.since) / 1000)} s`;
+  const risk = riskIn(page, server);
+  const isNews = risk !== known.leftFor;
+  known.leftFor = risk;
+  if (risk) return isNews ? { kind: "leave", page, why: `${why}, but ${risk}` } : null;
+  if (!known.reloaded) {
+    Object.assign(known, { reloaded: true, since: now });
+    return { kind: "reload", page, why };
+  }
+  memory.replaced++;
+  return { kind: "close", page, why: `${why}, and a reload did not help` };
+}
+
+function tend(round: Round, page: Page, known: PageMemory): Action | null {
+  const { settings, memory, server, now } = round;
+  const view = viewOf(page, server);
+  const endedAs = view?.state === "ended" ? (view.cause ?? "ended") : null;
+  if (endedAs || page.condition === "closed") {
+    const reason = endedAs ?? view?.ending?.reason;
+    if (settings.onDemand && reason === "reaped") memory.opens = noBackoff();
+    const why = reason ? `the server ended it (${reason})` : "it was closed";
+    return { kind: page.condition === "closed" ? "forget" : "close", page, why };
+  }
+  const empty = emptiness(page, view, server);
+  if (empty) return refill(round, page, known, empty);
+
+  // Only time in which the server kept saying so counts against a tab.
+  const phase = phaseOf(view, server);
+  if (phase !== known.phase) Object.assign(known, { phase, since: now });
+  if (phase === "stuck" && server) return unstick(round, page, known, server);
+  if (phase === "forced" && now - known.since >= endMs) {
+    return { kind: "close", page, why: "the server ended it by force, and it does not answer" };
+  }
+  if (phase !== "healthy") return null;
+
+  Object.assign(known, { wasReady: true, leftFor: null });
+  if (now - known.since >= steadyMs) {
+    known.reloaded = false;
+    if (Object.values(memory.pages).every((other) => other.phase === "healthy")) memory.replaced = 0;
+  }
+  if (!settings.onDemand || view?.managed || memory.saidUnmanaged) return null;
+  memory.saidUnmanaged = true;
+  const why = 'it cannot be reaped, since its token lacks "managed". Have the page take {token} from --url';
+  return { kind: "leave", page, why };
+}
+
+export function decide(settings: Settings, before: Memory, sight: Sight, now: number) {
+  const memory = structuredClone(before);
+  const actions: Action[] = [];
+  if (!sight.browser) {
+    memory.pages = {};
+    if (takeTurn(memory.connects, now)) actions.push({ kind: "connect", why: "the browser is gone" });
+    return { memory, actions };
+  }
+
+  const { pages, blankPages, foreignPages } = sight.browser;
+  if (blankPages + foreignPages === 0) actions.push({ kind: "open-blank", why: "a browser ends with its last page" });
+
+  const server = freshSight(sight, now);
+  const demand = server && demandIn(server.room, pages);
+  const known = pages.map((page) => [page, memory.pages[page.target] ?? newPageMemory(now)] as const);
+  memory.pages = Object.fromEntries(known.map(([page, itsMemory]) => [page.target, itsMemory]));
+  for (const [page, itsMemory] of known) {
+    const action = tend({ settings, memory, server, demand, now }, page, itsMemory);
+    if (action) actions.push(action);
+  }
+
+  const staying = pages.length - actions.filter(({ kind }) => kind === "close" || kind === "forget").length;
+  // A second tab would only be told to yield.
+  const wanted = server?.room.policy.extras === "yield" ? 1 : settings.tabs;
+  const why = settings.onDemand ? demand : `it has ${staying} of ${wanted}`;
+  if (why && staying < wanted && takeTurn(memory.opens, now)) {
+    for (let count = staying; count < wanted; count++) actions.push({ kind: "open", why });
+  }
+  return { memory, actions };
+}

@@ -1,0 +1,50 @@
+// What the browser and the server together say of a page, and whether it has anything to lose.
+import type { TabView } from "@tabwatch/api";
+import type { Page, ServerSight, Sight } from "./model.ts";
+
+/** An answer of the server's that took longer than this is no ground for anything. */
+export const staleMs = 2000;
+
+export const freshSight = ({ server }: Sight, now: number) => (server && now - server.at <= staleMs ? server : null);
+
+export const isHealthy = (view: TabView | undefined) => view?.state === "present" || view?.state === "busy";
+
+export const nameOf = ({ tab, target }: Page) => (tab ? `tab ${tab.slice(0, 8)}` : `page ${target.slice(0, 8)}`);
+
+/** A page that answers knows its load best. One that does not may have loaded again since it last did. */
+export function viewOf(page: Page, server: ServerSight | null) {
+  const view = server?.tabs.find(({ id }) => id === page.tab);
+  if (page.condition !== "answers") return view;
+  // After a crash, the next document finds the old ids in its storage.
+  return view?.load === page.load && view.state !== "crashed" ? view : undefined;
+}
+
+/** Why reloading or closing it could lose work, if it could. */
+export function riskIn(page: Page, server: ServerSight) {
+  const view = viewOf(page, server);
+  if (view?.unsaved) return "it has unsaved work";
+  if (page.objects) return "it asks its user whether to leave";
+  if (view && !view.gone) return null;
+  if (page.touched) return "somebody has used it, and it cannot say whether it has unsaved work";
+  const unread = page.opaque || page.condition === "silent";
+  return unread && server.strayUnsaved ? "it may be the room's tab with unsaved work" : null;
+}
+
+/** Why the browser must outlive the keeper, if it must. */
+export function reasonToLeaveBrowser(sight: Sight, now: number) {
+  if (!sight.browser) return "it does not answer";
+  if (sight.browser.foreignPages > 0) return "it has a tab that the keeper did not open";
+  const server = freshSight(sight, now);
+  for (const page of sight.browser.pages) {
+    if (page.condition === "crashed" || page.condition === "closed" || page.unloaded) continue;
+    if (!server) return "the server cannot say whether its tabs have unsaved work";
+    const view = viewOf(page, server);
+    if (view?.state === "ended") continue;
+    const risk = riskIn(page, server);
+    if (risk) return `${nameOf(page)} stays, since ${risk}`;
+    if (view?.pendingCommands) return `${nameOf(page)} is running a command`;
+    const cutOff = view?.state === "unreachable" || view?.state === "suspended";
+    if (cutOff || page.condition === "silent") return `${nameOf(page)} cannot say whether it has unsaved work`;
+  }
+  return null;
+}

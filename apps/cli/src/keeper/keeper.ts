@@ -1,0 +1,171 @@
+// The keeper's loop: look, decide, act, and log it.
+import { ApiError, type Client, isTransient } from "@tabwatch/api";
+import { fastBeatMs, pingMs } from "@tabwatch/protocol/constants";
+import { Failure } from "../exit.ts";
+import { say } from "../output/streams.ts";
+import { Browser } from "./browser.ts";
+import { attach, launch, rejoin } from "./chromium.ts";
+import { decide, newMemory } from "./decide.ts";
+import { nameOf, reasonToLeaveBrowser } from "./evidence.ts";
+import type { Action, Settings, Sight } from "./model.ts";
+import type { Crash } from "./own-page.ts";
+import { Room } from "./room.ts";
+import { claimState, type State } from "./state.ts";
+
+export type KeeperOptions = Settings & { room: string; url: string; headless: boolean; cdp?: URL; flags: string[] };
+
+const lookMs = 1000;
+/** While a caller could be waiting for a tab, or a new load has yet to show its ids. */
+const lookSoonMs = 250;
+
+const log = (message: string) => say(`${new Date().toISOString()} ${message}`);
+const messageOf = (error: unknown) => (error as Error).message.replace(/\.$/, "");
+
+export class Keeper {
+  readonly #options: KeeperOptions;
+  readonly #room: Room;
+  readonly #state: State;
+  readonly #crashes = new Set<Crash>();
+  readonly #away = new Set<string>();
+  #browser: Browser | undefined;
+  #woken = Promise.withResolvers<void>();
+  #stopping = false;
+
+  constructor(api: Client, options: KeeperOptions) {
+    this.#options = options;
+    this.#room = new Room(api, options.room);
+    this.#state = claimState(api.url, options.room, options.cdp);
+  }
+
+  /** Resolves after `stop`, once the browser is closed or left. */
+  async run() {
+    await this.#room.checkKey();
+    await this.#connect(`keeping room ${this.#options.room}`).catch((error) => {
+      throw new Failure(`Cannot get a browser: ${messageOf(error)}.`);
+    });
+    for (let memory = newMemory(); !this.#stopping; ) {
+      this.#woken = Promise.withResolvers();
+      const sight = await this.#look();
+      if (this.#stopping) break;
+      const decision = decide(this.#options, memory, sight, performance.now());
+      memory = decision.memory;
+      await this.#carryOut(decision.actions);
+      const pages = sight.browser?.pages ?? [];
+      const eager = pages.length < this.#options.tabs || pages.some(({ load }) => !load);
+      const timer = setTimeout(this.#woken.resolve, eager && sight.server ? lookSoonMs : lookMs);
+      await this.#woken.promise;
+      clearTimeout(timer);
+    }
+    await this.#finish();
+  }
+
+  stop() {
+    this.#stopping = true;
+    this.#woken.resolve();
+  }
+
+  async #connect(why: string) {
+    const { cdp, room, headless, flags } = this.#options;
+    const { profile } = this.#state;
+    this.#state.read();
+    const running = cdp ? await attach(cdp) : await rejoin(profile);
+    const { devtools, pid } = running ? { devtools: running, pid: null } : await launch({ profile, headless, flags });
+    this.#browser = await Browser.adopt(devtools, {
+      room,
+      state: this.#state,
+      fullscreen: flags.some((flag) => /^--?(kiosk|start-fullscreen)$/.test(flag)),
+      wake: () => this.#woken.resolve(),
+      onCrash: (crash) => this.#crashes.add(crash),
+    }).catch((error) => {
+      devtools.close();
+      throw error;
+    });
+    log(pid ? `Started a browser, process ${pid}: ${why}.` : `Attached to the running browser: ${why}.`);
+    for (const page of this.#browser.pages) log(`Adopted ${nameOf(page)}: a keeper of this room opened it.`);
+  }
+
+  /** Logs only that it went away and that it is back. */
+  async #read<Seen>(name: string, reading: Promise<Seen>) {
+    try {
+      const seen = await reading;
+      if (this.#away.delete(name)) log(`The ${name} answers again.`);
+      return seen;
+    } catch (error) {
+      if (!this.#away.has(name)) log(`Closing nothing until the ${name} answers: ${messageOf(error)}.`);
+      this.#away.add(name);
+      return null;
+    }
+  }
+
+  async #look(): Promise<Sight> {
+    const browser = this.#browser?.devtools.isOpen ? await this.#read("browser", this.#browser.look()) : null;
+    if (!browser) return { browser, server: null };
+    const reading = this.#reportCrashes().then(() => this.#room.look(browser.pages));
+    return { browser, server: await this.#read("server", reading) };
+  }
+
+  async #reportCrashes() {
+    for (const crash of this.#crashes) {
+      const name = `tab ${crash.tab.slice(0, 8)}`;
+      try {
+        await this.#room.report(crash);
+        log(`Reported the crash of ${name}: DevTools saw it.`);
+      } catch (error) {
+        if (!(error instanceof ApiError) || isTransient(error)) throw error;
+        log(`Could not report the crash of ${name}: ${messageOf(error)}.`);
+      }
+      this.#crashes.delete(crash);
+    }
+  }
+
+  /** Later actions count on the earlier ones, so a failure ends the round. */
+  async #carryOut(actions: Action[]) {
+    for (const action of actions) {
+      try {
+        await this.#act(action);
+      } catch (error) {
+        const object = "page" in action ? nameOf(action.page) : action.kind === "connect" ? "to a browser" : "a tab";
+        return log(`Could not ${action.kind.replace("-blank", "")} ${object}: ${messageOf(error)}.`);
+      }
+    }
+  }
+
+  async #act(action: Action) {
+    const browser = this.#browser as Browser;
+    const address = () => this.#room.fillIn(this.#options.url, this.#options.onDemand);
+    const done = (what: string) => log(`${what}: ${action.why}.`);
+    switch (action.kind) {
+      case "connect":
+        // One that is only slow to answer may hold unsaved work, and is waited for.
+        if (!browser.devtools.isOpen) await this.#connect(action.why);
+        return;
+      case "open":
+        await browser.open(await address());
+        return done("Opened a tab");
+      case "open-blank":
+        await browser.openBlank();
+        return done("Opened a blank page");
+      case "reload":
+        browser.reload(action.page, await address());
+        return done(`Reloaded ${nameOf(action.page)}`);
+      case "close":
+      case "forget":
+        await browser.close(action.page);
+        return done(`${action.kind === "close" ? "Closed" : "Let go of"} ${nameOf(action.page)}`);
+      case "leave":
+        return done(`Leaving ${nameOf(action.page)} alone`);
+    }
+  }
+
+  async #finish() {
+    const browser = this.#browser;
+    if (this.#options.cdp) return log("Left the browser and its tabs as they are: the keeper did not start it.");
+    if (!browser?.devtools.isOpen) return;
+    // A page tells of unsaved work once a beat.
+    if (browser.pages.length > 0) await Bun.sleep(fastBeatMs + pingMs);
+    const reason = reasonToLeaveBrowser(await this.#look(), performance.now());
+    if (reason) return log(`Left the browser for the next keeper: ${reason}.`);
+    await browser.quit();
+    log("Closed the browser: the keeper was told to stop.");
+  }
+}

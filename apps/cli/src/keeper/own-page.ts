@@ -1,0 +1,138 @@
+// One tab that the keeper opened, through DevTools.
+import { uuid } from "@tabwatch/protocol";
+import { z } from "zod";
+import { type DevTools, type DevToolsEvent, inTime } from "./devtools.ts";
+import type { Page } from "./model.ts";
+
+/** A page that takes longer is silent for this round. */
+const probeMs = 300;
+const closeMs = 5000;
+
+const probed = z.object({
+  ids: z.object({ tab: uuid, load: uuid, over: z.boolean() }).nullable(),
+  unloaded: z.boolean(),
+  httpStatus: z.number(),
+  touched: z.boolean(),
+  opaque: z.boolean(),
+});
+
+/** Reads the SDK's record in sessionStorage, and leaves its secret there. The top frame's key sorts first. */
+const probeScript = (room: string) => `(() => {
+  let ids = null, opaque = window.length > 0;
+  try {
+    const mine = (key) => key.startsWith("tabwatch ") && key.includes(${JSON.stringify(`/api/rooms/${encodeURIComponent(room)} `)});
+    const [key] = Object.keys(sessionStorage).filter(mine).sort();
+    const stored = key && JSON.parse(sessionStorage.getItem(key));
+    if (stored) ids = { tab: stored.tab, ...stored.loads.at(-1) };
+  } catch {
+    opaque = true;
+  }
+  return {
+    ids,
+    opaque,
+    unloaded: location.protocol === "chrome-error:",
+    httpStatus: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
+    touched: navigator.userActivation.hasBeenActive,
+  };
+})()`;
+
+const newDocument = { load: null, unloaded: false, httpStatus: 0, touched: false, opaque: false, objects: false };
+
+export type Crash = { tab: string; load: string; cause: "reported" | "oom" };
+
+export class OwnPage {
+  readonly seen: Page;
+  sessionId: string | undefined;
+  readonly #devtools: DevTools;
+  readonly #destroyed = Promise.withResolvers<void>();
+  #probe: Promise<void> | null = null;
+  #loadIsOver = false;
+
+  constructor(devtools: DevTools, target: string, tab: string | null) {
+    this.#devtools = devtools;
+    this.seen = { target, tab, condition: "silent", ...newDocument };
+  }
+
+  async attach({ adopted }: { adopted: boolean }) {
+    const target = { targetId: this.seen.target, flatten: true };
+    ({ sessionId: this.sessionId } = await this.#devtools.call<{ sessionId: string }>("Target.attachToTarget", target));
+    // It tells of a crash that happened while no keeper ran.
+    if (adopted) this.#tell("Inspector.enable");
+    this.#tell("Page.enable");
+  }
+
+  hear({ method, params }: DevToolsEvent) {
+    const { seen } = this;
+    if (method === "Page.frameNavigated" && !(params.frame as { parentId?: string }).parentId) {
+      Object.assign(seen, newDocument);
+    }
+    if (method === "Page.javascriptDialogOpening") seen.objects = params.type === "beforeunload";
+    if (method === "Page.javascriptDialogClosed") seen.objects = false;
+    if (method === "Inspector.targetCrashed" && seen.condition !== "closed") seen.condition = "crashed";
+    if (method === "Target.targetDestroyed") {
+      seen.condition = "closed";
+      this.#destroyed.resolve();
+    }
+  }
+
+  /** Gives the load that died, if that is known for sure. */
+  crashed(status: unknown): Crash | null {
+    const { tab, load } = this.seen;
+    Object.assign(this.seen, newDocument, { condition: "crashed" });
+    this.#probe = null;
+    return tab && load && !this.#loadIsOver ? { tab, load, cause: status === "oom" ? "oom" : "reported" } : null;
+  }
+
+  /** A page that hangs is asked once, and not again until it has answered. */
+  async probe(room: string) {
+    if (this.#isDead()) return;
+    this.seen.condition = "silent";
+    this.#probe ??= this.#read(room)
+      .catch(() => {})
+      .finally(() => {
+        this.#probe = null;
+      });
+    await inTime("a probe", this.#probe, probeMs).catch(() => {});
+  }
+
+  /** Starts to load the address, and does not wait for the site. */
+  load(url: string, { interrupt }: { interrupt: boolean }) {
+    // A navigation waits for the running script, which may never end.
+    if (interrupt) this.#tell("Runtime.terminateExecution");
+    Object.assign(this.seen, { condition: "silent", unloaded: false });
+    void this.#send<{ loaderId?: string; errorText?: string }>("Page.navigate", { url })
+      // An address that differs only in its fragment loads nothing. And Back must not lead to a blank page.
+      .then(({ loaderId, errorText }) =>
+        this.#send(loaderId || errorText ? "Page.resetNavigationHistory" : "Page.reload"),
+      )
+      .catch(() => {});
+  }
+
+  async close() {
+    if (this.seen.condition === "closed") return;
+    // It may be closing by itself.
+    this.#devtools.send("Target.closeTarget", { targetId: this.seen.target }).catch(() => {});
+    await inTime("a close", this.#destroyed.promise, closeMs);
+  }
+
+  async #read(room: string) {
+    const params = { expression: probeScript(room), returnByValue: true, silent: true };
+    const { result } = await this.#send<{ result: { value: unknown } }>("Runtime.evaluate", params);
+    const { ids, ...facts } = probed.parse(result.value);
+    if (this.#isDead()) return;
+    Object.assign(this.seen, facts, { condition: "answers", tab: ids?.tab ?? this.seen.tab, load: ids?.load ?? null });
+    this.#loadIsOver = ids?.over ?? false;
+  }
+
+  #isDead() {
+    return this.seen.condition === "crashed" || this.seen.condition === "closed";
+  }
+
+  #send<Result>(method: string, params?: object) {
+    return this.#devtools.send<Result>(method, params, this.sessionId);
+  }
+
+  #tell(method: string) {
+    this.#send(method).catch(() => {});
+  }
+}

@@ -1,0 +1,37 @@
+import { afterAll, expect, test } from "bun:test";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { tabwatch } from "../cli/cli.ts";
+import { freePort } from "../support/ports.ts";
+
+const dataDir = mkdtempSync(join(tmpdir(), "tabwatch-keeper-"));
+afterAll(() => rmSync(dataDir, { recursive: true }));
+
+const nobody = `127.0.0.1:${freePort()}`;
+const settings = { TABWATCH_URL: `http://${nobody}`, TABWATCH_DATA_DIR: dataDir, CHROMIUM_BIN: "false" };
+
+const cases: [string[], string, object?][] = [
+  [["--", "--remote-debugging-port=1"], "could expose DevTools"],
+  [["--", " -Remote-Allow-Origins=*"], "could expose DevTools"],
+  [["--", "--user-data-dir=elsewhere"], "would replace the keeper's profile"],
+  [["--", "--window-size", "800,600"], "is not a flag"],
+  [["--url", "app#eyJsecret"], "--url must start with http"],
+  [["--tabs", "0"], "from 1 to"],
+  [["--room", "two words"], "no room"],
+  [["--cdp", "localhost"], "a port on this machine"],
+  [["--cdp", nobody], "no DevTools answers"],
+  [[], "ended as it started"],
+  [[], "which is no program", { CHROMIUM_BIN: join(dataDir, "missing") }],
+];
+
+for (const [args, message, more] of cases) {
+  test(`tabwatch browser ${args.join(" ")} stops with one line: ${message}`, async () => {
+    const command = ["browser", "--room", "dev", "--url", nobody, ...args];
+    const { code, err } = await tabwatch({ ...settings, ...more }, command);
+    expect(err).toContain(message);
+    expect(err).not.toContain("eyJ");
+    expect(err.trim().split("\n")).toHaveLength(1);
+    expect(code).toBe(2);
+  });
+}
