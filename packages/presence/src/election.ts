@@ -10,6 +10,9 @@ export const mayLead = (tab: Tab) => tab.grant.can.includes("lead");
 export const isEligible = (tab: Tab) =>
   isHealthy(tab.verdict.state) && tab.socket !== null && mayLead(tab) && !tab.ending;
 
+export const isFresh = ({ now }: World, { load }: Tab) =>
+  now - (load.heardAt ?? 0) <= freshMs && load.lagMs < fastBeatMs;
+
 export const leaderOf = (room: Room) => (room.leader === null ? undefined : room.tabs.get(room.leader));
 
 export function leadOf(tab: Tab): Lead & { beatMs: number } {
@@ -52,20 +55,19 @@ function unfitAt(world: World, { verdict, load, socket, troubledAt, recoversBy, 
  * successor too, which shows later if that one beats slowly. So only a tab that was just heard will do.
  */
 function failOver(world: World, room: Room, leader: Tab, deadlines: Deadlines) {
-  const isFresh = ({ load }: Tab) => world.now - (load.heardAt ?? 0) <= freshMs && load.lagMs < fastBeatMs;
   const reason = isHealthy(leader.verdict.state) ? "no-socket" : leader.verdict.state;
   const oldest = room.eligible.first?.item();
   if (!oldest) return;
   // Tabs that were silent together come back together, so the leader gets a moment more.
   const settled = () => deadlines.passed(room.allSilentAt + fastBeatMs);
-  if (isFresh(oldest)) return settled() && moveLead(world, room, oldest, reason);
+  if (isFresh(world, oldest)) return settled() && moveLead(world, room, oldest, reason);
 
   if (world.now - room.polledAt > freshMs) {
     room.polledAt = world.now;
     for (const slot of room.eligible.slots) world.reply(slot.item(), { t: "poke" });
   }
   if (!deadlines.passed(room.polledAt + pingMs)) return;
-  const fresh = room.eligible.slots.filter((slot) => isFresh(slot.item()));
+  const fresh = room.eligible.slots.filter((slot) => isFresh(world, slot.item()));
   if (fresh.length === 0) {
     room.allSilentAt = world.now;
     deadlines.passed(world.now + pingMs);

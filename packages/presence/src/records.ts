@@ -87,7 +87,7 @@ export function addTab(world: World, record: TabRecord) {
       heldUntil: world.now,
       viewedUntil: world.now,
       closingAt: world.now,
-      demand: null,
+      demandUntil: null,
       offer: null,
       offers: 0,
       endingAt: world.now,

@@ -33,7 +33,10 @@ export const roomEnding = z.object({
   acknowledged: z.array(z.string()),
   declined: z.array(z.string()),
   silent: z.array(z.string()),
-  /** For each tab that was kept, by its id: `unsaved`, `command`, `late`, or its state if it did not answer. */
+  /**
+   * By id. A tab that declined: `unsaved`, `command` or `late`. A silent one: `blocked` (not `hung` yet),
+   * `ending` (its `end` handlers are still running), or its state.
+   */
   reasons: z.record(z.string(), z.string()),
 });
 export type RoomEnding = z.output<typeof roomEnding>;

@@ -1,33 +1,57 @@
 // An end is offered, accepted by the main thread, decided again, committed, and only then ordered.
 // So an offer that is read late does nothing, and a hold taken meanwhile keeps the tab.
-import { type ClientFrame, type EndReason, endHandlersMs, endMs, returnMs } from "@tabwatch/protocol";
+import { type ClientFrame, type EndReason, endHandlersMs, endMs, overdueMs, returnMs } from "@tabwatch/protocol";
 import { Deadlines } from "../deadlines.ts";
+import { isFresh } from "../election.ts";
 import type { Tab } from "../model.ts";
-import { isTroubled } from "../verdict.ts";
+import { isHealthy, isTroubled } from "../verdict.ts";
 import type { World } from "../world.ts";
 import { closesAt, isManaged, reapsAt, trackUse, yieldsAt } from "./schedule.ts";
 
 /** A tab that was kept is asked again after this, if it should still end. */
 const askAgainMs = 2 * endMs;
 
-function keep(world: World, tab: Tab, reason: EndReason, why: string, answered: boolean) {
-  const { tenancy } = tab;
-  // Reaping and yielding go on asking, which is news only when the answer changes.
-  if (tenancy.demand || tab.ending || tenancy.kept?.why !== why) {
-    world.journal("end-declined", tab.room, tab.id, { reason, why });
-  }
-  tenancy.kept = { why, answered, at: world.now };
-  tenancy.offer = null;
-  if (tenancy.demand?.reason === "closed") tab.closing = null;
-  if (tenancy.demand || tab.ending) world.amend(tab);
-  tenancy.demand = null;
+/** Why a page has not answered. A blocked one is not `hung` until later than an offer lapses. */
+export const silenceOf = ({ verdict, load }: Tab) =>
+  isHealthy(verdict.state) && load.lagMs >= overdueMs ? "blocked" : verdict.state;
+
+function withdraw(world: World, tab: Tab) {
+  if (tab.ending) world.amend(tab);
+  tab.tenancy.offer = null;
   tab.ending = null;
   world.touchedTabs.add(tab);
 }
 
+function keep(world: World, tab: Tab, reason: EndReason, why: string, answered: boolean) {
+  const { tenancy } = tab;
+  // Reaping and yielding go on asking, which is news only when the answer changes.
+  const repeats = (reason === "reaped" || reason === "yielded") && !tab.ending;
+  if (!repeats || tenancy.kept?.why !== why || tenancy.kept.reason !== reason) {
+    world.journal("end-declined", tab.room, tab.id, { reason, why });
+  }
+  tenancy.kept = { reason, why, answered, at: world.now };
+  tenancy.demandUntil = null;
+  if (reason === "closed") {
+    tab.closing = tab.closing?.force ? tab.closing : null;
+    world.amend(tab);
+  }
+  withdraw(world, tab);
+}
+
+/** A close waits out a reload. */
+const closeLapsesAt = (world: World, tab: Tab) => closesAt(world, tab) + returnMs;
+
+/** The page did not take it up in time. That may be the server's doing, so a close is offered again. */
+function miss(world: World, tab: Tab, reason: EndReason, why: string, answered: boolean) {
+  if (reason === "closed" && tab.closing && (world.paused || world.now < closeLapsesAt(world, tab)))
+    withdraw(world, tab);
+  else keep(world, tab, reason, why, answered);
+}
+
 export function order(world: World, tab: Tab, reason: EndReason, force: boolean) {
-  Object.assign(tab.tenancy, { demand: null, offer: null, endingAt: world.now, toldOn: null });
-  tab.closing = null;
+  Object.assign(tab.tenancy, { demandUntil: null, offer: null, endingAt: world.now, toldOn: null });
+  // The page may still take back any other end, and a close then stands.
+  if (force) tab.closing = null;
   tab.ending = { reason, force, load: tab.load.id };
   world.journal("end-ordered", tab.room, tab.id, { reason, force, load: tab.load.id });
   world.amend(tab);
@@ -35,8 +59,9 @@ export function order(world: World, tab: Tab, reason: EndReason, force: boolean)
 
 /** Why it should end now, if it should. */
 function reasonToEnd(world: World, tab: Tab, deadlines: Deadlines): EndReason | null {
-  const { demand, kept } = tab.tenancy;
-  if (demand) return demand.reason;
+  const { demandUntil, kept } = tab.tenancy;
+  if (demandUntil !== null) return "room-ended";
+  if (deadlines.passed(closesAt(world, tab))) return "closed";
   const notBefore = kept ? kept.at + askAgainMs : 0;
   if (deadlines.passed(Math.max(reapsAt(world, tab), notBefore))) return "reaped";
   return deadlines.passed(Math.max(yieldsAt(tab), notBefore)) ? "yielded" : null;
@@ -54,26 +79,29 @@ function followOrder(world: World, tab: Tab, ending: NonNullable<Tab["ending"]>,
   }
   const lapsesAt = Math.max(tenancy.endingAt, world.resumedAt) + endMs + endHandlersMs;
   if (!ending.force && !load.departure && deadlines.passed(lapsesAt))
-    keep(world, tab, ending.reason, tab.verdict.state, false);
+    miss(world, tab, ending.reason, silenceOf(tab), false);
 }
 
 export function tendEnding(world: World, tab: Tab, deadlines: Deadlines) {
   const { tenancy, socket, verdict } = tab;
-  if (isManaged(tab)) trackUse(world, tab);
   if (verdict.gone) {
-    // A forced end still waits for a load that is gone by its silence alone.
-    const ending = tab.ending?.force && !tab.load.departure ? tab.ending : null;
+    // A forced end still waits for a load that may come back, which only its goodbye rules out.
+    const ending = tab.ending?.force && tab.load.departure?.kind !== "goodbye" ? tab.ending : null;
     if (tab.closing || tab.ending !== ending) world.changes.tabs.add(tab);
     Object.assign(tab, { closing: null, ending });
-    Object.assign(tenancy, { demand: null, offer: null });
+    Object.assign(tenancy, { demandUntil: null, offer: null, kept: null, since: Infinity });
+    // Whoever reloads an ended tab wants it anew.
+    if (verdict.state === "ended") tab.used = { held: false, viewed: false };
     return;
   }
+  tenancy.since = Math.min(tenancy.since, world.now);
+  if (isManaged(tab)) trackUse(world, tab);
   if (world.paused) return;
 
-  if (tab.closing && (tab.closing.force || !tenancy.demand) && deadlines.passed(closesAt(world, tab))) {
+  if (tab.closing?.force && deadlines.passed(closesAt(world, tab))) {
     // It may be in the middle of a reload, and the end is then for its next load.
-    if (!tab.closing.force) tenancy.demand = { reason: "closed", until: world.now + returnMs };
-    else if (!tab.load.departure) order(world, tab, "closed", true);
+    if (tab.load.departure) return;
+    order(world, tab, "closed", true);
   }
   if (tab.ending) return followOrder(world, tab, tab.ending, deadlines);
 
@@ -82,8 +110,10 @@ export function tendEnding(world: World, tab: Tab, deadlines: Deadlines) {
   if (!reason) return;
 
   const cannotAnswer = isTroubled(verdict.state) && verdict.state !== "unresponsive";
-  const giveUpAt = Math.min(tenancy.demand?.until ?? Infinity, (tenancy.offer?.at ?? Infinity) + endMs);
-  if (cannotAnswer || deadlines.passed(giveUpAt)) return keep(world, tab, reason, verdict.state, false);
+  const giveUpAt = reason === "closed" ? closeLapsesAt(world, tab) : (tenancy.demandUntil ?? Infinity);
+  if (cannotAnswer || deadlines.passed(giveUpAt)) return keep(world, tab, reason, silenceOf(tab), false);
+  if (tenancy.offer && deadlines.passed(tenancy.offer.at + endMs))
+    return miss(world, tab, reason, silenceOf(tab), false);
   if (tenancy.offer || !socket || tab.load.departure) return;
   tenancy.offer = { n: ++tenancy.offers, reason, socket: socket.id, at: world.now };
   deadlines.passed(world.now + endMs);
@@ -91,16 +121,20 @@ export function tendEnding(world: World, tab: Tab, deadlines: Deadlines) {
 }
 
 export function receiveEndAnswer(world: World, tab: Tab, { n, declined }: Extract<ClientFrame, { t: "end-answer" }>) {
-  const { offer, offers, demand } = tab.tenancy;
+  const { offer, offers, demandUntil } = tab.tenancy;
   if (n !== offers) return;
   const asked = offer?.reason ?? (tab.ending?.force === false ? tab.ending.reason : null);
-  if (declined && asked) return keep(world, tab, asked, declined, true);
+  if (declined && asked) return (declined === "late" ? miss : keep)(world, tab, asked, declined, true);
   if (!offer) return;
 
   tab.tenancy.offer = null;
   world.touchedTabs.add(tab);
-  const inTime = world.now < Math.min(offer.at + endMs, demand?.until ?? Infinity);
-  if (!inTime) return keep(world, tab, offer.reason, "late", true);
-  if (!world.paused && reasonToEnd(world, tab, new Deadlines(world.now)) === offer.reason)
-    order(world, tab, offer.reason, false);
+  const inTime = world.now < Math.min(offer.at + endMs, demandUntil ?? Infinity);
+  if (!inTime) return miss(world, tab, offer.reason, "late", true);
+  if (world.paused || reasonToEnd(world, tab, new Deadlines(world.now)) !== offer.reason) return;
+  // A leader that has just died is still `present`, and for longer if the server was away.
+  const { yieldsTo } = tab.home;
+  if (offer.reason === "yielded" && !(yieldsTo && isFresh(world, yieldsTo)))
+    keep(world, tab, "yielded", "no-leader", false);
+  else order(world, tab, offer.reason, false);
 }

@@ -132,3 +132,87 @@ test("a room is missing after its grace, never for a restart, and recovers", () 
   time.open();
   expect([time.room.missingStamp, time.eventsOf("room-recovered").length]).toEqual([null, 1]);
 });
+
+test("a reaped tab that is reloaded starts again as unused", () => {
+  const { time, hold } = setUp();
+  const page = time.open(managed);
+  hold("agent", { ttlMs: 1000 });
+  time.pass(12_000);
+  const next = page.successor(true).arrive().hello();
+  time.pass(599_000);
+  expect(next.verdict).toBe("present");
+  time.pass(1100);
+  expect(next.verdict).toBe("ended/reaped");
+});
+
+/** Leaves a page that has accepted an offer and has been told to end, but has not read that yet. */
+function acceptOnly(page) {
+  const hear = page.hear.bind(page);
+  page.hear = (effect) => (effect.frame?.t === "end" && !effect.frame.force ? undefined : hear(effect));
+  return page;
+}
+
+test("a close outlives another end that the page takes back, unless it is restored", () => {
+  const { time, act } = setUp();
+  const [closed, restored] = [time.open(), time.open()].map(acceptOnly);
+  for (const page of [closed, restored]) act("close", page.id, true);
+  act("endRoom", false);
+  expect(act("cancelClose", restored.id)).toMatchObject({ code: "conflict" });
+  for (const page of [closed, restored]) page.send({ t: "end-answer", n: 1, declined: "unsaved" });
+  time.pass(9000);
+  expect([closed.verdict, restored.verdict]).toEqual(["ended/closed", "present"]);
+});
+
+test("a close whose offer or order the server lost is asked again", () => {
+  const { time, act } = setUp();
+  const [offered, ordered] = [time.open({ answersEnds: false }), acceptOnly(time.open())];
+  for (const page of [offered, ordered]) act("close", page.id, false);
+  time.pass(8100).do((presence, now) => presence.setPaused(true, now));
+  time.pass(60_000).do((presence, now) => presence.setPaused(false, now));
+  ordered.send({ t: "end-answer", n: 1, declined: "late" });
+  delete ordered.hear;
+  offered.answersEnds = true;
+  time.pass(9000);
+  expect([offered.verdict, ordered.verdict]).toEqual(["ended/closed", "ended/closed"]);
+});
+
+test("a close is dropped for a page that objects, hangs or never answers", () => {
+  const { time, act } = setUp();
+  const pages = [{ objection: "unsaved" }, { answersEnds: false }, { answersEnds: false }].map((it) => time.open(it));
+  pages[1].block();
+  for (const page of pages) act("close", page.id, false);
+  time.pass(30_000);
+  const whys = time.eventsOf("end-declined").map(({ data }) => data.why);
+  expect(whys.toSorted()).toEqual(["hung", "present", "unsaved"]);
+  expect(pages.map(({ view }) => [view.gone, view.closesAt])).toEqual(pages.map(() => [false, null]));
+});
+
+test("no tab yields to a leader whose silence is only excused", () => {
+  const { time } = setUp({ extras: "yield" });
+  time.open().cut();
+  time.pass(2500).do((presence, now) => presence.stalled(10_000, now));
+  const extra = time.open();
+  time.pass(30_000);
+  expect([extra.verdict, extra.leads]).toEqual(["present", true]);
+});
+
+test("the answer to an end tells a blocked page and one that is still ending from one that is kept", () => {
+  const { time, act } = setUp();
+  const [blocked, slow] = [time.open({ answersEnds: false }).block(), acceptOnly(time.open())];
+  const ids = act("endRoom", false);
+  time.pass(2000);
+  expect(time.presence.roomEnding("room", ids).answer.reasons).toEqual({
+    [blocked.id]: "blocked",
+    [slow.id]: "ending",
+  });
+});
+
+test("a forced end reaches a tab that is reloading, and a load that outlives its dropped socket", () => {
+  const { time, act } = setUp();
+  const [reloading, dropped] = [time.open().goodbye({ reload: true }).drop(), time.open().drop()];
+  act("endRoom", true);
+  const next = reloading.successor(true).arrive().hello();
+  time.pass(10_000);
+  expect(dropped.view).toMatchObject({ gone: true, ending: null });
+  expect([next.verdict, dropped.hello().verdict]).toEqual(["ended/room-ended", "ended/room-ended"]);
+});

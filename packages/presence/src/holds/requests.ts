@@ -1,9 +1,10 @@
 // What operators ask: to close a tab, to take that back, and to end a room.
 import { endMs, type RoomEnding } from "@tabwatch/protocol";
 import type { Denial, Tab } from "../model.ts";
+import { isHealthy } from "../verdict.ts";
 import { iso } from "../view.ts";
 import type { World } from "../world.ts";
-import { order } from "./ending.ts";
+import { order, silenceOf } from "./ending.ts";
 import { closesAt } from "./schedule.ts";
 
 export const noSuchTab = (room: string, id: string): Denial => ({
@@ -31,14 +32,14 @@ export function close(world: World, tab: Tab, force: boolean): { closesAt: strin
   return answer;
 }
 
+/** An end that the page has been told of is out of reach. Should the page take it back, no close follows. */
 export function restore(world: World, tab: Tab): Denial | null {
-  if (tab.verdict.gone || tab.ending) return tooLate(tab);
-  if (!tab.closing) return null;
-  tab.closing = null;
-  if (tab.tenancy.demand?.reason === "closed") tab.tenancy.demand = null;
-  world.journal("close-cancelled", tab.room, tab.id, {});
-  world.amend(tab);
-  return null;
+  if (tab.closing) {
+    tab.closing = null;
+    world.journal("close-cancelled", tab.room, tab.id, {});
+    world.amend(tab);
+  }
+  return tab.verdict.gone || tab.ending ? tooLate(tab) : null;
 }
 
 /** Gives the ids of the tabs that it asks. */
@@ -47,10 +48,17 @@ export function endRoom(world: World, room: string, force: boolean) {
   for (const tab of tabs) {
     tab.tenancy.kept = null;
     if (force) order(world, tab, "room-ended", true);
-    else if (!tab.ending) tab.tenancy.demand = { reason: "room-ended", until: world.now + endMs };
+    // In the middle of a reload, it is the next load that has to be asked.
+    if (!tab.ending || tab.load.departure?.kind === "goodbye") tab.tenancy.demandUntil = world.now + endMs;
     world.touchedTabs.add(tab);
   }
   return tabs.map(({ id }) => id);
+}
+
+/** A healthy page that has been told to end is running its handlers, and is not being kept. */
+function whyOpen(tab: Tab) {
+  const why = silenceOf(tab);
+  return tab.ending && why !== "blocked" && isHealthy(why) ? "ending" : why;
 }
 
 /** What has come of it so far, and whether any tab may still answer. */
@@ -59,14 +67,14 @@ export function roomEnding(world: World, room: string, ids: string[]) {
   let open = false;
   for (const id of ids) {
     const tab = world.tab(room, id);
-    const { kept = null, demand = null } = tab?.tenancy ?? {};
+    const { kept = null, demandUntil = null } = tab?.tenancy ?? {};
     if (tab?.verdict.state === "ended") {
       answer.acknowledged.push(id);
       continue;
     }
     (kept?.answered ? answer.declined : answer.silent).push(id);
-    answer.reasons[id] = kept?.answered ? kept.why : (tab?.verdict.state ?? "gone");
-    open ||= !!(demand || tab?.ending);
+    answer.reasons[id] = kept?.answered ? kept.why : tab ? whyOpen(tab) : "gone";
+    open ||= demandUntil !== null || !!tab?.ending;
   }
   return { answer, open };
 }

@@ -16,7 +16,7 @@ export function countHealthy(world: World, tab: Tab) {
 /** Extra tabs yield only to a leader that is healthy and staying. */
 export function watchExtras(world: World, room: Room) {
   const leader = room.policy.extras === "yield" ? leaderOf(room) : undefined;
-  const staying = leader && isEligible(leader) && !leader.closing && !leader.tenancy.demand;
+  const staying = leader && isEligible(leader) && !leader.closing && leader.tenancy.demandUntil === null;
   if (room.yieldsTo === (staying ? leader : null)) return;
   room.yieldsTo = staying ? leader : null;
   for (const tab of room.tabs.values()) world.touchedTabs.add(tab);

@@ -28,10 +28,11 @@ export function reapsAt(world: World, tab: Tab) {
   if (!isManaged(tab)) return Infinity;
   const { tenancy, used } = tab;
   const { releaseMs, unviewedMs, unusedMs } = policyOf(tab.home);
-  if (!used.held && !used.viewed) return counted(world, tenancy.since) + unusedMs;
+  const from = counted(world, tenancy.since);
+  if (!used.held && !used.viewed) return from + unusedMs;
   return Math.max(
-    used.held ? counted(world, tenancy.heldUntil) + releaseMs : 0,
-    used.viewed ? counted(world, tenancy.viewedUntil) + unviewedMs : 0,
+    used.held ? Math.max(from, tenancy.heldUntil) + releaseMs : 0,
+    used.viewed ? Math.max(from, tenancy.viewedUntil) + unviewedMs : 0,
   );
 }
 
