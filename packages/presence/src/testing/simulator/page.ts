@@ -3,6 +3,7 @@ import { closeGoingAway, closeReplaced, closeSuperseded, keptLoads, pingMs } fro
 import { Gate, Spans } from "./clock.ts";
 import { Link } from "./link.ts";
 import { PageCommands } from "./page-commands.ts";
+import { PageEnding } from "./page-ending.ts";
 
 export class BrowserTab {
   page = null;
@@ -12,13 +13,20 @@ export class BrowserTab {
   navigating = false;
   storage = null;
 
-  constructor(story, { route, firefox, beacons, mayLead, storage = null }) {
+  constructor(story, { route, firefox, beacons, mayLead, managed = false, user = null, storage = null }) {
     Object.assign(this, { story, route, firefox, beacons, mayLead, storage, name: `tab${story.tabs.length + 1}` });
+    Object.assign(this, { managed, user });
     /** The app has no good token to give. */
     this.tokenless = new Spans(story.clock);
     this.tokenId = `token-${story.nextNumber()}`;
     story.tabs.push(this);
-    const traits = [firefox ? "Firefox" : "Chromium", beacons || "beacons blocked", mayLead || "may not lead"];
+    const traits = [
+      firefox ? "Firefox" : "Chromium",
+      beacons || "beacons blocked",
+      mayLead || "may not lead",
+      !managed || "managed",
+      user ?? true,
+    ];
     story.tell(`${this.name} opens (${traits.filter((trait) => trait !== true).join(", ")})`);
   }
 
@@ -30,7 +38,8 @@ export class BrowserTab {
   token() {
     if (this.tokenless.on) return null;
     const can = this.mayLead ? ["lead", "emit"] : ["emit"];
-    return { user: null, can, tokenId: this.tokenId, issuedStamp: 0, expiresStamp: null };
+    if (this.managed) can.push("managed");
+    return { user: this.user, can, tokenId: this.tokenId, issuedStamp: 0, expiresStamp: null };
   }
 
   later(ms, action) {
@@ -69,6 +78,7 @@ export class Page {
     this.working = new Spans(clock);
     /** The browser closed its socket. */
     this.dropped = new Spans(clock);
+    this.ending = new PageEnding(this);
     this.main = new Gate(() => this.blocked.on || this.frozen.on || this.status.frozen);
     story.pages.set(this.id, this);
     story.tell(`${tab.name} starts ${this.id} as ${id}${bootMs ? `, with a boot of ${bootMs} ms` : ""}`);
@@ -108,6 +118,7 @@ export class Page {
 
   receive(frame) {
     this.commands.receive(frame);
+    this.ending.receive(frame);
     if (frame.t === "emitted" || frame.t === "claimed") this.requests.delete(frame.n);
     if (frame.t !== "welcome") return;
     this.#save(false);
@@ -197,7 +208,7 @@ export class Page {
   leave(cause, reload = false) {
     const { tab, link } = this;
     const { dice } = this.story;
-    const goodbye = { t: "goodbye", cause, reload: reload && !tab.firefox };
+    const goodbye = { t: "goodbye", cause: this.ending.underWay ? "ended" : cause, reload: reload && !tab.firefox };
     this.#save(true);
     this.beacon(goodbye);
     if (cause === "cached") tab.route.request({ ...goodbye, ...this.identity });
@@ -205,7 +216,7 @@ export class Page {
     const relayed = cause !== "cached" && !this.frozen.on && !(tab.firefox && unloads && dice.chance(0.9));
     if (relayed) link?.send(goodbye);
     this.die("goodbye", relayed && (!unloads || dice.chance(0.5)) ? closeReplaced : closeGoingAway);
-    Object.assign(this.end, { cause, reload: goodbye.reload, relayed: relayed && this.end.connected });
+    Object.assign(this.end, { cause: goodbye.cause, reload: goodbye.reload, relayed: relayed && this.end.connected });
   }
 
   die(how, code, reason) {

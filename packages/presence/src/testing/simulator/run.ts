@@ -18,11 +18,13 @@ const { from } = command.opts();
 const kinds = new Map();
 const spots = new Map();
 const commands = new Map();
+const holds = new Map();
 let failed = 0;
 for (let seed = from; seed < from + seeds; seed++) {
-  const { failure, excused, outcomes } = simulate(seed);
+  const { failure, excused, outcomes, ends } = simulate(seed);
   for (const spot of excused) spots.set(spot, (spots.get(spot) ?? 0) + 1);
   for (const outcome of outcomes) commands.set(outcome, (commands.get(outcome) ?? 0) + 1);
+  for (const end of ends) holds.set(end, (holds.get(end) ?? 0) + 1);
   if (!failure) continue;
   failed++;
   const kind = failure.split("\n", 1)[0].replace(/\b(id|load|command)?\d[\w+]*/g, "");
@@ -34,6 +36,7 @@ for (const { count, first, shortest } of kinds.values()) {
   console.log(`${shortest}\nStories that fail like this: ${count}, first at seed ${first}\n`);
 }
 for (const [spot, count] of spots) console.log(`${count} met a blind spot: ${spot}`);
-console.log(`Commands: ${Array.from(commands, ([outcome, count]) => `${count} ${outcome}`).join(", ")}`);
+const totals = (counts) => Array.from(counts, ([outcome, count]) => `${count} ${outcome}`).join(", ");
+console.log(`Commands: ${totals(commands)}\nHolds and ends: ${totals(holds)}`);
 console.log(`${seeds - failed} passed, ${failed} failed`);
 process.exitCode = failed === 0 ? 0 : 1;

@@ -10,6 +10,7 @@ import {
 import { isRevoked } from "../../grants.ts";
 import { MinHeap, newSlot } from "../../heap.ts";
 import { Presence } from "../../presence.ts";
+import { isActive } from "../../records.ts";
 import { World } from "../../world.ts";
 import { Gate, Spans } from "./clock.ts";
 
@@ -92,7 +93,7 @@ export class Server {
     for (const text of batch.rooms) stored.room = JSON.parse(text);
     for (const row of batch.tabs) stored.tabs.set(row.id, row);
     stored.revocations.push(...batch.revocations);
-    this.story.invariants.committed(batch.events);
+    for (const checks of this.story.journalChecks) checks.committed(batch.events);
     const commands = batch.commands.map((text) => JSON.parse(text));
     for (const record of commands) stored.commands.set(record.id, record);
     this.story.commandInvariants.committed(commands);
@@ -141,7 +142,8 @@ class Process {
     const live = [...server.stored.tabs.values()].filter(
       (row) => !row.verdict.gone || row.leader || pending.some(({ bound }) => bound?.tab === row.id),
     );
-    const records = live.length + pending.length > 0 ? server.read(live, pending) : { rooms: [], tabs: [] };
+    const inUse = live.length + pending.length > 0 || (server.stored.room && isActive(server.stored.room));
+    const records = inUse ? server.read(live, pending) : { rooms: [], tabs: [] };
     this.step((presence, now) => presence.restore(records, now));
   }
 
@@ -167,7 +169,9 @@ class Process {
     if (world.paused === this.ready) presence.setPaused(!this.ready, now);
     const result = input(presence, now);
     const { events } = world.changes;
-    while (this.#checkedEvents < events.length) this.story.invariants.decided(events[this.#checkedEvents++]);
+    for (; this.#checkedEvents < events.length; this.#checkedEvents++) {
+      for (const checks of this.story.journalChecks) checks.decided(events[this.#checkedEvents]);
+    }
     this.story.invariants.stepped(world);
     for (const reply of presence.takeReplies()) if (!this.ending) this.#carryOut(reply);
     if (presence.hasBatch && !this.#writing) this.#write();
@@ -308,6 +312,7 @@ class Process {
   #carryOut(effect) {
     const socket = this.sockets.get(effect.socket);
     if (!socket) return;
+    if (effect.frame?.t === "end-offer") this.story.operator.offered(socket.page);
     if (effect.kind === "send") socket.tell(effect.frame);
     else if (effect.kind === "ping") socket.ping();
     else this.#close(socket, effect.code);
@@ -319,20 +324,26 @@ class Process {
 
   // The routes
 
-  /** Answers with the command as it stood, once that is committed. A request that fails gets no answer. */
-  decide({ id, tab }, decision, answer) {
+  /** Answers with what was decided, once that is committed. A request that fails gets no answer. */
+  request(tabs, decision, answer) {
     const recalled = () => {
       if (!this.ready) return;
-      const stored = this.server.stored.commands.get(id);
-      const command = this.step((presence, now) => {
-        if (stored) presence.recall(this.server.read([], [stored]), now);
-        decision(presence, now);
-        return presence.command(room, id);
-      });
-      if (this.#writing) this.#waiters.push(() => answer(command));
-      else answer(command);
+      const result = this.step(decision);
+      if (this.#writing) this.#waiters.push(() => answer(result));
+      else answer(result);
     };
-    this.#recall(tab ? [tab] : [], recalled, () => {});
+    this.#recall(tabs, recalled, () => {});
+  }
+
+  /** A request about a command, which is answered with the command as it stood. */
+  decide({ id, tab }, decision, answer) {
+    const onCommand = (presence, now) => {
+      const stored = this.server.stored.commands.get(id);
+      if (stored) presence.recall(this.server.read([], [stored]), now);
+      decision(presence, now);
+      return presence.command(room, id);
+    };
+    this.request(tab ? [tab] : [], onCommand, answer);
   }
 
   signal(signal, answer) {

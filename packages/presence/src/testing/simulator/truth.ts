@@ -21,6 +21,8 @@ export function isTrue(page, state, cause) {
   const { end, tab } = page;
   const from = evidenceFrom(page);
   switch (state) {
+    case "ended":
+      return end?.cause === "ended";
     case "closed":
       return end?.how === "goodbye" || (cause === "disconnected" && tokenEnded(page, from));
     case "crashed":
@@ -64,6 +66,7 @@ export function dueVerdict(page) {
     return page.working.on ? { verdict: "busy", withinMs: 1500 } : { verdict: "present", withinMs: 1500 };
   }
   if (end.how === "goodbye" && (tab.beacons || end.relayed)) {
+    if (end.cause === "ended") return { verdict: "ended", withinMs: 500 };
     return { verdict: "closed", withinMs: end.reload ? 11_000 : 3000 };
   }
   return null;
