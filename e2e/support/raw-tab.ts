@@ -57,6 +57,11 @@ export class RawTab {
     this.#socket.send(typeof frame === "string" ? frame : JSON.stringify(frame));
   }
 
+  /** Drops the socket as Chromium does for a page that crashed. */
+  crash() {
+    this.#socket.close(1001);
+  }
+
   untilFrame(type: string) {
     return until(
       () => `a ${type} frame among ${JSON.stringify(this.frames)}. The close was ${JSON.stringify(this.closed)}`,

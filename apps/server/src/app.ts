@@ -9,11 +9,13 @@ import { mcpRoutes } from "./mcp/routes.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { credentialRoutes } from "./routes/credentials.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { exportRoutes } from "./routes/export.ts";
 import { holdRoutes } from "./routes/holds.ts";
 import { resultRoutes } from "./routes/results.ts";
 import { roomRoutes } from "./routes/rooms.ts";
 import { mount } from "./routes/route.ts";
 import { sessionRoutes } from "./routes/session.ts";
+import { summaryRoutes } from "./routes/summaries.ts";
 import { tabsOwnRoutes } from "./routes/tabs-own.ts";
 import { type Env, healthOf, type Runtime } from "./runtime.ts";
 
@@ -24,6 +26,8 @@ export const routes = [
   ...resultRoutes,
   ...holdRoutes,
   ...eventRoutes,
+  ...exportRoutes,
+  ...summaryRoutes,
   ...credentialRoutes,
   ...sessionRoutes,
   ...mcpRoutes,

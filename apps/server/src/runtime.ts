@@ -7,6 +7,7 @@ import type { Forwarder } from "./forward/forwarder.ts";
 import type { RelayedData } from "./forward/relayed-sockets.ts";
 import type { Gateway, TabSocketData } from "./gateway/gateway.ts";
 import type { Feed } from "./reads/feed.ts";
+import type { Roster } from "./roster.ts";
 import type { Writer } from "./writer/writer.ts";
 
 export type Env = { Bindings: Server<TabSocketData | RelayedData> };
@@ -19,6 +20,7 @@ export type Services = {
   feed: Feed;
   gateway: Gateway;
   writer: Writer;
+  roster: Roster;
   /** Null unless forwarding is on. */
   forwarder: Forwarder | null;
 };

@@ -16,6 +16,7 @@ import { Gateway } from "./gateway/gateway.ts";
 import { listen, localUrl, type Sockets } from "./listen.ts";
 import { log, Outage } from "./log.ts";
 import { Feed } from "./reads/feed.ts";
+import { Roster } from "./roster.ts";
 import { healthOf, type Runtime, type Services } from "./runtime.ts";
 import { StartError } from "./start-error.ts";
 import { Writer } from "./writer/writer.ts";
@@ -50,6 +51,7 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
         feed,
         gateway,
         writer,
+        roster: new Roster(database, writer.id),
         forwarder,
       } satisfies Services;
     } catch (error) {
@@ -63,9 +65,9 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
   return null;
 }
 
-async function drain({ feed, writer, database }: Services, { relayed }: Sockets) {
+async function drain({ feed, writer, roster, database }: Services, { relayed }: Sockets) {
   feed.close();
-  await Promise.all([writer.stop(), relayed.closeAll()]);
+  await Promise.all([writer.stop(), relayed.closeAll(), roster.leave()]);
   await database.close();
 }
 
@@ -105,6 +107,7 @@ export async function serve(env: Env) {
     const banner =
       embedded && isLoopback(config.host) ? await localBanner(services, runtime.publicUrl, databaseUrl) : "";
     runtime.services = services;
+    services.roster.join();
     services.writer.start(() => embedded && writeLocalUrl(config.dataDir, url));
     while (healthOf(runtime) === "starting") await services.writer.news.wait(retryMs);
     log.info(

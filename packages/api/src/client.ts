@@ -1,20 +1,38 @@
 import type {
+  BuildsPage,
+  CensusView,
+  CrashesPage,
   EventsPage,
   KeyView,
+  Overview,
   Policy,
   Role,
   RoomsPage,
   RoomTabsPage,
   RoomView,
+  ServersView,
   SessionView,
+  TabCounts,
   TabsPage,
   TabView,
   TokenRequest,
+  TrendView,
 } from "@tabwatch/protocol";
 import { commandMethods } from "./commands.ts";
 import { type FeedOptions, feed } from "./feed.ts";
 import { holdMethods } from "./holds.ts";
-import type { EventsQuery, FeedQuery, PageQuery, RoomsQuery, TabsQuery } from "./queries.ts";
+import type {
+  BuildsQuery,
+  CrashesQuery,
+  EventFilter,
+  EventsQuery,
+  FeedQuery,
+  PageQuery,
+  RoomsQuery,
+  TabFilter,
+  TabsQuery,
+  TrendQuery,
+} from "./queries.ts";
 import { type Cancellable, type ClientOptions, path, type Query, Transport } from "./transport.ts";
 
 export type KeyRequest = { role: Role; prefix?: string | null; ttlSeconds?: number | null };
@@ -58,10 +76,26 @@ export function createClient(options: ClientOptions = {}) {
     getTab: (room: string, id: string, call?: Cancellable) => get<TabView>(path`rooms/${room}/tabs/${id}`, {}, call),
     listTabs: (query: TabsQuery = {}, call?: Cancellable) => get<TabsPage>("tabs", query, call),
 
+    countTabs: (filter: TabFilter = {}, call?: Cancellable) => get<TabCounts>("tab-counts", filter, call),
+    getCensus: (room: string, id: string, call?: Cancellable) =>
+      get<CensusView>(path`rooms/${room}/tabs/${id}/census`, {}, call),
+
+    getOverview: (query: { prefix?: string } = {}, call?: Cancellable) => get<Overview>("overview", query, call),
+    getTrend: (query: TrendQuery = {}, call?: Cancellable) => get<TrendView>("trend", query, call),
+    listBuilds: (query: BuildsQuery = {}, call?: Cancellable) => get<BuildsPage>("builds", query, call),
+    listCrashes: (query: CrashesQuery = {}, call?: Cancellable) => get<CrashesPage>("crashes", query, call),
+    listServers: (call?: Cancellable) => get<ServersView>("servers", {}, call),
+
     ...commandMethods(transport),
     ...holdMethods(transport),
 
     listEvents: (query: EventsQuery = {}, call?: Cancellable) => get<EventsPage>("events", query, call),
+    /** Resolves to a response whose body streams the events as CSV. */
+    exportEvents: (query: EventFilter = {}, call?: Cancellable) =>
+      transport.open("GET", "events.csv", { query, accept: "text/csv", signal: call?.signal }).catch((error) => {
+        call?.signal?.throwIfAborted();
+        throw transport.explain(error, false);
+      }),
     /** Events in order, each once, through restarts and outages. It ends with its signal, and throws if refused. */
     feed: (query: FeedQuery = {}, call: FeedOptions = {}) => feed(transport, query, call),
 

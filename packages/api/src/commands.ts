@@ -1,6 +1,7 @@
 import type { BroadcastRequest, BroadcastView, CommandRequest, CommandView } from "@tabwatch/protocol";
 import { pendingAfterMs, progressMs } from "@tabwatch/protocol/constants";
-import { ApiError, InterruptedError, TabwatchError } from "./errors.ts";
+import { didNothing, InterruptedError, TabwatchError } from "./errors.ts";
+import { newId } from "./ids.ts";
 import { defaultPatienceMs, type RetryOptions, retrying } from "./retry.ts";
 import { type Cancellable, path, type Transport } from "./transport.ts";
 
@@ -24,9 +25,6 @@ function patiently<Answer>(id: string, request: () => Promise<Answer>, options: 
     },
   });
 }
-
-/** Whether the server's answer shows that this request did nothing. */
-const didNothing = (error: unknown) => error instanceof ApiError && (error.status < 500 || error.code === "not-ready");
 
 /** Once any step may have been accepted, a later refusal must not read as "it did not run", nor lose the id. */
 function sending(id: string, options: RunOptions) {
@@ -88,7 +86,7 @@ export function commandMethods(transport: Transport) {
      * After an `ApiError` this call ran nothing, and after an `InterruptedError` it may have.
      */
     async runCommand(room: string, request: CommandRequest, options: RunOptions = {}) {
-      const { id = crypto.randomUUID() } = request;
+      const { id = newId() } = request;
       const body = { ...request, id, async: request.async || options.onProgress !== undefined };
       const step = sending(id, options);
       const command = await step((call) => patiently(id, () => sendCommand(room, body, call), call));
@@ -98,7 +96,7 @@ export function commandMethods(transport: Transport) {
 
     /** Runs a command in every matching tab, and resolves as `runCommand` does. */
     async broadcast(request: BroadcastRequest, options: Omit<RunOptions, "onProgress"> = {}) {
-      const { id = crypto.randomUUID() } = request;
+      const { id = newId() } = request;
       const step = sending(id, options);
       const send = () => post<BroadcastView>("broadcasts", { ...request, id }, options);
       for (;;) {

@@ -49,3 +49,7 @@ export class InterruptedError extends TabwatchError {
 
 export const isTransient = (error: unknown): error is TabwatchError =>
   error instanceof TabwatchError && error.transient;
+
+/** Whether the server's answer shows that the request did nothing. */
+export const didNothing = (error: unknown) =>
+  error instanceof ApiError && (error.status < 500 || error.code === "not-ready");

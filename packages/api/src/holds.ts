@@ -1,5 +1,6 @@
 import type { CrashRequest, HoldRequest, RoomEnding, TabView } from "@tabwatch/protocol";
 import { endMs, holdTtlMs } from "@tabwatch/protocol/constants";
+import { newId } from "./ids.ts";
 import { defaultPatienceMs, type RetryOptions, retrying, sleep } from "./retry.ts";
 import { type Cancellable, path, type Transport } from "./transport.ts";
 
@@ -36,7 +37,7 @@ export function holdMethods(transport: Transport) {
 
   /** Resolves once the hold is committed, and renews it, through restarts, until it is released or disposed. */
   async function hold(room: string, options: HoldOptions = {}, call?: Cancellable): Promise<Hold> {
-    const { name = `hold-${crypto.randomUUID()}`, ttlMs = holdTtlMs, tabs, viewing, onRetry, onLost } = options;
+    const { name = `hold-${newId()}`, ttlMs = holdTtlMs, tabs, viewing, onRetry, onLost } = options;
     const stop = new AbortController();
     const { signal } = stop;
     // A renewal under way is never aborted, since only its answer has the lease that can release it.

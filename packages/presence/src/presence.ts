@@ -25,7 +25,7 @@ import type { Denial, Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker,
 import { policyOf } from "./policy.ts";
 import { fireTimers, reconcile } from "./reconcile.ts";
 import { addRoom, recallTab, roomRecord, tabRecord, useRoom } from "./records.ts";
-import { viewTab } from "./view.ts";
+import { stamped, viewTab } from "./view.ts";
 import { Changes, type Effect, type JournalEvent, World } from "./world.ts";
 
 /** An unsettled command comes with its tab. */
@@ -302,6 +302,11 @@ export class Presence {
 
   view(stored: TabRecord, leader: boolean, now: number): TabView {
     return this.#step(now, (world) => viewTab(world, stored, leader));
+  }
+
+  /** The last few samples of its current load, which are not all committed. */
+  census(stored: TabRecord) {
+    return (this.#world.tab(stored.room, stored.id) ?? stored).load.census.map(stamped);
   }
 
   get hasBatch() {

@@ -7,8 +7,8 @@ import { holderView } from "./holds.ts";
 import { defaultPageSize, maxPageSize } from "./limits.ts";
 import { roomName, storableText, trimmedName, userId, uuid } from "./text.ts";
 
-const time = z.iso.datetime();
-const word = <const Words extends readonly string[]>(words: Words) =>
+export const time = z.iso.datetime();
+export const word = <const Words extends readonly string[]>(words: Words) =>
   z.string().trim().toLowerCase().pipe(z.enum(words));
 
 export const tabStates = [
@@ -92,11 +92,14 @@ export const defaultPolicy: Policy = {
   closeMs: 8000,
 };
 
+export const stateCounts = z.partialRecord(z.enum(tabStates), z.int());
+export type StateCounts = z.output<typeof stateCounts>;
+
 export const roomView = z.object({
   room: z.string(),
   leader: z.string().nullable(),
   term: z.int(),
-  counts: z.partialRecord(z.enum(tabStates), z.int()),
+  counts: stateCounts,
   policy,
   holders: z.array(holderView),
   /** Commands that wait for the room to have a leader. */
@@ -142,7 +145,7 @@ export const eventView = z.object({
 });
 export type EventView = z.output<typeof eventView>;
 
-const next = z.string().nullable();
+export const next = z.string().nullable();
 export const roomsPage = z.object({ rooms: z.array(roomView), next });
 export const tabsPage = z.object({ tabs: z.array(tabView), next });
 export const roomTabsPage = tabsPage.extend({ gone: z.array(tabView), cursor: z.string() });
@@ -152,21 +155,38 @@ export type TabsPage = z.output<typeof tabsPage>;
 export type RoomTabsPage = z.output<typeof roomTabsPage>;
 export type EventsPage = z.output<typeof eventsPage>;
 
-const queryText = z.string().trim().overwrite(storableText);
+export const queryText = z.string().trim().overwrite(storableText);
 const pageSize = z.coerce.number().int().min(1).max(maxPageSize, `is over the limit maxPageSize (${maxPageSize})`);
 export const pageQuery = z.object({ limit: pageSize.default(defaultPageSize), after: queryText.optional() });
-export const roomsQuery = pageQuery.extend({ prefix: queryText.optional() });
-export const tabsQuery = roomsQuery.extend({
+export const prefixQuery = z.object({ prefix: queryText.optional() });
+export const roomsQuery = pageQuery.extend({
+  ...prefixQuery.shape,
+  /** Any part of the name, in any letter case. */
+  search: queryText.optional(),
+  /** Only rooms that have an open tab in this state. */
+  state: word(tabStates).optional(),
+});
+export const tabFilter = prefixQuery.extend({
+  room: roomName.optional(),
   user: queryText.optional(),
   /** `name`, `name=value` or `name:value`. */
   label: queryText.optional(),
   state: word(tabStates).optional(),
   build: queryText.optional(),
+  /** Any part of the id, room, user, URL, build or a label, in any letter case. */
+  search: queryText.optional(),
 });
-export const eventsQuery = roomsQuery.extend({
+export const tabsQuery = pageQuery.extend(tabFilter.shape);
+export const eventFilter = prefixQuery.extend({
   room: roomName.optional(),
   tab: uuid.optional(),
   kind: word(eventKinds).optional(),
+  state: word(tabStates).optional(),
+  /** Only events with a lower `seq`. With `last`, it pages backwards. */
+  before: z.coerce.number().int().optional(),
+});
+export const eventsQuery = pageQuery.extend({
+  ...eventFilter.shape,
   /** Start this many events from the end, in place of `after`. */
   last: z.coerce.number().int().min(0).max(maxPageSize).optional(),
 });

@@ -3,4 +3,5 @@ export * from "./commands.ts";
 export * from "./constants.ts";
 export * from "./frames.ts";
 export * from "./holds.ts";
+export * from "./summaries.ts";
 export * from "./text.ts";

@@ -42,3 +42,7 @@ export const maxAgentImageBytes = 3_700_000;
 
 export const maxHeldTabs = 500;
 export const maxHolders = 200;
+
+export const maxTrendHours = 31 * 24;
+/** Rooms, and tabs, that the overview lists. */
+export const maxAttention = 20;

@@ -42,6 +42,14 @@ export const journalHeads = tabwatch.table("journal_heads", {
   seq: counter("seq").default(0),
 });
 
+/** The processes that run, for operators to see. Nothing is decided by it. */
+export const servers = tabwatch.table("servers", {
+  id: text().primaryKey(),
+  version: text().notNull(),
+  startedAt: time("started_at").notNull().defaultNow(),
+  seenAt: time("seen_at").notNull().defaultNow(),
+});
+
 export const secrets = tabwatch.table("secrets", { name: text().primaryKey(), value: text().notNull() });
 
 export const keys = tabwatch.table("keys", {
@@ -99,6 +107,7 @@ export const tabRecords = tabwatch.table(
   (table) => [
     primaryKey({ columns: [table.room, table.tabId] }),
     index("tab_records_order").on(table.room, table.gone, table.rank, table.tabId),
+    index("tab_records_dead").on(table.rank).where(sql`state in ('crashed', 'vanished')`),
     index("tab_records_live").on(table.room, table.tabId).where(sql`not gone`),
   ],
 );
@@ -172,6 +181,7 @@ export const events = tabwatch.table(
   (table) => [
     index("events_room").on(table.room, table.seq),
     index("events_tab").on(table.tabId, table.seq),
+    index("events_hangs").on(table.at).where(sql`kind = 'tab-state' and state = 'hung'`),
     index("events_at").using("brin", table.at),
   ],
 );
@@ -230,6 +240,7 @@ export const buildHealth = tabwatch.view("build_health").as((query) =>
       vanishedWhileHung: tally("vanished_while_hung", "fate = 'vanished' and cause = 'while-hung'"),
       vanishedOtherwise: tally("vanished_otherwise", "fate = 'vanished' and cause <> 'while-hung'"),
       neverReady: tally("never_ready", "never_ready"),
+      firstAt: sql`min(at)`.as("first_at"),
     })
     .from(loads)
     .groupBy(loadHour, loads.room, loads.build, loads.browser),

@@ -1,11 +1,11 @@
 import { BadInput, type EventsPage, type eventsQuery } from "@tabwatch/protocol";
-import { and, desc, eq, gt, lte } from "drizzle-orm";
+import { and, desc, eq, gt, lt, lte } from "drizzle-orm";
 import type { z } from "zod";
 import { Bell } from "../bell.ts";
 import type { Database } from "../db/database.ts";
 import { events, journalHeads } from "../db/schema.ts";
 import { leaseName } from "../writer/lease.ts";
-import { coveredBy } from "./filters.ts";
+import { inScope } from "./filters.ts";
 
 export type FeedQuery = z.output<typeof eventsQuery> & { within: string | null };
 
@@ -34,7 +34,7 @@ export class Feed {
     return this.#head > Number(cursor);
   }
 
-  async read({ within, prefix, room, tab, kind, after, last, limit }: FeedQuery): Promise<EventsPage> {
+  async read({ tab, kind, state, before, after, last, limit, ...scope }: FeedQuery): Promise<EventsPage> {
     if (after && !/^\d{1,15}$/.test(after)) throw new BadInput("after: must be a cursor that this server gave");
     const tail = after ? undefined : last;
     const expected = this.#head;
@@ -43,9 +43,9 @@ export class Feed {
       const where = and(
         gt(events.seq, Number(after ?? 0)),
         lte(events.seq, head),
-        coveredBy(events.room, within),
-        coveredBy(events.room, prefix),
-        room ? eq(events.room, room) : undefined,
+        before === undefined ? undefined : lt(events.seq, before),
+        inScope(events.room, scope),
+        state ? eq(events.state, state) : undefined,
         tab ? eq(events.tabId, tab) : undefined,
         kind ? eq(events.kind, kind) : undefined,
       );

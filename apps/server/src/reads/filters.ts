@@ -1,13 +1,22 @@
 import { BadInput, parseAs, parseJson, prefixSeparators } from "@tabwatch/protocol";
-import { type Column, sql } from "drizzle-orm";
+import { and, type SQLWrapper, sql } from "drizzle-orm";
 import type { z } from "zod";
 
 /** `prefixCovers`, in SQL. */
-export function coveredBy(room: Column, prefix: string | null | undefined) {
+export function coveredBy(room: SQLWrapper, prefix: string | null | undefined) {
   if (!prefix) return undefined;
   if (prefixSeparators.includes(prefix.slice(-1))) return sql`starts_with(${room}, ${prefix})`;
   return sql`(${room} = ${prefix} or starts_with(${room}, ${`${prefix}:`}))`;
 }
+
+/** The rooms that a read is about. `within` is the key's own prefix. */
+export type Scope = { within: string | null; prefix?: string; room?: string };
+
+export const inScope = (column: SQLWrapper, { within, prefix, room }: Scope) =>
+  and(coveredBy(column, within), coveredBy(column, prefix), room ? sql`${column} = ${room}` : undefined) ?? sql`true`;
+
+export const contains = (text: SQLWrapper, part: string | undefined) =>
+  part ? sql`strpos(lower(${text}), lower(${part})) > 0` : undefined;
 
 /** Cuts rows that were read with `limit + 1` down to a page, and says where the next one starts. */
 export function page<Row>(rows: Row[], limit: number, position: (row: Row) => unknown) {

@@ -4,7 +4,7 @@ import { and, eq, gt, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../db/database.ts";
 import { roomRecords } from "../db/schema.ts";
-import { coveredBy, page, positionOf } from "./filters.ts";
+import { contains, inScope, page, positionOf, type Scope } from "./filters.ts";
 
 const counts = sql<RoomView["counts"]>`(
   select coalesce(json_object_agg(state, tabs), '{}') from (
@@ -28,13 +28,13 @@ const view = ({ record, counts, waitingCommands }: Row): RoomView => ({
   missingSince: record.missingStamp === null ? null : iso(record.missingStamp),
 });
 
-const select = (database: Database, where: SQL | undefined, limit: number) =>
+const select = (database: Database, where: SQL | undefined, limit: number, order = sql`${roomRecords.room}`) =>
   database.run((db) =>
     db
       .select({ record: roomRecords.record, counts, waitingCommands })
       .from(roomRecords)
       .where(where)
-      .orderBy(roomRecords.room)
+      .orderBy(order)
       .limit(limit),
   );
 
@@ -46,12 +46,22 @@ export async function readRoom(database: Database, name: string) {
 
 export async function readRooms(
   database: Database,
-  within: string | null,
-  { prefix, after, limit }: z.output<typeof roomsQuery>,
+  { after, limit, search, state, ...scope }: z.output<typeof roomsQuery> & Scope,
 ): Promise<RoomsPage> {
   const { room } = roomRecords;
   const from = positionOf(z.string(), after);
-  const where = and(coveredBy(room, within), coveredBy(room, prefix), from === undefined ? undefined : gt(room, from));
+  const where = and(
+    inScope(room, scope),
+    contains(room, search),
+    state && sql`${room} in (select room from tabwatch.tab_records where not gone and state = ${state})`,
+    from === undefined ? undefined : gt(room, from),
+  );
   const { rows, next } = page(await select(database, where, limit + 1), limit, ({ record }) => record.name);
   return { rooms: rows.map(view), next };
+}
+
+export async function readMissingRooms(database: Database, scope: Scope, limit: number) {
+  const since = sql`(${roomRecords.record} -> 'missingStamp')`;
+  const where = and(inScope(roomRecords.room, scope), sql`active and ${since} <> 'null'`);
+  return (await select(database, where, limit, since)).map(view);
 }

@@ -1,13 +1,13 @@
 // Tabs are read as they are committed, so that a list and its feed cursor agree.
 import type { TabRecord } from "@tabwatch/presence";
-import type { pageQuery, RoomTabsPage, TabsPage, tabsQuery } from "@tabwatch/protocol";
-import { and, eq, not, sql } from "drizzle-orm";
+import type { pageQuery, RoomTabsPage, StateCounts, TabsPage, tabFilter } from "@tabwatch/protocol";
+import { and, count, desc, eq, not, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../db/database.ts";
 import { journalHeads, tabRecords } from "../db/schema.ts";
 import type { Engine } from "../writer/engine.ts";
 import { leaseName } from "../writer/lease.ts";
-import { coveredBy, page, positionOf } from "./filters.ts";
+import { contains, inScope, page, positionOf, type Scope } from "./filters.ts";
 
 type Source = { database: Database; engine: Engine };
 type Stored = { record: TabRecord; leader: boolean };
@@ -17,14 +17,20 @@ const { room, tabId, gone, rank, record, leader } = tabRecords;
 const views = (engine: Engine, rows: Stored[]) =>
   engine.step((presence, now) => rows.map((row) => presence.view(row.record, row.leader, now)));
 
-export async function readTab({ database, engine }: Source, name: string, id: string) {
-  const rows = await database.run((db) =>
+const storedTab = (database: Database, name: string, id: string) =>
+  database.run((db) =>
     db
       .select({ record, leader })
       .from(tabRecords)
       .where(and(eq(room, name), eq(tabId, id))),
   );
-  return views(engine, rows)[0];
+
+export const readTab = async ({ database, engine }: Source, name: string, id: string) =>
+  views(engine, await storedTab(database, name, id))[0];
+
+export async function readCensus({ database, engine }: Source, name: string, id: string) {
+  const [stored] = await storedTab(database, name, id);
+  return stored && { samples: engine.step((presence) => presence.census(stored.record)) };
 }
 
 export async function readRoomTabs(
@@ -66,30 +72,71 @@ function hasLabel(filter: string) {
   return name === undefined ? named : sql`(${named} or ${labels} ->> ${name.trim()}::text = ${value?.trim()})`;
 }
 
-/** Gone tabs are listed only for a filter on their state. */
-export async function readTabs(
-  { database, engine }: Source,
-  within: string | null,
-  { prefix, user, label, state, build, after, limit }: z.output<typeof tabsQuery>,
-): Promise<TabsPage> {
-  const from = positionOf(z.tuple([z.string(), z.string()]), after);
-  const where = and(
-    coveredBy(room, within),
-    coveredBy(room, prefix),
+const searchable = sql`concat_ws(' ', ${tabId}, ${room}, ${tabRecords.userId}, ${record} #>> '{load,url}', ${record} #>> '{load,build}',
+  (select string_agg(key || '=' || value, ' ') from jsonb_each_text(${record} #> '{load,labels}')))`;
+
+type Filter = z.output<typeof tabFilter> & Scope;
+
+/** Gone tabs match only a filter on their state. */
+const matching = ({ user, label, state, build, search, ...scope }: Filter) =>
+  and(
+    inScope(room, scope),
     state ? eq(tabRecords.state, state) : not(gone),
     user ? eq(tabRecords.userId, user) : undefined,
     build ? sql`${record} #>> '{load,build}' = ${build}` : undefined,
     label ? hasLabel(label) : undefined,
-    from && sql`(${room}, ${tabId}) > (${from[0]}, ${from[1]})`,
+    contains(searchable, search),
   );
+
+export async function readTabs(
+  { database, engine }: Source,
+  { after, limit, ...filter }: Filter & z.output<typeof pageQuery>,
+): Promise<TabsPage> {
+  const from = positionOf(z.tuple([z.string(), z.string()]), after);
   const found = await database.run((db) =>
     db
       .select({ record, leader })
       .from(tabRecords)
-      .where(where)
+      .where(and(matching(filter), from && sql`(${room}, ${tabId}) > (${from[0]}, ${from[1]})`))
       .orderBy(room, tabId)
       .limit(limit + 1),
   );
   const { rows, next } = page(found, limit, (row) => [row.record.room, row.record.id]);
   return { tabs: views(engine, rows), next };
+}
+
+export async function countTabs(database: Database, filter: Filter): Promise<StateCounts> {
+  const { state } = tabRecords;
+  const rows = await database.run((db) =>
+    db.select({ state, tabs: count() }).from(tabRecords).where(matching(filter)).groupBy(state),
+  );
+  return Object.fromEntries(rows.map((row) => [row.state, row.tabs]));
+}
+
+const recentDeathMs = 3_600_000;
+
+/** Tabs in trouble now, leaders first, and then recent deaths, newest first. A hidden tab that vanishes is routine. */
+export async function readAttention({ database, engine }: Source, scope: Scope, limit: number) {
+  const select = (where: SQL, ...order: SQLWrapper[]) =>
+    database.run((db) =>
+      db
+        .select({ record, leader })
+        .from(tabRecords)
+        .where(and(inScope(room, scope), where))
+        .orderBy(sql.join(order, sql`, `))
+        .limit(limit),
+    );
+  const [troubled, dead] = await Promise.all([
+    select(
+      sql`not gone and state in ('hung', 'unresponsive', 'unreachable')`,
+      desc(leader),
+      sql`record #> '{verdict,sinceStamp}'`,
+    ),
+    select(
+      sql`state in ('crashed', 'vanished') and rank < ${recentDeathMs - Date.now()}
+        and (state = 'crashed' or record #>> '{verdict,cause}' = 'while-hung')`,
+      rank,
+    ),
+  ]);
+  return views(engine, [...troubled, ...dead].slice(0, limit));
 }

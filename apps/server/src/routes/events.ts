@@ -4,7 +4,7 @@ import { ApiError } from "../api-error.ts";
 import { authenticate } from "../auth/authenticate.ts";
 import { DatabaseError } from "../db/database.ts";
 import type { FeedQuery } from "../reads/feed.ts";
-import { type Call, requireCovered, route } from "./route.ts";
+import { type Call, route, scoped } from "./route.ts";
 
 const recheckKeyMs = 1000;
 
@@ -49,9 +49,8 @@ export const eventRoutes = [
     servedBy: "any-process",
     query: eventsQuery,
     async handle(call) {
-      const { c, feed, principal } = call;
-      const query = { ...call.query, within: principal.prefix };
-      if (query.room) requireCovered(principal, query.room);
+      const { c, feed } = call;
+      const query = scoped(call);
       if (!c.req.header("accept")?.toLowerCase().includes("text/event-stream")) return feed.read(query);
       const resumed = { ...query, after: c.req.header("last-event-id")?.trim() || query.after, limit: maxPageSize };
       return stream(call, resumed, await feed.read(resumed));

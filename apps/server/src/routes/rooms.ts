@@ -2,8 +2,8 @@ import { leaderRequest, pageQuery, policy, roomsQuery, tabsQuery, uuid } from "@
 import type { Context } from "hono";
 import { ApiError, throwIfDenied } from "../api-error.ts";
 import { readRoom, readRooms } from "../reads/rooms.ts";
-import { readRoomTabs, readTab, readTabs } from "../reads/tabs.ts";
-import { route } from "./route.ts";
+import { readCensus, readRoomTabs, readTab, readTabs } from "../reads/tabs.ts";
+import { route, scoped } from "./route.ts";
 
 const noSuchTab = (room: string) => new ApiError(404, "not-found", `Room ${room} has no such tab.`);
 
@@ -19,7 +19,7 @@ export const roomRoutes = [
     path: "/api/rooms",
     access: "observer",
     query: roomsQuery,
-    handle: ({ database, principal, query }) => readRooms(database, principal.prefix, query),
+    handle: (call) => readRooms(call.database, scoped(call)),
   }),
   route({
     method: "GET",
@@ -66,9 +66,19 @@ export const roomRoutes = [
   }),
   route({
     method: "GET",
+    path: "/api/rooms/:room/tabs/:id/census",
+    access: "observer",
+    async handle(call) {
+      const census = await readCensus(call, call.room, tabIdOf(call.c, call.room));
+      if (!census) throw noSuchTab(call.room);
+      return census;
+    },
+  }),
+  route({
+    method: "GET",
     path: "/api/tabs",
     access: "observer",
     query: tabsQuery,
-    handle: (call) => readTabs(call, call.principal.prefix, call.query),
+    handle: (call) => readTabs(call, scoped(call)),
   }),
 ];

@@ -84,6 +84,12 @@ export function requireCovered({ prefix }: Principal, room: string) {
   if (!prefixCovers(prefix, room)) throw new ApiError(403, "forbidden", `The key is for rooms under ${prefix} only.`);
 }
 
+/** The query, confined to the key's rooms. A room outside them is refused, since an empty answer would be wrong. */
+export function scoped<Query extends { room?: string; prefix?: string }>(call: { principal: Principal; query: Query }) {
+  if (call.query.room) requireCovered(call.principal, call.query.room);
+  return { ...call.query, within: call.principal.prefix };
+}
+
 async function authorise(c: Context, { access }: Route, runtime: Runtime, { keys }: Services) {
   if (access === "tab" || access === "anyone") return null;
   const principal = await authenticate(c, keys, runtime.publicUrl);

@@ -27,8 +27,8 @@ type Tenure = { fence: number; seq: number; trustedUntil: number; former: LeaseS
 
 export class Writer {
   readonly #wake = new Bell();
-  readonly #id = `${hostname()}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
-  readonly #candidacy = new Candidacy(this.#id);
+  readonly id = `${hostname()}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
+  readonly #candidacy = new Candidacy(this.id);
   readonly #outage = new Outage("The database");
   readonly #databases;
   readonly #lease;
@@ -54,7 +54,7 @@ export class Writer {
       journalDatabase: new Database(url, { connections: 1, timeoutMs: 5000 }),
       recallDatabase: new Database(url, { connections: 1, timeoutMs: 3000 }),
     };
-    this.#lease = new Lease(this.#databases.lease, this.#id, config.advertiseUrl);
+    this.#lease = new Lease(this.#databases.lease, this.id, config.advertiseUrl);
     this.#wantsHandover = config.takeover;
   }
 
@@ -127,9 +127,9 @@ export class Writer {
     const { former, fence } = tenure;
     const clean = former.holder === null;
     // A frozen writer keeps its sockets open, and a tab that does not lead takes a while to find that out.
-    const mayHoldSockets = !clean && !former.orphaned && former.holder !== this.#id;
+    const mayHoldSockets = !clean && !former.orphaned && former.holder !== this.id;
     engine.step((presence, now) => {
-      presence.note("writer-changed", { fence, writer: this.#id, clean }, now);
+      presence.note("writer-changed", { fence, writer: this.id, clean }, now);
       presence.restore(records, now, returnMs + (mayHoldSockets ? silentSocketMs : 0));
       if (!clean) {
         const because =

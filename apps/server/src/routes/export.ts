@@ -1,0 +1,50 @@
+import { type EventView, eventFilter, maxPageSize } from "@tabwatch/protocol";
+import { stringify } from "csv-stringify/sync";
+import { authenticate } from "../auth/authenticate.ts";
+import { route, scoped } from "./route.ts";
+
+const columns = ["seq", "at", "room", "tab", "kind", "state", "because", "data"];
+
+/** As JSON escapes them, so that a terminal or a spreadsheet shows them in place of obeying them. */
+const visible = (text: string) =>
+  text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+const rowOf = ({ data, ...event }: EventView) => ({
+  ...event,
+  because: visible(String(data.because ?? "")),
+  data: visible(JSON.stringify(data)),
+});
+
+export const exportRoutes = [
+  route({
+    method: "GET",
+    path: "/api/events.csv",
+    access: "observer",
+    servedBy: "any-process",
+    query: eventFilter,
+    async handle(call) {
+      const { c, feed, keys, runtime } = call;
+      const query = { ...scoped(call), limit: maxPageSize };
+      // What happens during the export is left out, so that it ends.
+      const { cursor } = await feed.read({ ...query, last: 0 });
+      const before = Math.min(query.before ?? Infinity, Number(cursor) + 1);
+      let after: string | undefined;
+      // A failure breaks the connection, so that a part is never taken for the whole.
+      const body = new ReadableStream({
+        async pull(output) {
+          await authenticate(c, keys, runtime.publicUrl);
+          const { events, next } = await feed.read({ ...query, before, after });
+          const first = after === undefined;
+          const format = { columns, header: first, bom: first, escape_formulas: true, record_delimiter: "windows" };
+          output.enqueue(Buffer.from(stringify(events.map(rowOf), format)));
+          if (next === null) output.close();
+          else after = next;
+        },
+      });
+      return c.body(body, 200, {
+        "content-type": "text/csv; charset=utf-8",
+        "content-disposition": 'attachment; filename="tabwatch-events.csv"',
+      });
+    },
+  }),
+];

@@ -1,0 +1,75 @@
+import { expect, test } from "bun:test";
+import { createClient, newId } from "@tabwatch/api";
+import { carryOut, viewUntil } from "@tabwatch/model";
+import { FakePage } from "./cli/fake-page.ts";
+import { ADMIN_KEY } from "./support/server.ts";
+import { useSuite } from "./support/suite.ts";
+import { until } from "./support/wait.ts";
+
+const suite = useSuite();
+
+/** Carries an action out through a proxy that loses the first change's `request` or `answer`. */
+async function act(intent, loses?) {
+  const changes = [];
+  using proxy = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      const { pathname, search } = new URL(request.url);
+      const body = await request.text();
+      const losing = request.method !== "GET" && changes.push(body) === 1 && loses;
+      const init = { method: request.method, headers: request.headers, body: body || undefined };
+      const answer = losing === "request" ? null : await fetch(suite.server.url + pathname + search, init);
+      return losing ? new Response("Bad gateway", { status: 502 }) : answer;
+    },
+  });
+  const standings = [];
+  const api = createClient({ url: proxy.url, key: ADMIN_KEY });
+  await carryOut(api, { ...intent, id: newId() }, (standing) => standings.push(standing), new AbortController().signal);
+  return { changes, statuses: [...new Set(standings.map(({ status }) => status))], last: standings.at(-1) };
+}
+
+test.each(["request", "answer"])(
+  "a command whose %s is lost is unknown, is resent as it was, and runs once",
+  async (loses) => {
+    using page = await FakePage.open(suite.server, loses, { echo: (args) => args });
+    const { changes, statuses, last } = await act(
+      { kind: "run", room: loses, tab: page.id, name: "echo", args: 7 },
+      loses,
+    );
+    expect([statuses, last.command.value, page.runs.length]).toEqual([["working", "unknown", "done"], 7, 1]);
+    expect(changes).toEqual([changes[0], changes[0]]);
+  },
+);
+
+test.each([
+  ["request", "failed"],
+  ["answer", "done"],
+])("a close whose %s is lost is never resent, and turns out %s", async (loses, status) => {
+  using page = await FakePage.open(suite.server, "close");
+  const { changes, statuses, last } = await act({ kind: "close", room: "close", tab: page.id, force: false }, loses);
+  expect([changes.length, statuses, "closesAt" in last]).toEqual([
+    1,
+    ["working", "unknown", status],
+    status === "done",
+  ]);
+});
+
+test("a refusal says that nothing was done", async () => {
+  const { statuses, last } = await act({ kind: "lead", room: "nobody", tab: crypto.randomUUID() });
+  expect([statuses, last.text]).toEqual([["working", "failed"], expect.stringMatching(/^Nothing was done: .*no tab/)]);
+});
+
+test("an inspector is a viewing holder until it closes, however soon that is", async () => {
+  using page = await FakePage.open(suite.server, "viewed");
+  const api = createClient({ url: suite.server.url, key: ADMIN_KEY });
+  const holders = async () => (await api.getTab("viewed", page.id)).holders;
+  for (const waits of [true, false]) {
+    const inspector = new AbortController();
+    const viewing = viewUntil(api, "caller", "viewed", page.id, inspector.signal);
+    if (waits) await until("the viewer", async () => (await holders())[0]?.viewing);
+    inspector.abort();
+    await viewing;
+    expect(await holders()).toEqual([]);
+  }
+});

@@ -1,0 +1,58 @@
+// What the screens watch. Each is one page of the server's answer, so it costs the same with any number of tabs.
+import type { Client, EventFilter, RoomsQuery, TabsQuery } from "@tabwatch/api";
+
+/** For `watch`. */
+export type Subject<Snapshot> = { load: (signal: AbortSignal) => Promise<Snapshot>; filter: EventFilter };
+export type SnapshotOf<Make extends (...args: never[]) => Subject<unknown>> = Awaited<
+  ReturnType<ReturnType<Make>["load"]>
+>;
+
+/** A restart is over by then, and deserves no alarm. After it, a picture is marked as stale. */
+export const quietOutageMs = 2500;
+
+export const watchedOverview = (api: Client) => ({
+  filter: {},
+  load: (signal: AbortSignal) => api.getOverview({}, { signal }),
+});
+
+export const watchedRooms = (api: Client, query: RoomsQuery) => ({
+  filter: { prefix: query.prefix },
+  load: (signal: AbortSignal) => api.listRooms(query, { signal }),
+});
+
+/** `counts` is of all that match, on every page. */
+export const watchedTabs = (api: Client, { after, limit, ...filter }: TabsQuery) => ({
+  filter: { prefix: filter.prefix, room: filter.room },
+  async load(signal: AbortSignal) {
+    const [page, { counts }] = await Promise.all([
+      api.listTabs({ ...filter, after, limit }, { signal }),
+      api.countTabs(filter, { signal }),
+    ]);
+    return { ...page, counts };
+  },
+});
+
+/** With no filter, open tabs oldest first and then gone ones. */
+export const watchedRoom = (api: Client, room: string, { after, limit, ...filter }: TabsQuery = {}) => ({
+  filter: { room },
+  async load(signal: AbortSignal) {
+    const page = Object.values(filter).some(Boolean)
+      ? api.listTabs({ ...filter, room, after, limit }, { signal })
+      : api
+          .listRoomTabs(room, { after, limit }, { signal })
+          .then(({ tabs, gone, next }) => ({ tabs: [...tabs, ...gone], next }));
+    const [view, tabs] = await Promise.all([api.getRoom(room, { signal }), page]);
+    return { room: view, ...tabs };
+  },
+});
+
+export const watchedTab = (api: Client, room: string, id: string) => ({
+  filter: { room, tab: id },
+  async load(signal: AbortSignal) {
+    const [tab, { samples }] = await Promise.all([
+      api.getTab(room, id, { signal }),
+      api.getCensus(room, id, { signal }),
+    ]);
+    return { tab, samples };
+  },
+});

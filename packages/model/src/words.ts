@@ -1,0 +1,77 @@
+// How the server's answers are put to a person. The results are plain text, which may hold anything that a tab said.
+import type { EventKind, EventView, TabState } from "@tabwatch/api";
+
+export type Tone = "good" | "info" | "warn" | "bad" | "quiet";
+
+/** The worst first. */
+export const stateTones: Record<TabState, Tone> = {
+  crashed: "bad",
+  vanished: "bad",
+  hung: "warn",
+  unresponsive: "warn",
+  unreachable: "warn",
+  loading: "info",
+  reloading: "info",
+  busy: "info",
+  present: "good",
+  suspended: "quiet",
+  leaving: "quiet",
+  closed: "quiet",
+  ended: "quiet",
+};
+
+export const shortId = (id: string) => id.slice(0, 8);
+
+export function duration(ms: number) {
+  const units = { d: 86_400_000, h: 3_600_000, min: 60_000 };
+  const [unit, size] = Object.entries(units).find(([, size]) => ms >= 2 * size) ?? ["s", 1000];
+  return `${ms < 10_000 ? Math.round(ms / 100) / 10 : Math.floor(ms / size)} ${unit}`;
+}
+
+type Data = EventView["data"];
+const tabName = (id: unknown) => (typeof id === "string" ? shortId(id) : "nobody");
+const because = (data: Data) => String(data.because ?? "");
+const fields = (data: Data) =>
+  Object.entries(data)
+    .map(([name, value]) => `${name} ${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .join(", ");
+const expectation = ({ tabs, expected }: Data) => `${tabs} of ${expected} expected tabs are healthy.`;
+
+const phrases: Record<EventKind, [title: string, detail: (data: Data) => string]> = {
+  "tab-state": ["", because],
+  "tab-gone": ["gone", because],
+  "tab-reloaded": ["reloaded", ({ loads }) => `This is its load number ${loads}.`],
+  "tab-duplicated": ["duplicated", ({ of }) => `A copy of ${tabName(of)}, with an id of its own.`],
+  "tab-reconnected": ["reconnected", ({ gapMs }) => `Back after ${duration(Number(gapMs))}.`],
+  "verdict-revised": ["revised", because],
+  "leader-changed": [
+    "leader changed",
+    ({ from, to, term }) => `From ${tabName(from)} to ${tabName(to)}, term ${term}.`,
+  ],
+  "app-event": ["app event", ({ name, data }) => `${name} ${JSON.stringify(data) ?? ""}`.trim()],
+  "command-started": ["command started", ({ name }) => String(name)],
+  "command-settled": ["command settled", (data) => `${data.name}: ${data.outcome}. ${because(data)}`],
+  "hold-taken": ["hold taken", ({ holder, viewing }) => `By ${holder}${viewing ? ", to view" : ""}.`],
+  "hold-released": [
+    "hold ended",
+    ({ holder, reason }) => `The hold of ${holder} ${reason === "expired" ? "expired" : "was released"}.`,
+  ],
+  "close-scheduled": ["close scheduled", ({ force }) => (force ? "By force." : "")],
+  "close-cancelled": ["close cancelled", () => ""],
+  "end-ordered": ["told to end", ({ reason, force }) => `${reason}${force ? ", by force" : ""}`],
+  "end-declined": ["kept", ({ reason, why }) => `Not ${reason}: ${why}.`],
+  "room-missing": ["room missing", expectation],
+  "room-recovered": ["room recovered", expectation],
+  "policy-changed": ["policy changed", ({ policy }) => fields(policy as Data)],
+  "tokens-revoked": ["tokens revoked", fields],
+  "writer-changed": ["writer changed", ({ writer, clean }) => `To ${writer}${clean ? "" : ", with no handover"}.`],
+  "journal-gap": ["gap in the journal", because],
+};
+
+const kindsWithVerdict: EventKind[] = ["tab-state", "tab-gone", "verdict-revised"];
+
+/** `state` is set where the event is a verdict. A newer server may know a kind that this does not. */
+export function describeEvent({ kind, state, data }: EventView) {
+  const [title, detail] = phrases[kind] ?? [kind, fields];
+  return { title, state: kindsWithVerdict.includes(kind) ? state : null, detail: detail(data) };
+}

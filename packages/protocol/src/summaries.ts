@@ -1,0 +1,89 @@
+// The shapes of what the HTTP API sums up across rooms.
+import { z } from "zod";
+import { next, pageQuery, prefixQuery, queryText, roomView, stateCounts, tabView, time, word } from "./api.ts";
+import { censusSample } from "./frames.ts";
+import { maxTrendHours } from "./limits.ts";
+import { roomName } from "./text.ts";
+
+export const tabCounts = z.object({ counts: stateCounts });
+export type TabCounts = z.output<typeof tabCounts>;
+
+export const overview = z.object({
+  /** Of tabs that are not gone. */
+  counts: stateCounts,
+  /** Rooms that have fewer tabs than they expect, longest first. */
+  missingRooms: z.array(roomView),
+  /** Tabs that are hung, unresponsive or unreachable, leaders first, and then those that died in the last hour. */
+  attention: z.array(tabView),
+  /** Whether either list was cut. */
+  more: z.boolean(),
+});
+export type Overview = z.output<typeof overview>;
+
+export const serversView = z.object({
+  servers: z.array(
+    z.object({ id: z.string(), role: z.enum(["writer", "standby"]), version: z.string(), startedAt: time }),
+  ),
+});
+export type ServersView = z.output<typeof serversView>;
+
+const scope = prefixQuery.extend({ room: roomName.optional() });
+
+export const trendQuery = scope.extend({
+  hours: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(maxTrendHours, `is over the limit maxTrendHours (${maxTrendHours})`)
+    .default(24),
+});
+export const trendView = z.object({
+  /** Every hour up to this one, oldest first. Each hang and crash counts in the hour in which it happened. */
+  hours: z.array(z.object({ hour: time, hangs: z.int(), crashedConfirmed: z.int(), crashedProbable: z.int() })),
+});
+export type TrendView = z.output<typeof trendView>;
+
+export const buildsQuery = pageQuery.extend(scope.shape);
+const buildCounts = z.object({
+  loads: z.int(),
+  hungLoads: z.int(),
+  crashedConfirmed: z.int(),
+  crashedProbable: z.int(),
+  vanishedWhileHung: z.int(),
+  vanishedOtherwise: z.int(),
+  neverReady: z.int(),
+});
+export type BuildCounts = z.output<typeof buildCounts>;
+export const buildView = buildCounts.extend({
+  build: z.string().nullable(),
+  /** When its first load arrived. */
+  firstAt: time,
+  browsers: z.array(buildCounts.extend({ browser: z.string().nullable() })),
+});
+export type BuildView = z.output<typeof buildView>;
+export const buildsPage = z.object({ builds: z.array(buildView), next });
+export type BuildsPage = z.output<typeof buildsPage>;
+
+export const crashesQuery = buildsQuery.extend({
+  build: queryText.optional(),
+  browser: queryText.optional(),
+  /** Only loads that named no build, or whose browser is not known. */
+  without: word(["build", "browser", "both"]).optional(),
+  certainty: word(["confirmed", "probable"]).optional(),
+});
+export const censusView = z.object({ samples: z.array(censusSample.extend({ at: time })) });
+export type CensusView = z.output<typeof censusView>;
+export const crashView = z.object({
+  room: z.string(),
+  tab: z.string(),
+  load: z.string(),
+  at: time,
+  cause: z.string(),
+  build: z.string().nullable(),
+  browser: z.string().nullable(),
+  url: z.string().nullable(),
+  census: censusView.shape.samples,
+});
+export type CrashView = z.output<typeof crashView>;
+export const crashesPage = z.object({ crashes: z.array(crashView), next });
+export type CrashesPage = z.output<typeof crashesPage>;
