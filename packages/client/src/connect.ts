@@ -23,7 +23,7 @@ import { watchUnsaved } from "./page/unsaved.ts";
 import type { Connection, Events, Options, Tab, TabwatchError } from "./types.ts";
 
 /** A page is one tab in a room, so a second `connect` there (a hot reload, say) takes the first one's place. */
-const connected = new Map<string, { turn: number; stop(error: TabwatchError): void }>();
+const connected = new Map<string, { turn: number; ending: { underWay: boolean }; stop(error: TabwatchError): void }>();
 let turns = 0;
 
 export function connect(options: Options): Tab {
@@ -56,6 +56,7 @@ export function connect(options: Options): Tab {
     objection: () => (unsaved.any() ? "unsaved" : commands.anyRunning() ? "command" : undefined),
     fire: (end) => fire("end", end),
     acknowledge: () => stop(failure("ended", "the server ended this tab")),
+    sharesPage: () => [...connected.values()].some((other) => other.turn !== turn && !other.ending.underWay),
   });
 
   function fire(name: keyof Events, value?: unknown) {
@@ -173,7 +174,7 @@ export function connect(options: Options): Tab {
     const replaced = failure("replaced", "connect() was called again for this room");
     if (rival && rival.turn > turn) return stop(replaced);
     if (rival && rival.turn < turn) rival.stop(replaced);
-    connected.set(roomUrl, { turn, stop });
+    connected.set(roomUrl, { turn, ending, stop });
     const linked = () => {
       requests.resend();
       activities.declare();

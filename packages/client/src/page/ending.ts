@@ -3,7 +3,7 @@ import type { EndObjection, ServerFrame } from "@tabwatch/protocol";
 import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import { now } from "../backoff.ts";
 import type { End } from "../types.ts";
-import { attempt } from "./guard.ts";
+import { attempt, listen } from "./guard.ts";
 
 export type EndingHost = {
   send(frame: object): void;
@@ -11,30 +11,39 @@ export type EndingHost = {
   /** Calls the app's `end` listeners, and gives what they return. */
   fire(end: End): unknown[];
   acknowledge(): void;
+  /** The page is also a tab of another room, which has not ended it. */
+  sharesPage(): boolean;
 };
 
-/** Covers the page, which most browsers will not let close itself. */
-function showNotice() {
+/** Covers the page, which most browsers will not let close itself. Escape uncovers it only once it has ended. */
+function showNotice(ended: AbortSignal) {
   const notice = document.createElement("dialog");
   notice.textContent = "This tab has been ended. You can close it, or reload it to start again.";
-  notice.style.cssText = "font:1rem system-ui;padding:2rem;border:1px solid;border-radius:.5rem";
+  notice.style.cssText = "font:1rem system-ui;margin:auto;padding:2rem;border:1px solid;border-radius:.5rem;outline:0";
   document.documentElement.append(notice);
   notice.showModal();
+  const ignore = (event: Event) => {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  listen(ended, "keydown", ignore);
 }
 
-export function createEnding({ send, objection, fire, acknowledge }: EndingHost) {
+export function createEnding({ send, objection, fire, acknowledge, sharesPage }: EndingHost) {
   let accepted = { n: 0, at: -Infinity };
 
   async function end({ reason, force }: End) {
     ending.underWay = true;
+    const alone = !sharesPage();
+    const ended = new AbortController();
+    // First, since nothing would save what is typed while the handlers run.
+    if (alone) attempt(() => showNotice(ended.signal));
     const patience = new Promise((resolve) => setTimeout(resolve, endHandlersMs));
     await Promise.race([Promise.allSettled(fire({ reason, force })), patience]);
     acknowledge();
+    ended.abort();
     // Gives the acknowledgement a moment to leave.
-    setTimeout(() => {
-      attempt(() => window.close());
-      if (!window.closed) attempt(showNotice);
-    }, 100);
+    if (alone) setTimeout(() => attempt(() => window.close()), 100);
   }
 
   const ending = {
