@@ -79,6 +79,14 @@ export class Browser {
     await inTime("the request to quit", this.devtools.closed);
   }
 
+  /** The loads that died with this browser. The server sees only silence, and would keep one as leader for a minute. */
+  diedBefore(next: Browser) {
+    const lost = this.#pages
+      .values()
+      .filter(({ seen }) => seen.condition !== "closed" && !next.#pages.has(seen.target));
+    return [...lost].flatMap((page) => page.crashed() ?? []);
+  }
+
   #hear(event: DevToolsEvent) {
     const { method, sessionId, params } = event;
     const page = sessionId

@@ -19,7 +19,7 @@ const lookMs = 1000;
 const lookSoonMs = 250;
 
 const log = (message: string) => say(`${new Date().toISOString()} ${message}`);
-const messageOf = (error: unknown) => (error as Error).message.replace(/\.$/, "");
+const messageOf = (error: unknown) => (error as Error).message.replace(/[.?]$/, "");
 
 export class Keeper {
   readonly #options: KeeperOptions;
@@ -70,6 +70,7 @@ export class Keeper {
     this.#state.read();
     const running = cdp ? await attach(cdp) : await rejoin(profile);
     const { devtools, pid } = running ? { devtools: running, pid: null } : await launch({ profile, headless, flags });
+    const previous = this.#browser;
     this.#browser = await Browser.adopt(devtools, {
       room,
       state: this.#state,
@@ -82,6 +83,8 @@ export class Keeper {
     });
     log(pid ? `Started a browser, process ${pid}: ${why}.` : `Attached to the running browser: ${why}.`);
     for (const page of this.#browser.pages) log(`Adopted ${nameOf(page)}: a keeper of this room opened it.`);
+    for (const crash of previous?.diedBefore(this.#browser) ?? []) this.#crashes.add(crash);
+    this.#woken.resolve();
   }
 
   /** Logs only that it went away and that it is back. */

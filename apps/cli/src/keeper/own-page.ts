@@ -76,7 +76,7 @@ export class OwnPage {
   }
 
   /** Gives the load that died, if that is known for sure. */
-  crashed(status: unknown): Crash | null {
+  crashed(status?: unknown): Crash | null {
     const { tab, load } = this.seen;
     Object.assign(this.seen, newDocument, { condition: "crashed" });
     this.#probe = null;

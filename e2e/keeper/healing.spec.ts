@@ -1,0 +1,96 @@
+import { join } from "node:path";
+import { launch } from "../../apps/cli/src/keeper/chromium.ts";
+import { CHROMIUM_OFFLINE_FLAGS } from "../support/browser/programs.ts";
+import { freePort } from "../support/ports.ts";
+import { until } from "../support/wait.ts";
+import { appPage, expect, html, inspect, test } from "./stage.ts";
+
+test("keepers that share somebody's browser heal their own tabs and no other", async ({ server, site, keepers }) => {
+  const { api } = server;
+  const profile = join(keepers.dataDir, "theirs");
+  const { pid } = await launch({ profile, headless: true, flags: ["--disable-gpu", ...CHROMIUM_OFFLINE_FLAGS] });
+  using _browser = { [Symbol.dispose]: () => process.kill(-pid, "SIGKILL") };
+  const browser = await inspect(profile);
+  const start = (room: string, url: string, ...args: string[]) =>
+    keepers.start(room, ["--cdp", `localhost:${browser.port}`, "--patience", "2s", "--url", url, ...args]);
+  const appAt = (path: string, options?: string) => `${site.route(path, () => html(appPage(server, options)))}#{token}`;
+  async function targetsAt(path: string) {
+    const { targetInfos } = await browser.devtools.call("Target.getTargets", { filter: [{ type: "page" }] });
+    return targetInfos.filter(({ url }) => url.includes(path)).map(({ targetId }) => targetId);
+  }
+
+  async function unsavedAndHung() {
+    const keeper = start("draft", appAt("/draft"));
+    const [tab] = await keepers.present("draft");
+    const [target] = await targetsAt("/draft");
+    await browser.evaluate(target, "dirty = true");
+    await api.untilTab("draft", tab.id, { unsaved: true });
+    await browser.hang(target);
+    await keeper.says(/Leaving tab \w+ alone: it has been hung for \d+ s, but it has unsaved work/);
+    expect(await api.tab("draft", tab.id)).toMatchObject({ state: "hung", load: tab.load });
+    expect(keeper.count(/Reloaded|Closed/)).toBe(0);
+
+    await api.json("POST", "/api/rooms/draft/end", { force: true });
+    await keeper.says(/Closed tab \w+: the server ended it by force/);
+    expect(await targetsAt("/draft")).not.toContain(target);
+    await keepers.present("draft", 1, [tab]);
+  }
+
+  async function hung() {
+    const keeper = start("hung", appAt("/hung"));
+    const [tab] = await keepers.present("hung");
+    const targets = await targetsAt("/hung");
+    await browser.hang(targets[0]);
+    await keeper.says(/Reloaded tab \w+: it has been hung/);
+    await keepers.present("hung", 1, [tab]);
+    expect(await targetsAt("/hung")).toEqual(targets);
+  }
+
+  async function neverReady() {
+    const keeper = start("slow", appAt("/slow", "waitForReady: true"));
+    await keeper.says(/Reloaded .*\n.*Closed .* a reload did not help.*\n.*Opened a tab/);
+    await keeper.stop();
+    expect(await targetsAt("/slow")).toHaveLength(1);
+    expect((await api.tabs("slow")).gone.concat((await api.tabs("slow")).tabs)).toContainEqual(
+      expect.objectContaining({ loads: 2 }),
+    );
+  }
+
+  async function siteDown() {
+    const port = freePort();
+    const keeper = start("down", `localhost:${port}/#{token}`, "--patience", "60s");
+    await keeper.says(/Reloaded .*: its page could not be loaded/);
+    const answers = [html("Bad gateway", 502)];
+    await using _site = Bun.serve({
+      hostname: "127.0.0.1",
+      port,
+      fetch: ({ url }) => (url.endsWith("/") && answers.pop()) || html(appPage(server)),
+    });
+    await keepers.present("down");
+    expect(keeper.output).toContain("its site answered HTTP 502");
+  }
+
+  async function foreign() {
+    const url = appAt("/shared");
+    const theirUrl = url.replace("{token}", await api.token("shared"));
+    const { targetId } = await browser.devtools.call("Target.createTarget", { url: theirUrl, newWindow: true });
+    const [theirs] = await keepers.present("shared");
+    const keeper = start("shared", url, "--tabs", "2");
+    const own = await keepers.present("shared", 2, [theirs]);
+    expect(own.map(({ visibility }) => visibility)).toEqual(["visible", "visible"]);
+
+    // As in most browsers, none of them can close itself.
+    for (const target of await targetsAt("/shared")) await browser.evaluate(target, "close = () => {}");
+    expect((await api.json("POST", "/api/rooms/shared/end", {})).acknowledged).toHaveLength(3);
+    await until("both to be closed", () => keeper.count(/Closed tab \w+: the server ended it/) === 2);
+    await keepers.present("shared", 2, own);
+    expect(await keeper.stop()).toBe(0);
+    const left = await targetsAt("/shared");
+    expect(left).toContain(targetId);
+    expect(left).toHaveLength(3);
+  }
+
+  await foreign();
+  await Promise.all([neverReady(), siteDown()]);
+  await Promise.all([unsavedAndHung(), hung()]);
+});

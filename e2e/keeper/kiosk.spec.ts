@@ -1,0 +1,110 @@
+import { readFileSync } from "node:fs";
+import { until } from "../support/wait.ts";
+import { expect, HEADLESS, test } from "./stage.ts";
+
+/** The addresses, as Linux writes them, on which something listens at this port. */
+const listenersAt = (port: number) =>
+  ["tcp", "tcp6"]
+    .flatMap((table) => readFileSync(`/proc/net/${table}`, "utf8").split("\n").slice(1))
+    .map((line) => line.trim().split(/[\s:]+/))
+    .filter((fields) => Number.parseInt(fields[2], 16) === port && fields[5] === "0A")
+    .map((fields) => fields[1]);
+
+test("a kiosk heals itself, through its keeper's death and the server's absence", async ({ server, keepers }) => {
+  const { api } = server;
+  let keeper = keepers.start("kiosk", ["--patience", "2s", ...HEADLESS]);
+  let [tab] = await keepers.present("kiosk");
+  let browser = await keepers.inspect("kiosk");
+  let [target] = await browser.pages();
+  const untilRead = () =>
+    until("the keeper to note the tab", async () => {
+      const [file] = new Bun.Glob("keeper/*/tabs.json").scanSync({ cwd: keepers.dataDir, absolute: true });
+      return readFileSync(file, "utf8").includes(tab.id);
+    });
+  const beatAfter = (time: number) =>
+    until("a later beat", async () => Date.parse((await api.tab("kiosk", tab.id)).lastBeatAt) > time);
+  expect(tab).toMatchObject({ visibility: "visible", managed: false });
+  expect(listenersAt(browser.port)).toEqual(["0100007F"]);
+
+  await test.step("a second keeper stops", async () => {
+    const second = keepers.start("kiosk", HEADLESS);
+    expect(await second.exited).toBe(2);
+    expect(second.output).toMatch(/^tabwatch: Another keeper is already running for room kiosk.*\n$/);
+  });
+
+  await test.step("a crash is confirmed and healed", async () => {
+    await untilRead();
+    browser.crash(target);
+    const [healed] = await keepers.present("kiosk", 1, [tab]);
+    expect(healed.id).toBe(tab.id);
+    await api.untilEvent("kiosk", { state: "crashed", data: { cause: "reported" } });
+    tab = healed;
+  });
+
+  await test.step("after kill -9 the next keeper adopts the browser and the tab", async () => {
+    await keeper.kill();
+    keeper = keepers.start("kiosk", ["--patience", "2s", ...HEADLESS]);
+    await keeper.says(new RegExp(`Adopted tab ${tab.id.slice(0, 8)}`));
+  });
+
+  await test.step("with no keeper a crash makes the room missing, and the next keeper heals it", async () => {
+    expect(keeper.count(/Opened|Closed|Reloaded|Started/)).toBe(0);
+    await keeper.kill();
+    await api.json("PATCH", "/api/rooms/kiosk", { expect: { tabs: 1, graceMs: 500 } });
+    browser.crash(target);
+    await api.untilEvent("kiosk", { kind: "room-missing" });
+    keeper = keepers.start("kiosk", ["--patience", "2s", ...HEADLESS]);
+    await api.untilEvent("kiosk", { kind: "room-recovered" });
+    [tab] = await keepers.present("kiosk", 1, [tab]);
+  });
+
+  await test.step("a browser that died is started again", async () => {
+    const { id } = tab;
+    await beatAfter(Date.now() + 500);
+    process.kill(-keepers.browserIds()[0], "SIGKILL");
+    [tab] = await keepers.present("kiosk", 1, [tab]);
+    await keeper.says(/Started a browser.*: the browser is gone/);
+    await api.untilTab("kiosk", id, { state: "crashed", cause: "reported" });
+    browser = await keepers.inspect("kiosk");
+    [target] = await browser.pages();
+  });
+
+  await test.step("nothing is closed while the server is away for longer than the patience", async () => {
+    const missing = await api.events({ kind: "room-missing" });
+    const actions = keeper.count(/Opened|Closed|Reloaded|Started/);
+    await server.stop("SIGKILL");
+    await keeper.says(/Closing nothing until the server answers/);
+    await Bun.sleep(2500);
+    await server.restart();
+    await keeper.says(/The server answers again/);
+    await beatAfter(Date.now());
+    expect(await api.tab("kiosk", tab.id)).toMatchObject({ state: "present", load: tab.load });
+    expect(await browser.pages()).toEqual([target]);
+    expect(keeper.count(/Opened|Closed|Reloaded|Started/)).toBe(actions);
+    expect(await api.events({ kind: "room-missing" })).toEqual(missing);
+  });
+
+  await test.step("a keeper that is stopped leaves a tab that is unsaved or running a command", async () => {
+    await browser.evaluate(target, "dirty = true");
+    expect(await keeper.stop()).toBe(0);
+    expect(keeper.output).toMatch(/Left the browser for the next keeper: .* unsaved work/);
+
+    await browser.evaluate(target, "dirty = false");
+    await api.json("POST", "/api/rooms/kiosk/commands", { name: "gate", async: true, timeoutMs: 60_000 });
+    await until("the command to start", () => browser.evaluate(target, `"openGate" in window`));
+    keeper = keepers.start("kiosk", HEADLESS);
+    await keeper.says(/Adopted/);
+    await keeper.stop();
+    expect(keeper.output).toMatch(/Left the browser for the next keeper: .* running a command/);
+  });
+
+  await test.step("and otherwise closes its browser, with a goodbye", async () => {
+    await browser.evaluate(target, "openGate()");
+    keeper = keepers.start("kiosk", HEADLESS);
+    await keeper.says(/Adopted/);
+    expect(await keeper.stop()).toBe(0);
+    await browser.devtools.closed;
+    await api.untilTab("kiosk", tab.id, { state: "closed" });
+  });
+  expect(keepers.log()).not.toContain("eyJ");
+});
