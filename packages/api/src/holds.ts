@@ -49,7 +49,8 @@ export function holdMethods(transport: Transport) {
     let { lease } = await retrying(() => take(call), { signal: call?.signal, onRetry: giveUpLate });
 
     async function renew() {
-      for (await sleep(ttlMs / 3, signal); !signal.aborted; await sleep(ttlMs / 3, signal)) {
+      const pauseMs = Math.min(ttlMs, holdTtlMs) / 3;
+      for (await sleep(pauseMs, signal); !signal.aborted; await sleep(pauseMs, signal)) {
         ({ lease } = await retrying(take, { signal, onRetry }));
       }
     }

@@ -56,7 +56,7 @@ export function addEnd(program: Command) {
         ending[answer].map((id) => ({ id, answer, why: ending.reasons[id] })),
       );
       await (json ? printJson(ending) : printTable(columns, rows, `Room ${room} has no open tabs.`));
-      const kept = rows.length - ending.acknowledged.length;
+      const kept = rows.filter(({ why }) => why && why !== "ending").length;
       const next = force ? "Each ends as soon as it answers." : "--force ends them, and loses any unsaved work.";
       if (kept > 0) throw new Failure(`${kept} of ${rows.length} tabs did not end. ${next}`, exitCodes.notRun);
     });

@@ -216,3 +216,15 @@ test("a forced end reaches a tab that is reloading, and a load that outlives its
   expect(dropped.view).toMatchObject({ gone: true, ending: null });
   expect([next.verdict, dropped.hello().verdict]).toEqual(["ended/room-ended", "ended/room-ended"]);
 });
+
+test("an extra tab that a holder names does not yield until it is released", () => {
+  const { time, act, hold } = setUp({ extras: "yield" });
+  const [, named, other] = [time.open(), time.open(), time.open()];
+  const lease = hold("agent", { tabs: [named.id] });
+  hold("whole room");
+  time.pass(10_000);
+  expect([named.verdict, other.verdict]).toEqual(["present", "ended/yielded"]);
+  act("release", "agent", lease);
+  time.pass(3000);
+  expect(named.verdict).toBe("ended/yielded");
+});

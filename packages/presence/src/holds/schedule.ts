@@ -43,5 +43,6 @@ export const closesAt = (world: World, tab: Tab) =>
 export function yieldsAt(tab: Tab) {
   const leader = tab.home.yieldsTo;
   const extra = leader && leader !== tab && leader.grant.user === tab.grant.user && tab.candidacy.key !== Infinity;
-  return extra && tab.commands.size === 0 ? tab.changedAt + fastBeatMs : Infinity;
+  if (!extra || tab.commands.size > 0) return Infinity;
+  return holdersOf(tab).some(({ tabs, viewing }) => tabs && !viewing) ? Infinity : tab.changedAt + fastBeatMs;
 }
