@@ -6,7 +6,6 @@ import type { TabwatchError } from "./errors.ts";
 import type { EventFilter } from "./queries.ts";
 import { retrying, sleep } from "./retry.ts";
 
-const keptEvents = 50;
 /** However many events arrive, snapshots are this far apart. */
 const minRefreshMs = 200;
 /** Labels, visibility and the census change without an event. */
@@ -24,12 +23,15 @@ export type Picture<Snapshot> = {
 export type WatchOptions<Snapshot> = {
   load: (signal: AbortSignal) => Promise<Snapshot>;
   filter: EventFilter;
+  /** How many of the latest events the picture holds. The default is 50. */
+  keptEvents?: number;
   onPicture: (picture: Picture<Snapshot>) => void;
   signal: AbortSignal;
 };
 
 /** Resolves once the signal aborts, and rejects if the server refuses. Either way `onPicture` is not called again. */
 export async function watch<Snapshot>(api: Client, options: WatchOptions<Snapshot>): Promise<void> {
+  const { keptEvents = 50 } = options;
   const stop = new AbortController();
   const signal = AbortSignal.any([options.signal, stop.signal]);
   let state: Picture<Snapshot> & { feedOutage?: TabwatchError } = {};

@@ -17,7 +17,7 @@ const resendMs = 8000;
 type Of<Kind> = Extract<Action, { kind: Kind }>;
 type Context = { api: Client; report(standing: Standing): void; signal: AbortSignal };
 
-const lost: Standing = {
+export const answerLost: Standing = {
   status: "unknown",
   text: "The answer was lost, so this may or may not have happened. Finding out…",
 };
@@ -88,11 +88,24 @@ async function follow({ room, id }: Of<"run">, { api, report, signal }: Context)
   const onProgress = (command: CommandView) => report(standingOf(command));
   try {
     return standingOf(
-      await api.awaitCommand(room, id, { signal, onProgress, onRetry: () => report(lost), patienceMs: Infinity }),
+      await api.awaitCommand(room, id, { signal, onProgress, onRetry: () => report(answerLost), patienceMs: Infinity }),
     );
   } catch (error) {
     if (!(error instanceof ApiError && error.status === 404)) throw error;
     return { status: "unsent", text: "The server has no record of it. Sending it again cannot run it twice." };
+  }
+}
+
+/** Settles an action that may have been sent, by reading alone. It reports as `carryOut` does. */
+export async function findOut(api: Client, action: Action, report: Context["report"], signal: AbortSignal) {
+  const context = { api, report, signal };
+  try {
+    report(
+      await (action.kind === "run" ? follow(action, context) : retrying(() => observe(action, context), { signal })),
+    );
+  } catch (error) {
+    if (!signal.aborted)
+      report({ status: "unknown", text: `This may or may not have happened: ${(error as Error).message}` });
   }
 }
 
@@ -103,7 +116,7 @@ export async function carryOut(api: Client, action: Action, report: Context["rep
   let inDoubt = false;
   const onRetry = (error: TabwatchError) => {
     inDoubt ||= !didNothing(error);
-    if (inDoubt) report(lost);
+    if (inDoubt) report(answerLost);
     if ((inDoubt && action.kind !== "run") || performance.now() > resendUntil) throw error;
   };
 
@@ -113,17 +126,9 @@ export async function carryOut(api: Client, action: Action, report: Context["rep
       if (!inDoubt) throw error;
     });
     if (answer && answer.status !== "working") return report(answer);
-    inDoubt = true;
-    report(
-      await (action.kind === "run" ? follow(action, context) : retrying(() => observe(action, context), { signal })),
-    );
   } catch (error) {
-    if (signal.aborted) return;
-    const { message } = error as Error;
-    report(
-      inDoubt
-        ? { status: "unknown", text: `This may or may not have happened: ${message}` }
-        : { status: "failed", text: `Nothing was done: ${message}` },
-    );
+    if (!signal.aborted) report({ status: "failed", text: `Nothing was done: ${(error as Error).message}` });
+    return;
   }
+  await findOut(api, action, report, signal);
 }

@@ -68,6 +68,8 @@ const phrases: Record<EventKind, [title: string, detail: (data: Data) => string]
   "journal-gap": ["gap in the journal", because],
 };
 
+export const knownEventKinds = Object.keys(phrases) as EventKind[];
+
 const kindsWithVerdict: EventKind[] = ["tab-state", "tab-gone", "verdict-revised"];
 
 /** `state` is set where the event is a verdict. A newer server may know a kind that this does not. */
