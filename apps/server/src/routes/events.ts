@@ -22,7 +22,8 @@ function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: Fee
     await output.write(`retry: 1000\nid: ${start}\n\n${messages(first)}`);
     try {
       while (!output.aborted && !feed.closed) {
-        const grown = page.next !== null || (await feed.grown(page.cursor, recheckKeyMs));
+        const untilCheckMs = Math.max(1, checkedAt + recheckKeyMs - performance.now());
+        const grown = page.next !== null || (await feed.grown(page.cursor, untilCheckMs));
         if (grown) page = await feed.read({ ...query, after: page.cursor });
         const quiet = performance.now() - wroteAt >= streamKeepAliveMs;
         const text = (grown ? messages(page) : "") || (quiet ? ": keep-alive\n\n" : "");
