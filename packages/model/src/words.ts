@@ -20,6 +20,14 @@ export const stateTones: Record<TabState, Tone> = {
   ended: "quiet",
 };
 
+export const isTrouble = (state: TabState) => stateTones[state] === "bad" || stateTones[state] === "warn";
+
+/** A tab in one of these is gone. */
+export const goneStates: TabState[] = ["ended", "closed", "crashed", "vanished"];
+
+/** Puts the short form in place of each whole id. */
+export const withShortIds = (text: string) => text.replace(/\b([0-9a-f]{8})-[0-9a-f-]{27}/g, "$1");
+
 export const shortId = (id: string) => id.slice(0, 8);
 
 export function duration(ms: number) {
