@@ -1,29 +1,66 @@
-import { useErrorBoundary } from "preact/hooks";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { Confirmation } from "./actions/confirm.tsx";
+import { Tray } from "./actions/tray.tsx";
+import { Inspector } from "./inspector/inspector.tsx";
 import { Notice, ReloadButton } from "./parts/notice.tsx";
 import { TopBar } from "./parts/top-bar.tsx";
-import { Link, roomsUrl, useRoute } from "./router.tsx";
+import { Link, usePath } from "./router.tsx";
+import { Builds } from "./screens/builds.tsx";
+import { Crashes } from "./screens/crashes.tsx";
+import { Events } from "./screens/events.tsx";
+import { Keys } from "./screens/keys.tsx";
 import { LazyDemo } from "./screens/lazy-demo.tsx";
+import { Overview } from "./screens/overview.tsx";
+import { RoomPolicy } from "./screens/policy.tsx";
 import { Room } from "./screens/room.tsx";
 import { Rooms } from "./screens/rooms.tsx";
+import { Tabs } from "./screens/tabs.tsx";
 import { SignIn } from "./session/sign-in.tsx";
+import { useGuard } from "./session/use-guard.ts";
 import { SessionContext, useSessionState } from "./session/use-session.ts";
+import { overviewUrl } from "./urls.ts";
 
-function Screen() {
-  const route = useRoute();
-  switch (route.screen) {
-    case "rooms":
-      return <Rooms />;
-    case "room":
-      return <Room key={route.room} room={route.room} />;
-    case "demo":
-      return <LazyDemo />;
-    case "unknown":
-      return (
-        <Notice title="There is no such page">
-          <Link href={roomsUrl}>See the rooms</Link>
-        </Notice>
-      );
-  }
+const screens = new Map([
+  ["", Overview],
+  ["rooms", Rooms],
+  ["tabs", Tabs],
+  ["builds", Builds],
+  ["builds/crashes", Crashes],
+  ["events", Events],
+  ["keys", Keys],
+  ["demo", LazyDemo],
+]);
+
+function Screen({ path }: { path: string }) {
+  const Fixed = screens.get(path.toLowerCase());
+  if (Fixed) return <Fixed />;
+  const [, room, policy, tab] = /^rooms\/([^/]+)(?:\/(policy)|\/tabs\/([^/]+))?$/i.exec(path) ?? [];
+  if (room && tab) return <Inspector room={room} id={tab.toLowerCase()} />;
+  if (room) return policy ? <RoomPolicy room={room} /> : <Room room={room} />;
+  return (
+    <Notice title="There is no such page">
+      <Link href={overviewUrl}>See the overview</Link>
+    </Notice>
+  );
+}
+
+function Dashboard() {
+  const path = usePath().join("/");
+  const main = useRef<HTMLElement>(null);
+  useGuard();
+  // The link that had the focus may be gone with its screen.
+  useEffect(() => main.current?.focus({ preventScroll: true }), [path]);
+  return (
+    <>
+      <TopBar />
+      <main ref={main} tabIndex={-1}>
+        {/* The key gives each room and tab its own state, so that nothing of one is ever drawn for another. */}
+        <Screen key={path} path={path} />
+      </main>
+      <Tray />
+      <Confirmation />
+    </>
+  );
 }
 
 export function App() {
@@ -46,10 +83,7 @@ export function App() {
     case "signed-in":
       return (
         <SessionContext.Provider value={{ ...state.session, signOut, expire }}>
-          <TopBar />
-          <main>
-            <Screen />
-          </main>
+          <Dashboard />
         </SessionContext.Provider>
       );
   }

@@ -1,30 +1,44 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { root } from "./server.ts";
+import { Store, useStore } from "./store.ts";
+import { type Query, urlOf } from "./urls.ts";
 
-export type Route = { screen: "rooms" } | { screen: "room"; room: string } | { screen: "demo" } | { screen: "unknown" };
+const address = new Store(location.href);
+addEventListener("popstate", () => address.set(location.href));
 
-export const roomsUrl = root.href;
-export const demoUrl = `${root}demo`;
-export const roomUrl = (room: string) => `${root}rooms/${room}`;
-
-function currentRoute(): Route {
-  const path = location.pathname.slice(root.pathname.length).replace(/\/+$/, "");
-  if (path === "") return { screen: "rooms" };
-  if (path.toLowerCase() === "demo") return { screen: "demo" };
-  // Of the characters in a room's name, only these two are ever escaped.
-  const room = /^rooms\/([^/]+)$/i.exec(path)?.[1]?.replace(/%3A|%40/gi, decodeURIComponent);
-  return room ? { screen: "room", room } : { screen: "unknown" };
+/** The path's parts, from the app's root. Of the characters in a room's name, only two are ever escaped. */
+export function usePath() {
+  useStore(address);
+  const path = location.pathname.slice(root.pathname.length).replace(/%3A|%40/gi, decodeURIComponent);
+  return path.split("/").filter(Boolean);
 }
 
-export function useRoute(): Route {
-  const [route, setRoute] = useState(currentRoute);
-  useEffect(() => {
-    const follow = () => setRoute(currentRoute());
-    addEventListener("popstate", follow);
-    return () => removeEventListener("popstate", follow);
-  }, []);
-  return route;
+/** These parameters of the address, trimmed. It stays the same object for as long as they stay the same. */
+export function useQuery<Wanted extends Query>(...names: (keyof Wanted & string)[]) {
+  useStore(address);
+  const given = new URLSearchParams(location.search);
+  const values = names.map((name) => given.get(name)?.trim() || undefined);
+  return useMemo(() => Object.fromEntries(names.map((name, index) => [name, values[index]])) as Wanted, values);
+}
+
+/** This screen's address, with some parameters changed. */
+export const hereWith = (change: Query) =>
+  urlOf(location.origin + location.pathname, {
+    ...Object.fromEntries(new URLSearchParams(location.search)),
+    ...change,
+  });
+
+export function go(href: string, state: unknown = null) {
+  if (href !== location.href) history.pushState(state, "", href);
+  address.set(href);
+  scrollTo(0, 0);
+}
+
+/** Starts from the first page again, and adds no step to the history. */
+export function setFilter(change: Query) {
+  history.replaceState(null, "", hereWith({ after: undefined, before: undefined, ...change }));
+  address.set(location.href);
 }
 
 export function useTitle(title: string) {
@@ -33,18 +47,18 @@ export function useTitle(title: string) {
   }, [title]);
 }
 
+type LinkProps = { href: string; class?: string; current?: boolean; label?: string; children: ComponentChildren };
+
 /** A link to another screen, followed without loading the page again. */
-export function Link(props: { href: string; class?: string; children: ComponentChildren }) {
+export function Link({ href, class: style, current, label, children }: LinkProps) {
   function follow(event: MouseEvent) {
     if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    if (props.href !== location.href) history.pushState(null, "", props.href);
-    dispatchEvent(new PopStateEvent("popstate"));
-    scrollTo(0, 0);
+    go(href);
   }
   return (
-    <a href={props.href} class={props.class} onClick={follow}>
-      {props.children}
+    <a href={href} class={style} aria-current={current ? "page" : undefined} aria-label={label} onClick={follow}>
+      {children}
     </a>
   );
 }

@@ -1,19 +1,12 @@
 import { type Credential, createClient } from "@tabwatch/api";
 import { proofHeader } from "@tabwatch/protocol/constants";
+import { storageOf } from "./storage.ts";
 
 /** Where the app and its server are, with any path prefix, ending in a slash. */
 export const root = new URL(document.baseURI);
 
 const proofKey = `tabwatch proof ${root.pathname}`;
-
-/** Where storage is refused, the proof lasts as long as the page. */
-const storage = (() => {
-  try {
-    return localStorage as Record<string, string>;
-  } catch {
-    return {};
-  }
-})();
+const storage = storageOf("localStorage");
 
 export const api = createClient({
   url: root,

@@ -1,5 +1,6 @@
 import type { CommandView } from "@tabwatch/api";
 import type { connect } from "@tabwatch/client";
+import { withShortIds } from "@tabwatch/model";
 import { useState } from "preact/hooks";
 import { Icon } from "../parts/icons.tsx";
 import { api } from "../server.ts";
@@ -26,8 +27,7 @@ export function takeCommands(tab: ReturnType<typeof connect>) {
 
 function describe({ name, outcome, because, value, error, progress }: CommandView) {
   const detail = outcome === "pending" ? progress : (error?.message ?? JSON.stringify(value));
-  const said = because.replace(/\b([0-9a-f]{8})-[0-9a-f-]{27}/g, "$1");
-  return `${name}: ${outcome}${detail ? `, ${detail}` : ""}. ${said}`;
+  return `${name}: ${outcome}${detail ? `, ${detail}` : ""}. ${withShortIds(because)}`;
 }
 
 /** Sends commands through the server, as a backend would. */

@@ -1,9 +1,9 @@
 import { connect } from "@tabwatch/client";
 import { useEffect, useState } from "preact/hooks";
 import { Icon, type IconName } from "../parts/icons.tsx";
-import { roomUrl } from "../router.tsx";
 import { Room } from "../screens/room.tsx";
 import { api, root } from "../server.ts";
+import { roomUrl } from "../urls.ts";
 import { Commands, takeCommands } from "./commands.tsx";
 
 const room = "demo";
@@ -65,7 +65,7 @@ export function Demo() {
   }
 
   const panel = (
-    <section class="card padded demo" aria-label="This tab">
+    <section class="card padded highlight" aria-label="This tab">
       <h2>This page is a tab of the room</h2>
       <p aria-live="polite">
         {hanging ? `It is blocking its main thread for ${hangMs / 1000} s.` : standing && describe(standing)}{" "}

@@ -1,19 +1,27 @@
-import { type EventFilter, type Picture, watch } from "@tabwatch/api";
-import { useEffect, useState } from "preact/hooks";
+import { type Picture, watch } from "@tabwatch/api";
+import { quietOutageMs, type Subject } from "@tabwatch/model";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { api } from "../server.ts";
 import { isUnauthorized, useSession } from "../session/use-session.ts";
+import { poll } from "./poll.ts";
 
-export type Live<Snapshot> = Picture<Snapshot> & {
+type Seen<Snapshot> = Picture<Snapshot> & {
   /** Why the server will not show this. */
   refusal?: string;
-  /** False while the picture is incomplete, or left over from before a pause or an outage. */
+  /** False while the picture is incomplete, or left over from before a pause, an outage or another filter. */
   current: boolean;
+  /** When the snapshot arrived. */
+  readAt?: string;
 };
 
-/** What to watch. Keep it the same object between renders: a new one starts over. */
-export type Subject<Snapshot> = { load: (signal: AbortSignal) => Promise<Snapshot>; filter: EventFilter };
+export type Live<Snapshot> = Seen<Snapshot> & {
+  /** When the outage began, once it has lasted longer than a restart does. */
+  staleSince?: string;
+};
 
-function useVisible() {
+type Follow<Snapshot> = (onPicture: (picture: Picture<Snapshot>) => void, signal: AbortSignal) => Promise<void>;
+
+export function useVisible() {
   const [visible, setVisible] = useState(!document.hidden);
   useEffect(() => {
     const look = () => setVisible(!document.hidden);
@@ -24,38 +32,90 @@ function useVisible() {
   return visible;
 }
 
-export function useLive<Snapshot>(subject: Subject<Snapshot>): Live<Snapshot> {
-  const [live, setLive] = useState<Live<Snapshot>>({ current: false });
+function useStaleSince(outage: boolean) {
+  const [since, setSince] = useState<string>();
+  useEffect(() => {
+    if (!outage) return setSince(undefined);
+    const began = new Date().toISOString();
+    const timer = setTimeout(() => setSince(began), quietOutageMs);
+    return () => clearTimeout(timer);
+  }, [outage]);
+  return outage ? since : undefined;
+}
+
+/** While another filter loads, the last one's picture stays for this long, so that typing does not flicker. */
+const lingerMs = 300;
+
+function usePicture<Snapshot>(follow: Follow<Snapshot>, inputs: unknown[]): Live<Snapshot> {
+  const [seen, setSeen] = useState<Seen<Snapshot>>({ current: false });
   const { expire } = useSession();
   const visible = useVisible();
+  /** All that is known for these inputs. It lasts through a pause. */
+  const known = useRef<Seen<Snapshot>>(seen);
+  useEffect(() => {
+    known.current = { current: false };
+  }, inputs);
 
   useEffect(() => {
-    setLive((last) => ({ ...last, current: false }));
+    setSeen((last) => ({ ...last, current: false }));
     // Over HTTP/1.1 a browser has six connections to a host. Hidden pages that kept their streams would
     // take them all, and the beacons of every tab would queue behind them.
     if (!visible) return;
     const stop = new AbortController();
+    const linger = setTimeout(() => setSeen(known.current), lingerMs);
+    known.current = { ...known.current, current: false };
     let frame = 0;
-    const paint = (next: Omit<Live<Snapshot>, "current">) => {
-      const current = next.snapshot !== undefined && next.events !== undefined && !next.outage;
+    function paint(next: Seen<Snapshot>) {
+      if (stop.signal.aborted) return;
+      known.current = next;
       cancelAnimationFrame(frame);
-      frame = requestAnimationFrame(() =>
-        setLive((last) => ({
-          ...next,
-          current,
-          snapshot: next.snapshot ?? last.snapshot,
-          events: next.events ?? last.events,
-        })),
-      );
-    };
-    watch(api, { ...subject, onPicture: paint, signal: stop.signal }).catch((error) =>
-      isUnauthorized(error) ? expire() : paint({ refusal: error.message }),
-    );
+      frame = requestAnimationFrame(() => setSeen(next));
+    }
+    function onPicture({ snapshot, events, outage }: Picture<Snapshot>) {
+      const last = known.current;
+      paint({
+        snapshot: snapshot ?? last.snapshot,
+        events: events ?? last.events,
+        outage,
+        current: snapshot !== undefined && !outage,
+        readAt: snapshot === undefined || snapshot === last.snapshot ? last.readAt : new Date().toISOString(),
+      });
+    }
+    follow(onPicture, stop.signal).catch((error) => {
+      if (stop.signal.aborted) return;
+      if (isUnauthorized(error)) expire();
+      else paint({ refusal: error.message, current: false });
+    });
     return () => {
       stop.abort();
+      clearTimeout(linger);
       cancelAnimationFrame(frame);
     };
-  }, [subject, visible]);
+  }, [...inputs, visible]);
 
-  return live;
+  return { ...seen, staleSince: useStaleSince(seen.outage !== undefined) };
 }
+
+/** Follows a subject and its events, and starts over when an input changes. It holds a stream: use one a screen. */
+export function useLive<Snapshot>(subject: Subject<Snapshot> & { keptEvents?: number }, inputs: unknown[]) {
+  const live = usePicture<Snapshot>((onPicture, signal) => watch(api, { ...subject, onPicture, signal }), inputs);
+  return { ...live, current: live.current && live.events !== undefined };
+}
+
+/** Reads something now and then, and soon after `cue` changes. */
+export function useRead<Snapshot>(
+  load: (call: { signal: AbortSignal }) => Promise<Snapshot>,
+  inputs: unknown[],
+  { everyMs = 15_000, cue }: { everyMs?: number; cue?: unknown } = {},
+) {
+  const latestCue = useRef(cue);
+  latestCue.current = cue;
+  return usePicture<Snapshot>(
+    (onPicture, signal) =>
+      poll({ load: (signal) => load({ signal }), everyMs, cue: () => latestCue.current, onPicture, signal }),
+    inputs,
+  );
+}
+
+/** The events of a live picture, as a picture of their own: a standby has them when it has nothing else. */
+export const eventsOf = (live: Live<unknown>) => ({ ...live, snapshot: live.events });

@@ -1,91 +1,73 @@
-import type { EventKind, EventView } from "@tabwatch/api";
-import { Link, roomUrl } from "../router.tsx";
-import { Icon } from "./icons.tsx";
+import type { EventView } from "@tabwatch/api";
+import { describeEvent, withShortIds } from "@tabwatch/model";
+import { Empty, LiveCard } from "../live/frame.tsx";
+import { eventsOf, type Live } from "../live/use-live.ts";
+import { Link } from "../router.tsx";
+import { roomUrl, tabUrl } from "../urls.ts";
 import { StateBadge } from "./state.tsx";
-import { duration, TabId, Time } from "./text.tsx";
+import { Said, TabId, Time } from "./text.tsx";
 
-const titles: Record<EventKind, string> = {
-  "tab-state": "",
-  "tab-gone": "gone",
-  "tab-reloaded": "reloaded",
-  "tab-duplicated": "duplicated",
-  "tab-reconnected": "reconnected",
-  "verdict-revised": "revised to",
-  "leader-changed": "leader changed",
-  "app-event": "app event",
-  "command-started": "command started",
-  "command-settled": "command settled",
-  "hold-taken": "hold taken",
-  "hold-released": "hold released",
-  "close-scheduled": "close scheduled",
-  "close-cancelled": "close cancelled",
-  "end-ordered": "told to end",
-  "end-declined": "kept",
-  "room-missing": "room missing",
-  "room-recovered": "room recovered",
-  "policy-changed": "policy changed",
-  "tokens-revoked": "tokens revoked",
-  "writer-changed": "writer changed",
-  "journal-gap": "gap in the journal",
-};
+const maxDetailLength = 240;
+const shownEvents = 50;
 
-const kindsWithVerdict: EventKind[] = ["tab-state", "tab-gone", "verdict-revised"];
-const maxDetailLength = 200;
-
-const shortId = (id: unknown) => (typeof id === "string" ? id.slice(0, 8) : "nobody");
-const plain = (value: unknown) =>
-  typeof value === "string" ? value.replace(/^([0-9a-f]{8})-[0-9a-f-]{27}$/, "$1") : JSON.stringify(value);
-
-function detailOf({ kind, data }: EventView): string {
-  if (kind === "leader-changed") return `From ${shortId(data.from)} to ${shortId(data.to)}, term ${data.term}.`;
-  if (kind === "tab-reloaded") return `This is its load number ${data.loads}.`;
-  if (kind === "tab-duplicated") return `A copy of ${shortId(data.of)}, with an id of its own.`;
-  if (kind === "tab-reconnected") return `Back after ${duration(Number(data.gapMs))}.`;
-  if (kind === "app-event") return `${data.name} ${JSON.stringify(data.data) ?? ""}`;
-  if (typeof data.because === "string") return data.because;
-  return Object.entries(data)
-    .map(([name, value]) => `${name} ${plain(value)}`)
-    .join(", ");
-}
-
-function Event({ event, acrossRooms }: { event: EventView; acrossRooms?: boolean }) {
-  const title = titles[event.kind] ?? event.kind;
-  const detail = detailOf(event);
+export function EventTitle({ event }: { event: EventView }) {
+  const { title, state } = describeEvent(event);
   return (
-    <li class="event">
-      <div class="badges">
-        {title && (
-          <strong class="kind">
-            {event.kind === "leader-changed" && <Icon name="crown" />}
-            {title}
-          </strong>
-        )}
-        {event.state && kindsWithVerdict.includes(event.kind) && <StateBadge state={event.state} />}
-        {event.tab && <TabId id={event.tab} />}
-        {acrossRooms && event.room && <Link href={roomUrl(event.room)}>{event.room}</Link>}
-      </div>
-      <Time at={event.at} />
-      {detail && (
-        <p class="muted">{detail.length > maxDetailLength ? `${detail.slice(0, maxDetailLength)}…` : detail}</p>
-      )}
-    </li>
+    <>
+      {title && <strong class="kind">{title}</strong>}
+      {state && <StateBadge state={state} />}
+    </>
   );
 }
 
-export function Events({ events, acrossRooms }: { events?: EventView[]; acrossRooms?: boolean }) {
-  return (
-    <section class="card events" aria-label="Recent events">
-      <h2>Recent events</h2>
-      {events?.length ? (
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
-        <ol class="rows" tabIndex={0}>
-          {events.toReversed().map((event) => (
-            <Event key={event.seq} event={event} acrossRooms={acrossRooms} />
-          ))}
-        </ol>
+export function EventDetail({ event }: { event: EventView }) {
+  const detail = withShortIds(describeEvent(event).detail);
+  return <Said text={detail.length > maxDetailLength ? `${detail.slice(0, maxDetailLength)}…` : detail} />;
+}
+
+export const TabLink = ({ room, tab }: { room: string | null; tab: string | null }) =>
+  room && tab ? (
+    <Link href={tabUrl(room, tab)}>
+      <TabId id={tab} />
+    </Link>
+  ) : null;
+
+export const RoomLink = ({ room }: { room: string | null }) =>
+  room ? (
+    <Link href={roomUrl(room)} class="room-name">
+      {room}
+    </Link>
+  ) : null;
+
+type Props = { title?: string; live: Live<unknown>; allHref: string; within?: "room" | "tab" };
+
+/** The newest first. */
+export const RecentEvents = ({ title = "Recent events", live, allHref, within }: Props) => (
+  <LiveCard title={title} live={eventsOf(live)} aside={<Link href={allHref}>All events</Link>}>
+    {(events) =>
+      events.length === 0 ? (
+        <Empty>Nothing has happened yet.</Empty>
       ) : (
-        <p class="placeholder">{events ? "Nothing has happened yet." : "Loading…"}</p>
-      )}
-    </section>
-  );
-}
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+        <ol class="rows events" tabIndex={0}>
+          {events
+            .slice(-shownEvents)
+            .reverse()
+            .map((event) => (
+              <li class="event" key={event.seq}>
+                <div class="badges">
+                  <EventTitle event={event} />
+                  {within !== "tab" && <TabLink {...event} />}
+                  {!within && <RoomLink room={event.room} />}
+                </div>
+                <Time at={event.at} />
+                <p class="muted">
+                  <EventDetail event={event} />
+                </p>
+              </li>
+            ))}
+        </ol>
+      )
+    }
+  </LiveCard>
+);

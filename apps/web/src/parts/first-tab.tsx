@@ -1,7 +1,8 @@
 import { useRef, useState } from "preact/hooks";
-import { demoUrl } from "../router.tsx";
 import { api, root } from "../server.ts";
 import { canOperate, useSession } from "../session/use-session.ts";
+import { demoUrl } from "../urls.ts";
+import { copy } from "./copy.ts";
 import { Icon } from "./icons.tsx";
 
 /** The empty state: how to make a page appear in `room`. */
@@ -21,16 +22,7 @@ export function FirstTab({ title, room }: { title: string; room: string }) {
     }
   }
 
-  async function copy() {
-    try {
-      await navigator.clipboard.writeText(snippet);
-      setNote("Copied. The token lasts a day.");
-    } catch {
-      // Pages on plain HTTP have no clipboard.
-      if (code.current) getSelection()?.selectAllChildren(code.current);
-      setNote("Selected: copy it with your keyboard.");
-    }
-  }
+  const copySnippet = async () => setNote(`${await copy(code.current)} The token lasts a day.`);
 
   return (
     <section class="card padded">
@@ -44,7 +36,7 @@ export function FirstTab({ title, room }: { title: string; room: string }) {
       </pre>
       {operator && (
         <div class="buttons">
-          <button type="button" class="primary" onClick={token ? copy : mint}>
+          <button type="button" class="primary" onClick={token ? copySnippet : mint}>
             <Icon name={token ? "copy" : "plus"} />
             {token ? "Copy" : "Fill in a token"}
           </button>

@@ -22,6 +22,13 @@ const outlines = {
   copy: "M5.5 5.5h8v8h-8zM10.5 5.5v-3h-8v8h3",
   plus: "M8 3v10M3 8h10",
   close: "M4 4l8 8M12 4l-8 8",
+  search: "M7 2.5a4.5 4.5 0 1 0 0 9a4.5 4.5 0 0 0 0-9zM10.4 10.4l3.3 3.3",
+  play: "M4.5 2.8v10.4L13 8z",
+  undo: "M5.5 3L2.5 6l3 3M2.5 6H10a3.5 3.5 0 0 1 0 7H7",
+  download: "M8 2v8.5M4.5 7L8 10.5 11.5 7M2.5 13.5h11",
+  sliders: "M2 5h12M2 11h12M5.5 3v4M10.5 9v4",
+  up: "M8 13V3M4 7l4-4 4 4",
+  down: "M8 3v10M4 9l4 4 4-4",
   chevron: "M6 3.5L10.5 8 6 12.5",
 };
 export type IconName = keyof typeof outlines;

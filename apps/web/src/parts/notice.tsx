@@ -12,9 +12,3 @@ export const ReloadButton = () => (
     Reload the page
   </button>
 );
-
-export const ShowMore = ({ onClick }: { onClick: () => void }) => (
-  <button type="button" class="more" onClick={onClick}>
-    Show more
-  </button>
-);

@@ -1,36 +1,38 @@
-import type { RoomView, TabState } from "@tabwatch/api";
+import type { StateCounts, TabState } from "@tabwatch/api";
+import { stateTones } from "@tabwatch/model";
+import { Link } from "../router.tsx";
 import { Icon, type IconName } from "./icons.tsx";
+import { sum } from "./text.tsx";
 
-type Look = { tone: "good" | "info" | "warn" | "bad" | "quiet"; icon: IconName };
-
-const looks: Record<TabState, Look> = {
-  present: { tone: "good", icon: "check" },
-  busy: { tone: "info", icon: "clock" },
-  loading: { tone: "info", icon: "dots" },
-  reloading: { tone: "info", icon: "turning" },
-  hung: { tone: "warn", icon: "warning" },
-  unresponsive: { tone: "warn", icon: "barred" },
-  unreachable: { tone: "warn", icon: "unplugged" },
-  suspended: { tone: "quiet", icon: "pause" },
-  leaving: { tone: "quiet", icon: "exit" },
-  crashed: { tone: "bad", icon: "cross" },
-  vanished: { tone: "bad", icon: "question" },
-  closed: { tone: "quiet", icon: "minus" },
-  ended: { tone: "quiet", icon: "stop" },
+const icons: Record<TabState, IconName> = {
+  present: "check",
+  busy: "clock",
+  loading: "dots",
+  reloading: "turning",
+  hung: "warning",
+  unresponsive: "barred",
+  unreachable: "unplugged",
+  suspended: "pause",
+  leaving: "exit",
+  crashed: "cross",
+  vanished: "question",
+  closed: "minus",
+  ended: "stop",
 };
 
-/** A newer server may know a state that this page does not. */
-const lookOf = (state: TabState): Look => looks[state] ?? { tone: "quiet", icon: "question" };
+/** The worst first. */
+export const states = Object.keys(stateTones) as TabState[];
 
-export function StateBadge({ state, count }: { state: TabState; count?: number }) {
-  const { tone, icon } = lookOf(state);
-  return (
-    <span class={`badge ${tone}`}>
-      <Icon name={icon} />
-      {count === undefined ? state : `${count.toLocaleString()} ${state}`}
-    </span>
-  );
-}
+// A newer server may know a state that this page does not.
+export const toneOf = (state: TabState) => stateTones[state] ?? "quiet";
+export const StateIcon = ({ state }: { state: TabState }) => <Icon name={icons[state] ?? "question"} />;
+
+export const StateBadge = ({ state, count }: { state: TabState; count?: number }) => (
+  <span class={`badge ${toneOf(state)}`}>
+    <StateIcon state={state} />
+    {count === undefined ? state : `${count.toLocaleString()} ${state}`}
+  </span>
+);
 
 export const LeaderBadge = () => (
   <span class="badge leader">
@@ -39,12 +41,20 @@ export const LeaderBadge = () => (
   </span>
 );
 
-export const liveTabCount = ({ counts }: RoomView) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+export const total = (counts: StateCounts) => sum(Object.values(counts));
+export const statesIn = (counts: StateCounts) =>
+  [...new Set([...states, ...(Object.keys(counts) as TabState[])])].filter((state) => counts[state]);
 
-export function Counts({ counts }: Pick<RoomView, "counts">) {
-  const states = [...new Set([...Object.keys(looks), ...Object.keys(counts)])] as TabState[];
-  const badges = states.flatMap((state) =>
-    counts[state] ? <StateBadge key={state} state={state} count={counts[state]} /> : [],
-  );
-  return <span class="badges">{badges.length > 0 ? badges : <span class="muted">No live tabs</span>}</span>;
+export function Counts({ counts, hrefOf }: { counts: StateCounts; hrefOf?: (state: TabState) => string }) {
+  const badges = statesIn(counts).map((state) => {
+    const badge = <StateBadge key={state} state={state} count={counts[state]} />;
+    return hrefOf ? (
+      <Link key={state} href={hrefOf(state)}>
+        {badge}
+      </Link>
+    ) : (
+      badge
+    );
+  });
+  return <span class="badges">{badges.length > 0 ? badges : <span class="muted">No open tabs</span>}</span>;
 }

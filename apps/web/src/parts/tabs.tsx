@@ -1,62 +1,75 @@
 import type { TabView } from "@tabwatch/api";
+import { duration } from "@tabwatch/model";
+import { Link } from "../router.tsx";
+import { roomUrl, tabUrl } from "../urls.ts";
 import { LeaderBadge, StateBadge } from "./state.tsx";
-import { duration, TabId, Time } from "./text.tsx";
+import { Table } from "./table.tsx";
+import { megabytes, Said, TabId, Time } from "./text.tsx";
 
-function factsOf({ user, browser, build, visibility, loads, census, gone }: TabView): string[] {
-  const heap = census?.heapBytes;
+export const Labels = ({ labels }: Pick<TabView, "labels">) => (
+  <>
+    {Object.entries(labels).map(([name, value]) => (
+      <span class="label" key={name}>
+        <Said class="muted" text={name} /> <Said text={value} />
+      </span>
+    ))}
+  </>
+);
+
+function factsOf({ user, browser, build, visibility, loads, census, gone, closesAt, managed }: TabView) {
   return [
     user && `user ${user}`,
-    browser,
     build && `build ${build}`,
-    !gone && visibility,
+    browser,
+    !gone && visibility === "hidden" && visibility,
     loads > 1 && `${loads} loads`,
-    census && heap && `heap ${Math.round(heap / 2 ** 20)} MB, ${duration(census.ageMs)} ago`,
+    census?.heapBytes && `heap ${megabytes(census.heapBytes)}${gone ? "" : `, ${duration(census.ageMs)} ago`}`,
+    closesAt && !managed && "closing",
   ].filter((fact) => typeof fact === "string");
 }
 
-function Tab({ tab, own }: { tab: TabView; own: boolean }) {
-  return (
-    <li class="tab" data-tab={tab.id}>
-      <div class="verdict">
-        <StateBadge state={tab.state} />
-        <span class="small muted">
-          since <Time at={tab.since} />
-        </span>
-      </div>
-      <div class="about">
-        <div class="badges">
-          <h3>
-            <TabId id={tab.id} />
-          </h3>
-          {tab.leader && <LeaderBadge />}
-          {own && <span class="badge info">this tab</span>}
-          {Object.entries(tab.labels).map(([name, value]) => (
-            <span class="label" key={name}>
-              <bdi class="muted">{name}</bdi> <bdi>{value}</bdi>
-            </span>
-          ))}
-        </div>
-        <p class="because">
-          {tab.because} {tab.cause && <span class="label">{tab.cause}</span>}
-        </p>
-        <p class="facts small muted">
-          {[...factsOf(tab), tab.url].map((fact) => fact && <bdi key={fact}>{fact}</bdi>)}
-        </p>
-      </div>
-    </li>
-  );
-}
+const Evidence = ({ tab }: { tab: TabView }) => (
+  <>
+    <p>
+      <Said text={tab.because} /> {tab.cause && <span class="label">{tab.cause}</span>}
+    </p>
+    <p class="facts small muted">
+      {factsOf(tab).map((fact) => (
+        <Said key={fact} text={fact} />
+      ))}
+      <Labels labels={tab.labels} />
+    </p>
+  </>
+);
 
-export function TabList({ title, tabs, ownId }: { title: string; tabs: TabView[]; ownId?: string }) {
-  if (tabs.length === 0) return null;
+export function TabTable({ tabs, ownId, acrossRooms }: { tabs: TabView[]; ownId?: string; acrossRooms?: boolean }) {
+  const name = (tab: TabView) => (
+    <>
+      <div class="badges unbroken">
+        <Link href={tabUrl(tab.room, tab.id)} class="row-link">
+          <TabId id={tab.id} />
+        </Link>
+        {tab.leader && <LeaderBadge />}
+        {tab.id === ownId && <span class="badge info">this tab</span>}
+      </div>
+      {acrossRooms && (
+        <Link href={roomUrl(tab.room)} class="small room-name">
+          {tab.room}
+        </Link>
+      )}
+    </>
+  );
   return (
-    <section class="card" aria-label={title}>
-      <h2>{title}</h2>
-      <ul class="rows">
-        {tabs.map((tab) => (
-          <Tab key={tab.id} tab={tab} own={tab.id === ownId} />
-        ))}
-      </ul>
-    </section>
+    <Table
+      rows={tabs}
+      keyOf={({ room, id }) => `${room} ${id}`}
+      attributesOf={({ id }) => ({ "data-tab": id })}
+      columns={[
+        { title: "State", class: "state", cell: ({ state }) => <StateBadge state={state} /> },
+        { title: "Tab", class: "name", cell: name },
+        { title: "Why", class: "wide", cell: (tab) => <Evidence tab={tab} /> },
+        { title: "Since", class: "number muted when", cell: ({ since }) => <Time at={since} /> },
+      ]}
+    />
   );
 }

@@ -1,28 +1,39 @@
 import { useState } from "preact/hooks";
-import { demoUrl, Link, roomsUrl } from "../router.tsx";
-import { canOperate, useSession } from "../session/use-session.ts";
+import { Link, usePath } from "../router.tsx";
+import { canOperate, isAdmin, useSession } from "../session/use-session.ts";
+import { demoUrl, overviewUrl, urlOf } from "../urls.ts";
 import { Logo } from "./icons.tsx";
+
+const sections = { Overview: "", Rooms: "rooms", Tabs: "tabs", Builds: "builds", Events: "events" };
 
 export function TopBar() {
   const session = useSession();
+  const [section = ""] = usePath();
   const [problem, setProblem] = useState<string>();
   return (
     <header class="top-bar">
-      <nav>
-        <Link href={roomsUrl} class="brand">
+      <div>
+        <Link href={overviewUrl} class="brand">
           <Logo />
           Tabwatch
         </Link>
-        {canOperate(session) && (
-          <a href={demoUrl} target="_blank" rel="noopener">
-            Demo
-          </a>
-        )}
+        <nav aria-label="Sections">
+          {Object.entries(isAdmin(session) ? { ...sections, Keys: "keys" } : sections).map(([name, path]) => (
+            <Link key={name} href={urlOf(path)} current={path === section.toLowerCase()}>
+              {name}
+            </Link>
+          ))}
+          {canOperate(session) && (
+            <a href={demoUrl} target="_blank" rel="noopener">
+              Demo
+            </a>
+          )}
+        </nav>
         <span class="role muted">{session.prefix ? `${session.role} of ${session.prefix}` : session.role}</span>
         <button type="button" onClick={() => session.signOut().catch((error) => setProblem(error.message))}>
           Sign out
         </button>
-      </nav>
+      </div>
       {problem && (
         <p class="problem" role="alert">
           You are still signed in: {problem}

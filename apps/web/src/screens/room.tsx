@@ -1,13 +1,37 @@
+import type { RoomView, TabView } from "@tabwatch/api";
+import { watchedRoom } from "@tabwatch/model";
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
-import { LiveScreen } from "../live/live-screen.tsx";
-import { oneRoom } from "../live/subjects.ts";
+import { EndRoomButton } from "../actions/buttons.tsx";
+import { LiveCard, Page } from "../live/frame.tsx";
 import { useLive } from "../live/use-live.ts";
+import { RecentEvents, TabLink } from "../parts/events.tsx";
+import { Facts } from "../parts/facts.tsx";
+import { Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";
 import { FirstTab } from "../parts/first-tab.tsx";
-import { ShowMore } from "../parts/notice.tsx";
-import { RoomSummary } from "../parts/room-summary.tsx";
-import { TabList } from "../parts/tabs.tsx";
-import { Link, roomsUrl, useTitle } from "../router.tsx";
+import { Holders } from "../parts/holders.tsx";
+import { Icon } from "../parts/icons.tsx";
+import { Missing } from "../parts/missing.tsx";
+import { Counts, total } from "../parts/state.tsx";
+import { TabTable } from "../parts/tabs.tsx";
+import { hereWith, Link } from "../router.tsx";
+import { api } from "../server.ts";
+import { keptEvents, TimelineCard } from "../timeline/timeline.tsx";
+import { eventsUrl, policyUrl, roomsUrl } from "../urls.ts";
+import { NoMatch, tabFields, useTabsQuery } from "./tabs.tsx";
+
+const Summary = ({ view, stale }: { view: RoomView; stale: boolean }) => (
+  <Facts
+    class={stale ? "card summary stale" : "card summary"}
+    facts={{
+      "Open tabs": <Counts counts={view.counts} hrefOf={(state) => hereWith({ state, after: undefined })} />,
+      Leader: view.leader ? <TabLink room={view.room} tab={view.leader} /> : "None",
+      Term: view.term,
+      Holders: <Holders holders={view.holders} />,
+      "Commands waiting for a leader": view.waitingCommands || null,
+      "Expected tabs": view.missingSince && <Missing view={view} />,
+    }}
+  />
+);
 
 type Props = {
   room: string;
@@ -16,29 +40,42 @@ type Props = {
 };
 
 export function Room({ room, own }: Props) {
-  const [pageCount, setPageCount] = useState(1);
-  const live = useLive(useMemo(() => oneRoom(room, pageCount), [room, pageCount]));
-  useTitle(room);
-
-  const heading = (
+  const query = useTabsQuery();
+  const live = useLive({ ...watchedRoom(api, room, { ...query, limit: pageSize }), keptEvents }, [query]);
+  const { room: view, tabs = [], next } = live.snapshot ?? {};
+  const open = tabs.filter(({ gone }) => !gone);
+  const gone = tabs.filter(({ gone }) => gone);
+  const deserted = view && total(view.counts) === 0;
+  const list = (title: string, tabs: TabView[]) => (
+    <LiveCard title={title} live={live}>
+      {() => (tabs.length > 0 ? <TabTable tabs={tabs} ownId={own?.id} /> : <NoMatch query={query} />)}
+    </LiveCard>
+  );
+  const buttons = (
     <>
-      <p class="eyebrow">
-        <Link href={roomsUrl}>Rooms</Link> /
-      </p>
-      <h1>{room}</h1>
+      <Link href={policyUrl(room)} class="button">
+        <Icon name="sliders" />
+        Policy
+      </Link>
+      {view && !deserted && <EndRoomButton room={room} />}
     </>
   );
+
   return (
-    <LiveScreen live={live} heading={heading} lead={own?.panel}>
-      {({ view, tabs, gone, more }) => (
-        <>
-          <RoomSummary view={view} />
-          {tabs.length === 0 && !own && <FirstTab title="No tab is in this room" room={room} />}
-          <TabList title="Live tabs" tabs={tabs} ownId={own?.id} />
-          <TabList title="Gone tabs" tabs={gone} ownId={own?.id} />
-          {more && <ShowMore onClick={() => setPageCount(pageCount + 1)} />}
-        </>
-      )}
-    </LiveScreen>
+    <Page title={room} trail={[["Rooms", roomsUrl]]} live={live} buttons={buttons}>
+      <div class="columns">
+        <div class="stack">
+          {own?.panel}
+          {view && <Summary view={view} stale={live.staleSince !== undefined} />}
+          {deserted && !own && <FirstTab title="No tab is in this room" room={room} />}
+          <TimelineCard room={room} live={live} tabs={tabs} />
+          {!own && <Filters fields={tabFields} />}
+          {(!view || open.length > 0 || (gone.length === 0 && isFiltered(query))) && list("Live tabs", open)}
+          {gone.length > 0 && list("Gone tabs", gone)}
+          <Pager next={next} />
+        </div>
+        <RecentEvents live={live} allHref={eventsUrl({ room })} within="room" />
+      </div>
+    </Page>
   );
 }

@@ -1,68 +1,73 @@
-import type { RoomView } from "@tabwatch/api";
-import { useMemo, useState } from "preact/hooks";
-import { LiveScreen } from "../live/live-screen.tsx";
-import { allRooms } from "../live/subjects.ts";
+import type { RoomsQuery, RoomView } from "@tabwatch/api";
+import { goneStates, watchedRooms } from "@tabwatch/model";
+import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useLive } from "../live/use-live.ts";
+import { TabLink } from "../parts/events.tsx";
+import { Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";
 import { FirstTab } from "../parts/first-tab.tsx";
-import { Icon } from "../parts/icons.tsx";
-import { ShowMore } from "../parts/notice.tsx";
-import { Counts, liveTabCount } from "../parts/state.tsx";
-import { TabId } from "../parts/text.tsx";
-import { Link, roomUrl, useTitle } from "../router.tsx";
+import { Missing } from "../parts/missing.tsx";
+import { Counts, states, total } from "../parts/state.tsx";
+import { type Column, Table } from "../parts/table.tsx";
+import { Link, useQuery } from "../router.tsx";
+import { api } from "../server.ts";
 import { useSession } from "../session/use-session.ts";
+import { roomUrl } from "../urls.ts";
 
-const RoomRow = ({ view }: { view: RoomView }) => (
-  <li>
-    <Link href={roomUrl(view.room)} class="room">
-      <div>
-        <h3>{view.room}</h3>
-        <span class="small muted">
-          {view.leader ? (
-            <>
-              Led by <TabId id={view.leader} />
-            </>
-          ) : (
-            "No leader"
-          )}
-          , term {view.term}
-        </span>
+const columns: Column<RoomView>[] = [
+  {
+    title: "Room",
+    class: "subject",
+    cell: ({ room }) => (
+      <Link href={roomUrl(room)} class="row-link">
+        {room}
+      </Link>
+    ),
+  },
+  {
+    title: "Open tabs",
+    class: "wide",
+    cell: (view) => (
+      <div class="badges">
+        <Counts counts={view.counts} />
+        <Missing view={view} />
       </div>
-      <Counts counts={view.counts} />
-      <Icon name="chevron" />
-    </Link>
-  </li>
-);
+    ),
+  },
+  {
+    title: "Leader",
+    class: "titled",
+    cell: ({ room, leader }) => (leader ? <TabLink room={room} tab={leader} /> : <span class="muted">None</span>),
+  },
+  { title: "Term", class: "number titled", cell: ({ term }) => term },
+  { title: "Holders", class: "number titled", cell: ({ holders }) => holders.length },
+];
 
 export function Rooms() {
   const { prefix } = useSession();
-  const [pageCount, setPageCount] = useState(1);
-  const live = useLive(useMemo(() => allRooms(pageCount), [pageCount]));
-  useTitle("Rooms");
+  const query = useQuery<RoomsQuery>("search", "state", "after");
+  const live = useLive(watchedRooms(api, { ...query, limit: pageSize }), [query]);
+  const { rooms, next } = live.snapshot ?? {};
+  const deserted = !isFiltered(query) && !next && rooms?.every(({ counts }) => total(counts) === 0);
 
-  const heading = (
-    <>
-      <p class="eyebrow">Overview</p>
-      <h1>Rooms</h1>
-    </>
-  );
   return (
-    <LiveScreen live={live} heading={heading} acrossRooms>
-      {({ rooms, more }) => (
-        <>
-          {!more && !rooms.some(liveTabCount) && <FirstTab title="No tab is connected" room={prefix ?? "dev"} />}
-          {rooms.length > 0 && (
-            <section class="card" aria-label="Rooms">
-              <h2>{rooms.length === 1 ? "1 room" : `${more ? "The first " : ""}${rooms.length} rooms`}</h2>
-              <ul class="rows">
-                {rooms.map((view) => (
-                  <RoomRow key={view.room} view={view} />
-                ))}
-              </ul>
-            </section>
-          )}
-          {more && <ShowMore onClick={() => setPageCount(pageCount + 1)} />}
-        </>
-      )}
-    </LiveScreen>
+    <Page title="Rooms" live={live}>
+      <Filters
+        fields={[
+          { name: "search", label: "Search", hint: "Search rooms" },
+          { name: "state", label: "State", options: states.filter((state) => !goneStates.includes(state)) },
+        ]}
+      />
+      {deserted && <FirstTab title="No tab is connected" room={prefix ?? "dev"} />}
+      <LiveCard title="Rooms" live={live}>
+        {({ rooms }) =>
+          rooms.length > 0 ? (
+            <Table rows={rooms} columns={columns} keyOf={({ room }) => room} />
+          ) : (
+            <Empty>{isFiltered(query) ? "No room matches." : "A room appears when its first tab connects."}</Empty>
+          )
+        }
+      </LiveCard>
+      <Pager next={next} />
+    </Page>
   );
 }

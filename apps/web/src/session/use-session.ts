@@ -2,6 +2,7 @@ import { ApiError, isTransient, retrying, type SessionView } from "@tabwatch/api
 import { roleAllows } from "@tabwatch/protocol/constants";
 import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
+import { clearTray } from "../actions/entries.ts";
 import { api, signIn } from "../server.ts";
 
 type SessionState =
@@ -19,6 +20,7 @@ export const SessionContext = createContext<Session | null>(null);
 export const useSession = () => useContext(SessionContext) as Session;
 
 export const canOperate = ({ role }: SessionView) => roleAllows(role, "operator");
+export const isAdmin = ({ role }: SessionView) => roleAllows(role, "admin");
 export const isUnauthorized = (error: unknown) => error instanceof ApiError && error.status === 401;
 
 /** Takes the ticket out of the address, so that it is not left in the history or a copied link. */
@@ -80,6 +82,7 @@ export function useSessionState() {
       } catch (error) {
         if (!isUnauthorized(error)) throw error;
       }
+      clearTray();
       setState({ name: "signed-out" });
     },
     expire: () => setState({ name: "signed-out", problem: "Your sign-in has ended. Sign in again." }),

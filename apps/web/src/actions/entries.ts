@@ -1,0 +1,142 @@
+// What the operator has set going. It lives above the screens, so moving on neither redirects nor hides it.
+import { didNothing, newId, retrying } from "@tabwatch/api";
+import {
+  type Action,
+  answerLost,
+  carryOut,
+  findOut,
+  type Intent,
+  quietOutageMs,
+  type Standing,
+  titleOf,
+} from "@tabwatch/model";
+import { pause } from "../live/poll.ts";
+import { api, root } from "../server.ts";
+import { storageOf } from "../storage.ts";
+import { Store } from "../store.ts";
+import { roomUrl, tabUrl } from "../urls.ts";
+
+export type Entry = {
+  id: string;
+  title: string;
+  /** Where its effect can be seen. */
+  href: string;
+  standing: Standing;
+  /** A change of policy or keys has none. */
+  action?: Action;
+  /** The page is still at work on it. */
+  following?: boolean;
+};
+
+const storage = storageOf("sessionStorage");
+const storageKey = `tabwatch actions ${root.pathname}`;
+const keptSettled = 4;
+const doneShownMs = 6000;
+const lookMs = 500;
+
+export const entries = new Store<Entry[]>([]);
+let lifetime = new AbortController();
+
+const isOpen = ({ standing: { status, closesAt } }: Entry) =>
+  (status !== "done" && status !== "failed") || closesAt !== undefined;
+
+function publish(all: Entry[]) {
+  const surplus = all.filter((entry) => !isOpen(entry)).slice(keptSettled);
+  entries.set(all.filter((entry) => !surplus.includes(entry)));
+  try {
+    storage[storageKey] = JSON.stringify(all.filter(isOpen));
+  } catch {
+    // Full storage is no reason to lose sight of an action in this page.
+  }
+}
+
+const change = (id: string, fields: Partial<Entry>) =>
+  publish(entries.value.map((entry) => (entry.id === id ? { ...entry, ...fields } : entry)));
+const standingOf = (id: string) => entries.value.find((entry) => entry.id === id)?.standing;
+
+export const dismiss = (id: string) => publish(entries.value.filter((entry) => entry.id !== id));
+
+/** A close is only a request: the page may decline it, or somebody take it back. */
+async function seeCloseThrough({ id, room, tab }: Action & { kind: "close" }, signal: AbortSignal) {
+  const show = (standing: Standing) => signal.aborted || change(id, { standing });
+  let heardAt = performance.now();
+  const away: Standing = { status: "unknown", text: "The server is away, so this may or may not have ended it." };
+  const onRetry = () => performance.now() - heardAt > quietOutageMs && show(away);
+  try {
+    for (; standingOf(id) && !signal.aborted; await pause(lookMs)) {
+      const { gone, state, closesAt, ending } = await retrying(() => api.getTab(room, tab, { signal }), {
+        signal,
+        onRetry,
+      });
+      heardAt = performance.now();
+      if (gone) return show({ status: "done", text: `It is ${state}.` });
+      if (ending) show({ status: "working", text: "It has been told to end." });
+      else if (closesAt) show({ status: "working", text: "It will be asked to end.", closesAt });
+      else return show({ status: "failed", text: "It is still open. Its history says why." });
+    }
+  } catch (error) {
+    show({ status: "unknown", text: `This may or may not have ended it: ${(error as Error).message}` });
+  }
+}
+
+const isCloseOf = ({ action }: Entry, { room, tab }: { room: string; tab: string }) =>
+  action?.kind === "close" && action.room === room && action.tab === tab;
+
+async function pursue(action: Action, how: typeof carryOut | null) {
+  const { id } = action;
+  const { signal } = lifetime;
+  change(id, { following: true });
+  await how?.(api, action, (standing) => signal.aborted || change(id, { standing }), signal);
+  if (action.kind === "close" && standingOf(id)?.closesAt) await seeCloseThrough(action, signal);
+  if (signal.aborted) return;
+  change(id, { following: false });
+  if (standingOf(id)?.status !== "done") return;
+  if (action.kind === "restore") publish(entries.value.filter((entry) => !isCloseOf(entry, action)));
+  // A command's result stays to be read.
+  if (action.kind !== "run") setTimeout(dismiss, doneShownMs, id);
+}
+
+export function begin(intent: Intent) {
+  const action = { ...intent, id: newId() };
+  const href = "tab" in intent ? tabUrl(intent.room, intent.tab) : roomUrl(intent.room);
+  const standing: Standing = { status: "working", text: "Sending…" };
+  publish([{ id: action.id, title: titleOf(intent), href, action, standing }, ...entries.value]);
+  pursue(action, carryOut);
+}
+
+/** Under the same id, so a command cannot run twice. */
+export const resend = (action: Action) => pursue(action, carryOut);
+export const checkAgain = (action: Action) => pursue(action, findOut);
+
+/** Sends a change of settings once. It resolves to nothing if that failed, and the tray then says why. */
+export async function attempt<Answer>(title: string, href: string, request: () => Promise<Answer>) {
+  const id = newId();
+  const { signal } = lifetime;
+  publish([{ id, title, href, standing: { status: "working", text: "Sending…" } }, ...entries.value]);
+  try {
+    const answer = await request();
+    if (!signal.aborted) change(id, { standing: { status: "done", text: "The server has accepted it." } });
+    setTimeout(dismiss, doneShownMs, id);
+    return { answer };
+  } catch (error) {
+    const failed: Standing = { status: "failed", text: `Nothing was done: ${(error as Error).message}` };
+    if (!signal.aborted) change(id, { standing: didNothing(error) ? failed : unanswered });
+  }
+}
+
+const unanswered: Standing = {
+  status: "unknown",
+  text: "The answer was lost, so this may or may not have happened. Its page shows what holds now.",
+};
+
+/** Takes up what an earlier load of this page left unresolved, by reading only. Gives the way to stop. */
+export function resumeTray() {
+  lifetime = new AbortController();
+  const kept: Entry[] = JSON.parse(storage[storageKey] ?? "[]");
+  const doubted = ({ action, standing }: Entry) => (!action ? unanswered : standing.closesAt ? standing : answerLost);
+  publish(kept.map((entry) => ({ ...entry, standing: doubted(entry) })));
+  for (const { action, standing } of kept) if (action) pursue(action, standing.closesAt ? null : findOut);
+  return () => lifetime.abort();
+}
+
+export const clearTray = () => publish([]);

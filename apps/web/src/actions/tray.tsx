@@ -1,0 +1,103 @@
+import type { CommandView } from "@tabwatch/api";
+import { type Standing, withShortIds } from "@tabwatch/model";
+import { useLayoutEffect } from "preact/hooks";
+import { Icon, type IconName } from "../parts/icons.tsx";
+import { Said, Time, visibleText } from "../parts/text.tsx";
+import { Link } from "../router.tsx";
+import { api } from "../server.ts";
+import { useStore } from "../store.ts";
+import { urlOf } from "../urls.ts";
+import { attempt, begin, checkAgain, dismiss, type Entry, entries, resend, resumeTray } from "./entries.ts";
+
+const looks: Record<Standing["status"], [tone: string, icon: IconName]> = {
+  working: ["info", "clock"],
+  unknown: ["warn", "question"],
+  unsent: ["warn", "unplugged"],
+  done: ["good", "check"],
+  failed: ["bad", "cross"],
+};
+
+const maxResultLength = 20_000;
+
+function Result({ command: { room, id, outcome, value, progress, blob } }: { command: CommandView }) {
+  const shown = outcome === "pending" ? progress : value;
+  if (shown === undefined || shown === null) return null;
+  const text = blob ? "" : JSON.stringify(shown, null, 2);
+  if (blob || text.length > maxResultLength) {
+    return (
+      <a href={urlOf(`api/rooms/${room}/commands/${id}/result`)} download>
+        Download the result
+      </a>
+    );
+  }
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+  return <pre tabIndex={0}>{visibleText(text)}</pre>;
+}
+
+/** What can still be done about it. */
+function remedyOf({ action, standing, following, href, title }: Entry): [string, IconName, () => unknown] | undefined {
+  if (!action) return;
+  if (action.kind === "close" && standing.closesAt) {
+    return ["Undo", "undo", () => begin({ kind: "restore", room: action.room, tab: action.tab })];
+  }
+  if (standing.command?.outcome === "pending") {
+    return ["Cancel", "stop", () => attempt(`Cancel: ${title}`, href, () => api.cancelCommand(action.room, action.id))];
+  }
+  if (following) return;
+  if (standing.status === "unsent") return ["Send again", "turning", () => resend(action)];
+  if (standing.status === "unknown") return ["Check again", "turning", () => checkAgain(action)];
+}
+
+function Item({ entry }: { entry: Entry }) {
+  const { status, text, command, closesAt } = entry.standing;
+  const [tone, icon] = looks[status];
+  const remedy = remedyOf(entry);
+  return (
+    <li class={`entry ${tone}`}>
+      <header>
+        <span class={`badge ${tone}`}>
+          <Icon name={icon} />
+          {status}
+        </span>
+        <Link href={entry.href}>
+          <Said text={entry.title} />
+        </Link>
+        {(!entry.following || closesAt) && (
+          <button type="button" class="bare" aria-label="Dismiss" onClick={() => dismiss(entry.id)}>
+            <Icon name="close" />
+          </button>
+        )}
+      </header>
+      <p class="muted">
+        <Said text={withShortIds(text)} />
+        {closesAt && (
+          <>
+            {" "}
+            That is at <Time at={closesAt} />.
+          </>
+        )}
+      </p>
+      {command && <Result command={command} />}
+      {remedy && (
+        <button type="button" onClick={remedy[2]}>
+          <Icon name={remedy[1]} />
+          {remedy[0]}
+        </button>
+      )}
+    </li>
+  );
+}
+
+export function Tray() {
+  const all = useStore(entries);
+  useLayoutEffect(resumeTray, []);
+  return (
+    <section class="tray" aria-label="Your actions" aria-live="polite">
+      <ul>
+        {all.map((entry) => (
+          <Item key={entry.id} entry={entry} />
+        ))}
+      </ul>
+    </section>
+  );
+}

@@ -1,0 +1,49 @@
+import type { TabsQuery } from "@tabwatch/api";
+import { watchedTabs } from "@tabwatch/model";
+import { Empty, LiveCard, Page } from "../live/frame.tsx";
+import { useLive } from "../live/use-live.ts";
+import { type Field, Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";
+import { FirstTab } from "../parts/first-tab.tsx";
+import { Counts, states, total } from "../parts/state.tsx";
+import { TabTable } from "../parts/tabs.tsx";
+import { hereWith, useQuery } from "../router.tsx";
+import { api } from "../server.ts";
+import { useSession } from "../session/use-session.ts";
+
+export const tabFields: Field[] = [
+  { name: "search", label: "Search", hint: "Search id, room, user, URL…" },
+  { name: "state", label: "State", options: states },
+  { name: "user", label: "User" },
+  { name: "label", label: "Label", hint: "Label=value" },
+  { name: "build", label: "Build" },
+];
+
+export const useTabsQuery = () => useQuery<TabsQuery>("search", "state", "user", "label", "build", "after");
+
+export const NoMatch = ({ query }: { query: TabsQuery }) => (
+  <Empty>{query.state ? "No tab matches." : "No open tab matches. To find one that is gone, choose its state."}</Empty>
+);
+
+export function Tabs() {
+  const { prefix } = useSession();
+  const query = useTabsQuery();
+  const live = useLive(watchedTabs(api, { ...query, limit: pageSize }), [query]);
+  const { counts, tabs, next } = live.snapshot ?? {};
+  const byState = counts && total(counts) > 0 && (
+    <Counts counts={counts} hrefOf={(state) => hereWith({ state, after: undefined })} />
+  );
+
+  return (
+    <Page title="Tabs" live={live}>
+      <Filters fields={tabFields} />
+      {tabs?.length === 0 && !isFiltered(query) ? (
+        <FirstTab title="No tab is connected" room={prefix ?? "dev"} />
+      ) : (
+        <LiveCard title="Tabs" live={live} aside={byState}>
+          {({ tabs }) => (tabs.length > 0 ? <TabTable tabs={tabs} acrossRooms /> : <NoMatch query={query} />)}
+        </LiveCard>
+      )}
+      <Pager next={next} />
+    </Page>
+  );
+}
