@@ -23,7 +23,16 @@ test("a pipe gets plain rows, --json the API's shapes, and a terminal a table th
   expect(rows(await cli("tabs", "--user", "ann")).map(([, id]) => id)).toEqual([second.id]);
   expect(rows(await cli("rooms", "--prefix", "list"))).toEqual([["list", first.id, "1", "2", "2 present"]]);
   expect(rows(await cli("tab", "list", first.id))).toContainEqual(["label", "title=a b cd"]);
-  expect(rows(await cli("status"))).toContainEqual(["version", version]);
+  expect(rows(await cli("tabs", "list", "--search", "山田")).map(([, id]) => id)).toEqual([first.id]);
+  expect(rows(await cli("rooms", "--search", "IS")).map(([room]) => room)).toEqual(["list"]);
+  expect((await cli("rooms", "--search", "other")).out).toBe("");
+  expect(rows(await cli("status"))).toEqual(
+    expect.arrayContaining([
+      ["version", version],
+      ["writer", expect.stringContaining(version)],
+      ["states", "2 present"],
+    ]),
+  );
 
   const { out } = await cli("tabs", "list", "--json");
   expect(out.trim()).not.toMatch(/[\p{Cc}\u202e]/u);
@@ -49,6 +58,9 @@ test("a tab is named by the start of its id, unless another shares it", async ()
   expect([first.runs.length, second.runs.length]).toEqual([0, 1]);
   expect(rows(await cli("lead", "ids", "abc2"))[0][1]).toBe(second.id);
   expect(JSON.parse((await cli("lead", "ids", "--json")).out)).toMatchObject({ leader: second.id, term: 2 });
+  const details = rows(await cli("events", "ids")).map((row) => row[6]);
+  expect(details).toContain(`ping id=${second.runs[0].id}`);
+  expect(details.at(-1)).toEndWith(`term 2. from=${first.id} to=${second.id}`);
 });
 
 test("events are followed with none missed, and a closed pipe ends quietly", async () => {

@@ -1,5 +1,5 @@
 // Whole lists, and a tab by the start of its id.
-import { type Client, pages, type RoomTabsPage } from "@tabwatch/api";
+import { type Client, pages, type RoomFilter, type RoomTabsPage } from "@tabwatch/api";
 import { maxPageSize } from "@tabwatch/protocol/constants";
 import { Failure } from "./exit.ts";
 
@@ -7,8 +7,8 @@ export const allPages = <Page extends { next: string | null }>(
   getPage: (query: { after?: string; limit: number }) => Promise<Page>,
 ) => Array.fromAsync(pages((after) => getPage({ after, limit: maxPageSize })));
 
-export const allRooms = async (api: Client, prefix?: string) =>
-  (await allPages((page) => api.listRooms({ ...page, prefix }))).flatMap(({ rooms }) => rooms);
+export const allRooms = async (api: Client, filter: RoomFilter) =>
+  (await allPages((page) => api.listRooms({ ...page, ...filter }))).flatMap(({ rooms }) => rooms);
 
 export async function allRoomTabs(api: Client, room: string): Promise<RoomTabsPage> {
   const found = await allPages((page) => api.listRoomTabs(room, page));

@@ -1,23 +1,29 @@
 import type { Client, EventsPage, EventView, FeedQuery } from "@tabwatch/api";
+import { describeEvent } from "@tabwatch/model";
 import { type Command, Option } from "commander";
 import { connect } from "../client.ts";
 import { Failure } from "../exit.ts";
 import { allPages, findTabId } from "../lists.ts";
 import { addCommand, type JsonOption, nonEmpty, wholeNumber } from "../options.ts";
-import { idCell, pairs, shortIds, stateCell } from "../output/cells.ts";
+import { idCell, shortIds, stateCell } from "../output/cells.ts";
 import { atTerminal, printJson, printLines, say, widthOf } from "../output/streams.ts";
-import { type Column, pipeRow, printTable, terminalRow } from "../output/table.ts";
+import { type Cell, type Column, pipeRow, printTable, terminalRow } from "../output/table.ts";
 import { safeJson } from "../output/text.ts";
 
 const defaultLast = 20;
 const leastDetail = 12;
 
-function detailOf({ kind, data }: EventView) {
-  if (kind === "app-event") return `${data.name} ${data.data === undefined ? "" : safeJson(data.data)}`.trim();
-  if (kind === "leader-changed") return `term ${data.term}, from ${data.from ?? "none"} to ${data.to ?? "none"}`;
-  if (kind === "command-started") return `${data.name} id=${data.id}`;
-  if (kind === "command-settled") return `${data.name} ${data.outcome} id=${data.id} ${data.because}`;
-  return typeof data.because === "string" ? data.because : pairs(data);
+/** A script gets whole ids, and an app's data as JSON that parses to what was sent. */
+function detailCell(event: EventView): Cell {
+  const { kind, data } = event;
+  if (kind === "app-event")
+    return { text: `${data.name} ${data.data === undefined ? "" : safeJson(data.data)}`.trim() };
+  const { detail } = describeEvent(event);
+  const named = kind === "leader-changed" ? ["from", "to"] : ["id", "of", "lease"];
+  const ids = named.flatMap((name) => (data[name] ? `${name}=${data[name]}` : [])).join(" ");
+  // A person needs a command's id too, for `tabwatch command`.
+  const text = `${detail} ${ids}`.trim();
+  return { text, brief: shortIds("id" in data ? text : detail) };
 }
 
 /** Local time, with the date unless it is today. */
@@ -33,11 +39,7 @@ const columns: Column<EventView>[] = [
   { title: "tab", value: ({ tab }) => idCell(tab) },
   { title: "kind", value: ({ kind }) => kind },
   { title: "state", value: ({ state }) => stateCell(state) },
-  {
-    title: "detail",
-    value: (event) => ({ text: detailOf(event), brief: shortIds(detailOf(event)) }),
-    shrinksTo: leastDetail,
-  },
+  { title: "detail", value: detailCell, shrinksTo: leastDetail },
 ];
 
 /** Rows that are yet to come cannot be measured, so a column starts at its usual width and only grows. */

@@ -1,4 +1,4 @@
-import type { RoomView } from "@tabwatch/api";
+import type { RoomFilter, RoomView } from "@tabwatch/api";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { allRooms, findTabId } from "../lists.ts";
@@ -18,9 +18,11 @@ const columns: Column<RoomView>[] = [
 export function addRooms(program: Command) {
   addCommand(program, "rooms", "list the rooms", ["tabwatch rooms", "tabwatch rooms --prefix user:42"])
     .option("--prefix <prefix>", "only rooms under this prefix", nonEmpty)
-    .action(async ({ json, prefix }: JsonOption & { prefix?: string }) => {
-      const rooms = await allRooms(connect(), prefix);
-      await (json ? printJson({ rooms, next: null }) : printTable(columns, rooms, "There are no rooms."));
+    .option("--search <text>", "only rooms with this in their name", nonEmpty)
+    .action(async ({ json, ...filter }: JsonOption & RoomFilter) => {
+      const rooms = await allRooms(connect(), filter);
+      const whenEmpty = Object.keys(filter).length > 0 ? "No room matches." : "There are no rooms.";
+      await (json ? printJson({ rooms, next: null }) : printTable(columns, rooms, whenEmpty));
     });
 }
 

@@ -1,14 +1,14 @@
-import type { RoomView, TabState } from "@tabwatch/api";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
-import { allRooms } from "../lists.ts";
 import { addCommand, type JsonOption } from "../options.ts";
-import { countsText, totalOf } from "../output/cells.ts";
+import { countsText, idCell, totalOf } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
-import { printFields } from "../output/table.ts";
+import { printFields, type Value } from "../output/table.ts";
+
+type Field = [name: string, value: Value];
 
 export function addStatus(program: Command) {
-  addCommand(program, "status", "show the server, your key's role, and how many tabs there are", [
+  addCommand(program, "status", "show the servers, your key's role, and which tabs are in trouble", [
     "tabwatch status",
     "TABWATCH_URL=https://tabs.example.com TABWATCH_KEY=… tabwatch status",
   ]).action(async ({ json }: JsonOption) => {
@@ -17,22 +17,22 @@ export function addStatus(program: Command) {
       version = heard;
     });
     const { role, prefix } = await api.getSession();
-    const rooms = await allRooms(api);
-    const counts: RoomView["counts"] = {};
-    for (const room of rooms) {
-      for (const [state, count] of Object.entries(room.counts) as [TabState, number][]) {
-        counts[state] = (counts[state] ?? 0) + count;
-      }
-    }
-    if (json) return void (await printJson({ url: api.url, version, role, prefix, rooms: rooms.length, counts }));
+    // A key with a prefix may not see the servers.
+    const [overview, roster] = await Promise.all([api.getOverview(), prefix === null ? api.listServers() : null]);
+    const servers = roster?.servers ?? null;
+    if (json) return void (await printJson({ url: api.url, version, role, prefix, ...overview, servers }));
+    const { counts, attention, missingRooms, more } = overview;
     await printFields([
       ["url", api.url],
       ["version", version],
       ["role", role],
       ["prefix", prefix],
-      ["rooms", rooms.length],
+      ...(servers ?? []).map(({ id, role, version }): Field => [role, idCell(`${id} version ${version}`)]),
       ["tabs", totalOf(counts)],
       ["states", countsText(counts)],
+      ...missingRooms.map(({ room }): Field => ["missing", room]),
+      ...attention.map(({ room, id, state }): Field => ["trouble", idCell(`${room} ${id} ${state}`)]),
+      ...(more ? [["more", "Not all trouble is listed. See: tabwatch tabs --state STATE"] as Field] : []),
     ]);
   });
 }

@@ -31,6 +31,7 @@ export function addTabs(program: Command) {
     .option("--user <user>", "only this user's tabs", nonEmpty)
     .option("--label <name[=value]>", "only tabs with this label", nonEmpty)
     .option("--build <build>", "only tabs that run this build", nonEmpty)
+    .option("--search <text>", "only tabs with this in their id, room, user, URL, build or a label", nonEmpty)
     .action(async (room: string | undefined, { json, all, ...filter }: JsonOption & TabsQuery & { all?: boolean }) => {
       const api = connect();
       const filtered = Object.keys(filter).length > 0;
@@ -41,8 +42,8 @@ export function addTabs(program: Command) {
         return void (await (json ? printJson(page) : printTable(columns, tabs, `Room ${room} has no open tabs.`)));
       }
       if (all) throw new Failure("--all takes a room and no filter. For gone tabs elsewhere, use --state.");
-      const found = await allPages((page) => api.listTabs({ prefix: room, ...filter, ...page }));
-      const tabs = found.flatMap((page) => page.tabs).filter((tab) => !room || tab.room === room);
+      const found = await allPages((page) => api.listTabs({ room, ...filter, ...page }));
+      const tabs = found.flatMap((page) => page.tabs);
       const whenEmpty = filtered ? "No tab matches." : "There are no open tabs.";
       await (json ? printJson({ tabs, next: null }) : printTable(columns, tabs, whenEmpty));
     });
