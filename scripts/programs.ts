@@ -12,6 +12,7 @@ const isPresent = {
   openssl: () => onPath("openssl"),
   haproxy: () => onPath("haproxy"),
   pgbouncer: () => onPath("pgbouncer"),
+  tmux: () => onPath("tmux"),
 };
 
 const missingPackages = () => Object.entries(isPresent).flatMap(([name, check]) => (check() ? [] : name));

@@ -14,6 +14,8 @@ import { addCommandById, addRun } from "./commands/run.ts";
 import { addServe } from "./commands/serve.ts";
 import { addStatus } from "./commands/status.ts";
 import { addTab, addTabs } from "./commands/tabs.ts";
+import { addTop } from "./commands/top.ts";
+import { addUi } from "./commands/ui.ts";
 import { exitCodes, Failure } from "./exit.ts";
 import { say } from "./output/streams.ts";
 
@@ -36,6 +38,8 @@ const program = new Command("tabwatch")
 // Each file in commands/ adds its own, and gets its client from `connect` in client.ts.
 addServe(program);
 addStatus(program);
+addTop(program);
+addUi(program);
 addRooms(program);
 addTabs(program);
 addTab(program);

@@ -5,7 +5,7 @@ export type Colour = keyof typeof colours;
 
 export const atTerminal = process.stdout.isTTY === true;
 export const widthOf = (stream: NodeJS.WriteStream) => stream.columns || 80;
-const isCapable = (stream: NodeJS.WriteStream) => stream.isTTY && process.env.TERM !== "dumb";
+export const isCapable = (stream: NodeJS.WriteStream) => stream.isTTY && process.env.TERM !== "dumb";
 
 export const paint = (text: string, colour: Colour | undefined) =>
   colour && isCapable(process.stdout) && !process.env.NO_COLOR ? `\x1b[${colours[colour]}m${text}\x1b[0m` : text;

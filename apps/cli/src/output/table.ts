@@ -29,7 +29,7 @@ export function terminalRow(values: Value[], widths: number[]) {
 }
 
 /** The widest column gives way first. If even the least does not fit, columns go, from the right. */
-function fitWidths(natural: number[], least: (number | undefined)[], available: number): number[] {
+export function fitWidths(natural: number[], least: (number | undefined)[], available: number): number[] {
   const widths = [...natural];
   while (widths.reduce((sum, width) => sum + (width && width + gap.length), -gap.length) > available) {
     const spare = widths.map((width, index) => (width > (least[index] ?? Infinity) ? width : 0));

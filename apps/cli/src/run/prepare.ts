@@ -24,11 +24,13 @@ function refuseRounded(_key: string, value: unknown, { source = "" }: { source?:
   throw new Failure(`The number ${source} is too large to reach a page unchanged. Write it as a string.`);
 }
 
+export const parseArgs = (text: string): unknown => JSON.parse(text, refuseRounded);
+
 export async function readArgs(typed: string | undefined) {
   if (typed === undefined) return undefined;
   const text = (typed === "-" ? await Bun.stdin.text() : typed).trim();
   try {
-    return JSON.parse(text, refuseRounded) as unknown;
+    return parseArgs(text);
   } catch (error) {
     if (error instanceof Failure) throw error;
     const why = text ? (error as Error).message : "there is nothing";

@@ -1,0 +1,120 @@
+// All that reaches `update`, and so all that a recording holds. A change of shape or meaning needs a new version of it.
+import {
+  buildView,
+  censusView,
+  crashView,
+  next,
+  roles,
+  roomView,
+  serversView,
+  stateCounts,
+  tabStates,
+  tabView,
+  time,
+} from "@tabwatch/protocol";
+import { z } from "zod";
+
+/** Without what changes at every beat, so that a quiet list sends no messages. */
+export const tabRow = tabView
+  .omit({ lastBeatAt: true, focusedAt: true, census: true, errors: true, holders: true, load: true })
+  .extend({ commands: z.array(z.object({ name: z.string(), description: z.string().optional() })) });
+export type TabRow = z.output<typeof tabRow>;
+
+export const roomRow = roomView.pick({ room: true, leader: true, term: true, counts: true, missingSince: true });
+export type RoomRow = z.output<typeof roomRow>;
+
+const snapshot = z.discriminatedUnion("screen", [
+  z.object({
+    screen: z.literal("trouble"),
+    counts: stateCounts,
+    missingRooms: z.array(roomRow),
+    attention: z.array(tabRow),
+    more: z.boolean(),
+    /** Null for a key that may not see them. */
+    servers: serversView.shape.servers.nullable(),
+  }),
+  z.object({ screen: z.literal("rooms"), rooms: z.array(roomRow), next }),
+  z.object({ screen: z.literal("tabs"), room: roomRow.nullable(), tabs: z.array(tabRow), counts: stateCounts, next }),
+  z.object({
+    screen: z.literal("tab"),
+    tab: tabRow.extend(tabView.pick({ census: true, errors: true, holders: true }).shape),
+    samples: censusView.shape.samples,
+  }),
+  z.object({ screen: z.literal("builds"), builds: z.array(buildView), next }),
+  z.object({ screen: z.literal("crashes"), crashes: z.array(crashView.omit({ census: true })), next }),
+]);
+export type Snapshot = z.output<typeof snapshot>;
+export type SnapshotFor<Screen> = Extract<Snapshot, { screen: Screen }>;
+
+const eventRow = z.object({
+  at: time,
+  room: z.string().nullable(),
+  tab: z.string().nullable(),
+  kind: z.string(),
+  title: z.string(),
+  state: z.enum(tabStates).nullable(),
+  detail: z.string(),
+});
+export type EventRow = z.output<typeof eventRow>;
+
+const begun = z.object({ id: z.string(), room: z.string() });
+/** A command's arguments stay with whoever sends it. */
+const action = z.discriminatedUnion("kind", [
+  begun.extend({ kind: z.literal("run"), tab: z.string(), name: z.string() }),
+  begun.extend({ kind: z.enum(["lead", "restore"]), tab: z.string() }),
+  begun.extend({ kind: z.literal("close"), tab: z.string(), force: z.boolean() }),
+  begun.extend({ kind: z.literal("end"), force: z.boolean() }),
+]);
+
+const standing = z.object({
+  status: z.enum(["working", "unknown", "unsent", "done", "failed"]),
+  text: z.string(),
+  /** What the command's handler gave: its value, its progress or its error. */
+  output: z.string().optional(),
+  closesAt: time.optional(),
+});
+export type ShownStanding = z.output<typeof standing>;
+
+export const homeScreens = ["trouble", "rooms", "tabs", "builds", "actions"] as const;
+export const eventPanes = ["small", "large", "off"] as const;
+export const layout = z.object({ screen: z.enum(homeScreens), events: z.enum(eventPanes) });
+export type Layout = z.output<typeof layout>;
+
+export const maxCells = 2000;
+const cells = z.int().min(1).max(maxCells);
+const size = z.object({ columns: cells, rows: cells });
+export type Size = z.output<typeof size>;
+
+const stamped = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ at: z.int().min(0).max(1e14), type: z.literal(type), ...shape });
+
+export const start = stamped("start", {
+  size,
+  layout,
+  host: z.string(),
+  role: z.enum(roles),
+  room: z.string().optional(),
+  utcOffsetMinutes: z.number().min(-1440).max(1440),
+});
+export type Start = z.output<typeof start>;
+
+const watch = z.int();
+export const message = z.discriminatedUnion("type", [
+  stamped("tick", {}),
+  stamped("resize", { size }),
+  /** A character, or a name such as `up` or `ctrl+u`. */
+  stamped("key", { key: z.string() }),
+  stamped("paste", { text: z.string() }),
+  stamped("snapshot", { watch, snapshot }),
+  /** Those that are new. */
+  stamped("events", { watch, events: z.array(eventRow) }),
+  stamped("outage", { watch, why: z.string().nullable() }),
+  stamped("refused", { watch, why: z.string() }),
+  stamped("bad-arguments", { why: z.string() }),
+  stamped("began", { action }),
+  stamped("standing", { id: z.string(), standing }),
+]);
+export type Message = z.output<typeof message>;
+
+type WithoutTime<Each> = Each extends unknown ? Omit<Each, "at"> : never;
+export type Send = (message: WithoutTime<Message>) => void;

@@ -1,0 +1,59 @@
+// What the cursor can rest on in each screen, in the order shown.
+import type { BuildCounts, BuildView } from "@tabwatch/api";
+import type { RoomRow, SnapshotFor, TabRow } from "./messages.ts";
+import { type Activity, feedOf, type Model, type Query, snapshotOf, unfiltered } from "./model.ts";
+
+export type Row = {
+  key: string;
+  opens?: Query;
+  tab?: TabRow;
+  room?: RoomRow;
+  /** A whole build has no `browser`. */
+  build?: BuildCounts & Pick<BuildView, "build" | "firstAt"> & { browser?: string | null };
+  crash?: SnapshotFor<"crashes">["crashes"][number];
+  activity?: Activity;
+};
+
+const inspecting = (room: string, tab: string): Query => ({ ...unfiltered, screen: "tab", room, tab });
+const ofTab = (tab: TabRow): Row => ({ key: `${tab.room} ${tab.id}`, opens: inspecting(tab.room, tab.id), tab });
+const ofRoom = (room: RoomRow): Row => ({
+  key: room.room,
+  opens: { ...unfiltered, screen: "tabs", room: room.room },
+  room,
+});
+const ofBuild = (build: NonNullable<Row["build"]>): Row => ({
+  key: JSON.stringify({ build: build.build, browser: build.browser }),
+  opens: { ...unfiltered, screen: "crashes", build: build.build, browser: build.browser },
+  build,
+});
+
+export function rowsOf(model: Model): Row[] {
+  if (model.place.query.screen === "actions")
+    return model.activities.map((activity) => ({ key: activity.action.id, activity }));
+  const { snapshot } = feedOf(model);
+  switch (snapshot?.screen) {
+    case "trouble":
+      return [...snapshot.missingRooms.map(ofRoom), ...snapshot.attention.map(ofTab)];
+    case "rooms":
+      return snapshot.rooms.map(ofRoom);
+    case "tabs":
+      return snapshot.tabs.map(ofTab);
+    case "builds":
+      return snapshot.builds.flatMap(({ browsers, ...build }) => [
+        ofBuild(build),
+        ...browsers.map((browser) => ofBuild({ ...build, ...browser })),
+      ]);
+    case "crashes":
+      return snapshot.crashes.map((crash) => ({ key: crash.load, opens: inspecting(crash.room, crash.tab), crash }));
+    default:
+      return [];
+  }
+}
+
+export const selectedRow = (model: Model): Row | undefined => rowsOf(model)[model.place.index];
+export const selectedTab = (model: Model) => snapshotOf(feedOf(model), "tab")?.tab ?? selectedRow(model)?.tab;
+
+export function selectedRoom(model: Model) {
+  const { query } = model.place;
+  return ("room" in query && query.room) || (selectedTab(model) ?? selectedRow(model)?.room)?.room;
+}

@@ -1,0 +1,51 @@
+import { pairs } from "../../output/cells.ts";
+import type { SnapshotFor } from "../messages.ts";
+import type { Model } from "../model.ts";
+import { filled, indented, joined, type Line, quiet, type Style, span, wrapped } from "./line.ts";
+import { clock, counted, flagsOf, megabytes, seconds, stateAge, stateSpan } from "./words.ts";
+
+const nameWidth = 10;
+const bars = "▁▂▃▄▅▆▇█";
+
+function heapOf({ tab, samples }: SnapshotFor<"tab">) {
+  const { heapBytes, heapLimitBytes } = tab.census ?? {};
+  if (heapBytes === undefined) return null;
+  const heaps = samples.flatMap((sample) => sample.heapBytes ?? []);
+  const chart = heaps.map((bytes) => bars[Math.round((bytes / Math.max(1, ...heaps)) * (bars.length - 1))]).join("");
+  return `${megabytes(heapBytes)}${heapLimitBytes ? ` of ${megabytes(heapLimitBytes)}` : ""}  ${chart}`;
+}
+
+export function inspector(model: Model, snapshot: SnapshotFor<"tab">): Line[] {
+  const { tab } = snapshot;
+  const { census } = tab;
+  const width = model.size.columns - 3;
+  const field = (name: string, text: string | null | undefined, style?: Style) =>
+    text
+      ? wrapped(text, width - nameWidth, style).map((line, row) => [
+          ...filled([quiet(row ? "" : name)], nameWidth),
+          ...line,
+        ])
+      : [];
+  const verdict = [stateSpan(tab.state), span(`${tab.cause ? ` (${tab.cause})` : ""} for ${stateAge(model, tab)}`)];
+  const sinceReceived = model.now - (model.page.receivedAt ?? model.now);
+  return indented([
+    joined([verdict, ...(tab.gone ? [[quiet("gone")]] : flagsOf(model, tab))]),
+    ...wrapped(tab.because, width),
+    [],
+    ...tab.errors.toReversed().flatMap(({ at, message }) => field("error", `${clock(model, at)} ${message}`, "warn")),
+    ...field("heap", heapOf(snapshot)),
+    ...field("DOM", census?.domNodes === undefined ? null : counted(census.domNodes, "node")),
+    ...field("gauges", pairs(census?.gauges ?? {})),
+    ...field("sampled", census && `${seconds(census.ageMs + sinceReceived)} ago`),
+    ...field("user", tab.user),
+    ...field("url", tab.url),
+    ...field("build", tab.build),
+    ...field("browser", tab.browser),
+    ...field("labels", pairs(tab.labels)),
+    ...field("loaded", `${clock(model, tab.loadedAt)}, load ${tab.loads}`),
+    ...field("holders", tab.holders.map(({ name, viewing }) => (viewing ? `${name} (viewing)` : name)).join(", ")),
+    ...field("commands", tab.commands.map(({ name }) => name).join(", ")),
+    ...field("pending", tab.pendingCommands ? counted(tab.pendingCommands, "command") : null),
+    ...field("id", tab.id),
+  ]);
+}

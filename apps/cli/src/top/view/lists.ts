@@ -1,0 +1,147 @@
+// The columns of each list, and what it says of its selected row and of having none.
+import { shortId, titleOf } from "@tabwatch/model";
+import { pairs, totalOf } from "../../output/cells.ts";
+import type { Model, Query } from "../model.ts";
+import type { Row } from "../rows.ts";
+import { joined, type Line, quiet, type Style, span, strong } from "./line.ts";
+import type { Column } from "./table.ts";
+import {
+  age,
+  clock,
+  countParts,
+  flagsOf,
+  marked,
+  number,
+  standingText,
+  stateAge,
+  stateSpan,
+  statusSpan,
+} from "./words.ts";
+
+const missing = "It has fewer healthy tabs than it expects.";
+
+/** Among the tabs in trouble there are also rooms that miss theirs. */
+function tabColumns(model: Model): Column<Row>[] {
+  const { query } = model.place;
+  const inOneRoom = "room" in query && query.room !== undefined;
+  const details: Column<Row>[] = [
+    { title: "build", cell: ({ tab }) => tab?.build, shrinksTo: 8 },
+    { title: "url", cell: ({ tab }) => tab?.url?.replace(/^https?:\/\//, ""), shrinksTo: 18 },
+    { title: "labels", cell: ({ tab }) => pairs(tab?.labels ?? {}), shrinksTo: 14 },
+  ];
+  const because: Column<Row> = { title: "because", cell: ({ tab }) => tab?.because ?? missing, shrinksTo: 30 };
+  return [
+    { title: "state", cell: ({ tab }) => (tab ? stateSpan(tab.state) : marked("missing", "bad")) },
+    {
+      title: "for",
+      cell: ({ tab, room }) => (tab ? stateAge(model, tab) : room?.missingSince && age(model, room.missingSince)),
+      toRight: true,
+    },
+    { title: "tab", cell: ({ tab }) => tab && shortId(tab.id) },
+    { title: "room", cell: ({ tab, room }) => (inOneRoom ? null : (tab ?? room)?.room), shrinksTo: 10 },
+    { title: "notes", cell: ({ tab }) => tab && joined(flagsOf(model, tab), span(" ")), shrinksTo: 11 },
+    { title: "user", cell: ({ tab }) => tab?.user, shrinksTo: 8 },
+    ...(query.screen === "trouble" ? [...details.slice(0, 1), because] : details),
+  ];
+}
+
+const roomColumns: Column<Row>[] = [
+  { title: "room", cell: ({ room }) => room?.room, shrinksTo: 16 },
+  { title: "tabs", cell: ({ room }) => number(totalOf(room?.counts ?? {})), toRight: true },
+  {
+    title: "states",
+    cell: ({ room }) =>
+      joined([room?.missingSince ? [marked("missing", "bad")] : [], ...countParts(room?.counts ?? {})]),
+    shrinksTo: 24,
+  },
+  { title: "leader", cell: ({ room }) => (room?.leader ? shortId(room.leader) : quiet("none")), shrinksTo: 8 },
+  { title: "term", cell: ({ room }) => `${room?.term}`, shrinksTo: 4, toRight: true },
+];
+
+function share(count = 0, loads = 0, style?: Style) {
+  if (count === 0) return quiet("0");
+  const percent = (100 * count) / loads;
+  return span(`${number(count)} (${percent < 0.1 ? "<0.1" : percent.toFixed(percent < 10 ? 1 : 0)}%)`, style);
+}
+
+const buildColumns = (model: Model): Column<Row>[] => [
+  {
+    title: "build",
+    cell: ({ build }) =>
+      build?.browser === undefined ? strong(build?.build ?? "(no build)") : `  ${build.browser ?? "(unknown)"}`,
+    shrinksTo: 8,
+  },
+  { title: "loads", cell: ({ build }) => number(build?.loads ?? 0), toRight: true },
+  { title: "crashed", cell: ({ build }) => share(build?.crashedConfirmed, build?.loads, "bad"), toRight: true },
+  { title: "probably", cell: ({ build }) => share(build?.crashedProbable, build?.loads, "bad"), toRight: true },
+  { title: "hung", cell: ({ build }) => share(build?.hungLoads, build?.loads, "warn"), toRight: true },
+  {
+    title: "vanished hung",
+    cell: ({ build }) => share(build?.vanishedWhileHung, build?.loads, "warn"),
+    shrinksTo: 16,
+    toRight: true,
+  },
+  {
+    title: "never ready",
+    cell: ({ build }) => share(build?.neverReady, build?.loads, "warn"),
+    shrinksTo: 16,
+    toRight: true,
+  },
+  {
+    title: "first seen",
+    cell: ({ build }) => (build && build.browser === undefined ? clock(model, build.firstAt) : null),
+    shrinksTo: 11,
+  },
+];
+
+const crashColumns = (model: Model): Column<Row>[] => [
+  { title: "time", cell: ({ crash }) => crash && clock(model, crash.at) },
+  { title: "cause", cell: ({ crash }) => crash && marked(crash.cause, "bad") },
+  { title: "tab", cell: ({ crash }) => crash && shortId(crash.tab) },
+  { title: "room", cell: ({ crash }) => crash?.room, shrinksTo: 12 },
+  { title: "browser", cell: ({ crash }) => crash?.browser, shrinksTo: 10 },
+  { title: "url", cell: ({ crash }) => crash?.url, shrinksTo: 18 },
+];
+
+const actionColumns = (model: Model): Column<Row>[] => [
+  { title: "time", cell: ({ activity }) => activity && clock(model, activity.changedAt) },
+  { title: "status", cell: ({ activity }) => activity && statusSpan(activity.standing) },
+  { title: "action", cell: ({ activity }) => activity && titleOf(activity.action), shrinksTo: 30 },
+  { title: "outcome", cell: ({ activity }) => activity && standingText(activity.standing), shrinksTo: 20 },
+];
+
+export function columnsOf(model: Model): Column<Row>[] {
+  const { screen } = model.place.query;
+  if (screen === "rooms") return roomColumns;
+  if (screen === "builds") return buildColumns(model);
+  if (screen === "crashes") return crashColumns(model);
+  return screen === "actions" ? actionColumns(model) : tabColumns(model);
+}
+
+export function detailOf({ tab, room, build, crash, activity }: Row) {
+  if (activity) return `${standingText(activity.standing)} (id ${activity.action.id})`;
+  if (build) return "Shares are of loads. CRASHED is confirmed by the browser, and PROBABLY is inferred.";
+  return tab?.because ?? crash?.url ?? (room?.missingSince ? missing : "");
+}
+
+const noTabs =
+  "A page shows here once it calls Tabwatch.connect. To try one, run `tabwatch ui` and open the playground.";
+
+export function whenEmpty({ screen, search, state, pages }: Query, openTabs: number): [Line, string] {
+  if (pages.length > 0) return [[strong("This page is empty now.")], "Press p for the one before."];
+  if (search || state) return [[strong("Nothing matches.")], "Press Esc to clear the filters."];
+  switch (screen) {
+    case "trouble":
+      return openTabs > 0
+        ? [[marked("No tab is in trouble.", "good")], "Tabs that hang, crash or cannot be reached are listed here."]
+        : [[strong("No tab is open.")], noTabs];
+    case "builds":
+      return [[strong("No page has loaded yet.")], "Give Tabwatch.connect a `build` to compare releases."];
+    case "crashes":
+      return [[marked("No crashes.", "good")], ""];
+    case "actions":
+      return [[strong("No actions yet.")], "What you do to tabs is listed here, with its outcome."];
+    default:
+      return [[strong(`There are no ${screen}.`)], noTabs];
+  }
+}
