@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { connect } from "../client.ts";
 import { Failure } from "../exit.ts";
 import { nonEmpty } from "../options.ts";
 
@@ -18,10 +17,7 @@ export function addTop(program: Command) {
       if (!hasTerminal())
         throw new Failure("top needs a terminal. In a script, use `tabwatch tabs` or `tabwatch events --follow`.");
       const { runTop } = await import("../top/live.ts");
-      const api = connect();
-      // A name that the server turns down is best said before the screen is taken.
-      if (room) await api.listEvents({ room, last: 0 });
-      await runTop(api, room, record);
+      await runTop(room, record);
     });
 
   program

@@ -1,6 +1,7 @@
 // The shell around `update` and `view`: the clock, the terminal and the server.
-import { ApiError, type Client } from "@tabwatch/api";
+import { ApiError } from "@tabwatch/api";
 import { type Subject, titleOf, viewUntil } from "@tabwatch/model";
+import { connect } from "../client.ts";
 import { say } from "../output/streams.ts";
 import { createActor } from "./acting.ts";
 import { readLayout, saveLayout } from "./layout-file.ts";
@@ -23,8 +24,13 @@ function sayUnresolved({ activities }: Model) {
   }
 }
 
-export async function runTop(api: Client, room: string | undefined, recordTo: string | undefined) {
+export async function runTop(room: string | undefined, recordTo: string | undefined) {
+  // A deploy to another version is told on standard error, over the screen.
+  let redraw = () => {};
+  const api = connect(() => redraw());
   const { role, prefix } = await api.getSession();
+  // A name that the server turns down is best said before the screen is taken.
+  if (room) await api.listEvents({ room, last: 0 });
   const start: Start = {
     at: Date.now(),
     type: "start",
@@ -92,6 +98,7 @@ export async function runTop(api: Client, room: string | undefined, recordTo: st
     onPaste: (text) => send({ type: "paste", text }),
     onResize: () => send({ type: "resize", size: terminalSize() }),
   });
+  redraw = () => terminal.redraw();
   const ticks = setInterval(() => send({ type: "tick" }), tickMs);
   let signal: NodeJS.Signals | undefined;
   try {

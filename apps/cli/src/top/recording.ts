@@ -73,7 +73,7 @@ export function parseRecording(text: string, name: string): Recording {
     .split(/\r\n?|\n/)
     .flatMap((line, index) => (line.trim() ? { number: index + 1, value: jsonOf(line.trim()) } : []));
   if (!header) throw new Failure(`${name} is empty.`);
-  if (header.value?.format !== format)
+  if (header.value?.format !== format || typeof header.value.version !== "number")
     throw new Failure(
       `${name} is not a recording: it must be UTF-8, and start as \`tabwatch top --record\` starts it.`,
     );

@@ -89,6 +89,6 @@ export async function replay(path: string) {
     });
   const recording = parseRecording(text, path);
   const signal = await (hasTerminal() ? play(recording) : print(recording));
-  if (recording.cut) say(`The last line of ${path} is cut short, so the replay ends before it.`);
+  if (recording.cut) say(`The last line of ${path} is cut short or damaged, so the replay ends before it.`);
   exitBy(signal ?? undefined);
 }

@@ -48,7 +48,7 @@ export class Terminal {
     this.#on(stdin, "keypress", (_text: string, key: Key) => this.#press(key));
     this.#on(stdin, "end", this.quit);
     this.#on(stdin, "error", this.fail);
-    this.#on(stdout, "resize", () => this.#redraw());
+    this.#on(stdout, "resize", () => this.redraw());
     for (const signal of endingSignals) this.#on(process, signal, () => this.#ending.resolve(signal));
     this.#on(process, "uncaughtException", this.fail);
     this.#on(process, "unhandledRejection", this.fail);
@@ -92,7 +92,7 @@ export class Terminal {
     } else if (key.ctrl && key.name === "c") this.#ending.resolve("SIGINT");
     else if (this.#pasted !== null) this.#pasted += key.sequence;
     else if (key.ctrl && key.name === "z") this.#suspend();
-    else if (key.ctrl && key.name === "l") this.#redraw();
+    else if (key.ctrl && key.name === "l") this.redraw();
     else for (const name of namesOf(key)) this.#listener.onKey(name);
   }
 
@@ -109,7 +109,7 @@ export class Terminal {
     stdin.setRawMode(false);
   }
 
-  #redraw() {
+  redraw() {
     if (!this.#shown) return;
     stdout.write("\x1b[2J");
     this.#shown = [];
@@ -132,7 +132,7 @@ export class Terminal {
     this.#enter();
     // A stopped job is not told of a resize.
     process.kill(process.pid, "SIGWINCH");
-    this.#redraw();
+    this.redraw();
   }
 }
 

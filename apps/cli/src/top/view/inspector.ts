@@ -1,8 +1,7 @@
-import { pairs } from "../../output/cells.ts";
 import type { SnapshotFor } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { filled, indented, joined, type Line, quiet, type Style, span, wrapped } from "./line.ts";
-import { clock, counted, flagsOf, megabytes, seconds, stateAge, stateSpan } from "./words.ts";
+import { clock, counted, flagsOf, megabytes, seconds, sortedPairs, stateAge, stateSpan } from "./words.ts";
 
 const nameWidth = 10;
 const bars = "▁▂▃▄▅▆▇█";
@@ -35,13 +34,13 @@ export function inspector(model: Model, snapshot: SnapshotFor<"tab">): Line[] {
     ...tab.errors.toReversed().flatMap(({ at, message }) => field("error", `${clock(model, at)} ${message}`, "warn")),
     ...field("heap", heapOf(snapshot)),
     ...field("DOM", census?.domNodes === undefined ? null : counted(census.domNodes, "node")),
-    ...field("gauges", pairs(census?.gauges ?? {})),
+    ...field("gauges", sortedPairs(census?.gauges)),
     ...field("sampled", census && `${seconds(census.ageMs + sinceReceived)} ago`),
     ...field("user", tab.user),
     ...field("url", tab.url),
     ...field("build", tab.build),
     ...field("browser", tab.browser),
-    ...field("labels", pairs(tab.labels)),
+    ...field("labels", sortedPairs(tab.labels)),
     ...field("loaded", `${clock(model, tab.loadedAt)}, load ${tab.loads}`),
     ...field("holders", tab.holders.map(({ name, viewing }) => (viewing ? `${name} (viewing)` : name)).join(", ")),
     ...field("commands", tab.commands.map(({ name }) => name).join(", ")),

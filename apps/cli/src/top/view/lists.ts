@@ -1,6 +1,6 @@
 // The columns of each list, and what it says of its selected row and of having none.
 import { shortId, titleOf } from "@tabwatch/model";
-import { pairs, totalOf } from "../../output/cells.ts";
+import { totalOf } from "../../output/cells.ts";
 import type { Model, Query } from "../model.ts";
 import type { Row } from "../rows.ts";
 import { joined, type Line, quiet, type Style, span, strong } from "./line.ts";
@@ -12,6 +12,7 @@ import {
   flagsOf,
   marked,
   number,
+  sortedPairs,
   standingText,
   stateAge,
   stateSpan,
@@ -27,7 +28,7 @@ function tabColumns(model: Model): Column<Row>[] {
   const details: Column<Row>[] = [
     { title: "build", cell: ({ tab }) => tab?.build, shrinksTo: 8 },
     { title: "url", cell: ({ tab }) => tab?.url?.replace(/^https?:\/\//, ""), shrinksTo: 18 },
-    { title: "labels", cell: ({ tab }) => pairs(tab?.labels ?? {}), shrinksTo: 14 },
+    { title: "labels", cell: ({ tab }) => sortedPairs(tab?.labels), shrinksTo: 14 },
   ];
   const because: Column<Row> = { title: "because", cell: ({ tab }) => tab?.because ?? missing, shrinksTo: 30 };
   return [
@@ -38,7 +39,7 @@ function tabColumns(model: Model): Column<Row>[] {
       toRight: true,
     },
     { title: "tab", cell: ({ tab }) => tab && shortId(tab.id) },
-    { title: "room", cell: ({ tab, room }) => (inOneRoom ? null : (tab ?? room)?.room), shrinksTo: 10 },
+    { title: "room", cell: ({ tab, room }) => (inOneRoom ? null : (tab ?? room)?.room), shrinksTo: 16 },
     { title: "notes", cell: ({ tab }) => tab && joined(flagsOf(model, tab), span(" ")), shrinksTo: 11 },
     { title: "user", cell: ({ tab }) => tab?.user, shrinksTo: 8 },
     ...(query.screen === "trouble" ? [...details.slice(0, 1), because] : details),

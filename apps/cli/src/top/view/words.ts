@@ -1,6 +1,6 @@
 import type { StateCounts, TabState } from "@tabwatch/api";
 import { duration, stateTones, type Tone } from "@tabwatch/model";
-import { shortIds } from "../../output/cells.ts";
+import { pairs, shortIds } from "../../output/cells.ts";
 import { statesWorstFirst } from "../choices.ts";
 import type { ShownStanding, TabRow } from "../messages.ts";
 import type { Model } from "../model.ts";
@@ -17,6 +17,9 @@ export const standingText = ({ text, output }: ShownStanding) => (output ? `${te
 export const number = (count: number) => count.toLocaleString("en");
 export const counted = (count: number, noun: string) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`;
+
+export const sortedPairs = (values: Record<string, unknown> = {}) =>
+  pairs(Object.fromEntries(Object.entries(values).sort(([one], [other]) => (one < other ? -1 : 1))));
 
 export const countParts = (counts: StateCounts): Line[] =>
   statesWorstFirst.flatMap((state) =>
