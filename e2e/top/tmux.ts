@@ -52,14 +52,16 @@ export class Tmux {
     return this.call("capture-pane", "-p").replace(/\n$/, "");
   }
 
-  /** Resolves to the first frame that has the text. */
+  /** Resolves to the first frame that has the text. It is captured twice, since tmux may have read only half of it. */
   shows(wanted: string | RegExp) {
     let frame = "";
     return until(
       () => `${wanted} in\n${frame}`,
       () => {
         frame = this.frame();
-        return (typeof wanted === "string" ? frame.includes(wanted) : wanted.test(frame)) && frame;
+        return (
+          (typeof wanted === "string" ? frame.includes(wanted) : wanted.test(frame)) && frame === this.frame() && frame
+        );
       },
     );
   }
