@@ -42,7 +42,8 @@ test("the local key goes to no other server and no proxy, and another version is
     port: 0,
     fetch({ headers }) {
       heard.push(headers.get("authorization"));
-      return Response.json({ rooms: [], next: null }, { headers: { [versionHeader]: "9.9.9" } });
+      const overview = { counts: {}, missingRooms: [], attention: [], more: false };
+      return Response.json({ role: "observer", prefix: "dev", ...overview }, { headers: { [versionHeader]: "9.9.9" } });
     },
   });
   const { err } = await tabwatch({ ...local, TABWATCH_URL: other.url.href }, ["status"]);

@@ -1,9 +1,10 @@
 import { type BroadcastRequest, type Client, type CommandView, InterruptedError, type Outcome } from "@tabwatch/api";
+import { withShortIds } from "@tabwatch/model";
 import { type Command, InvalidArgumentError } from "commander";
 import { connect } from "../client.ts";
 import { exitCodes, Failure } from "../exit.ts";
 import { addCommand, type JsonOption, nonEmpty } from "../options.ts";
-import { idCell, shortIds } from "../output/cells.ts";
+import { idCell } from "../output/cells.ts";
 import { type Colour, printJson, say } from "../output/streams.ts";
 import { type Column, printTable } from "../output/table.ts";
 import { safeJson } from "../output/text.ts";
@@ -38,7 +39,7 @@ const colours: Partial<Record<Outcome, Colour>> = { answered: "green", failed: "
 function resultCell({ outcome, value, error, reason, because }: CommandView) {
   if (outcome === "answered") return safeJson(value);
   const text = error ? `${error.code}: ${error.message}` : `${reason}: ${because}`;
-  return { text, brief: shortIds(text) };
+  return { text, brief: withShortIds(text) };
 }
 
 const columns: Column<CommandView>[] = [

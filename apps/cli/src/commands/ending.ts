@@ -1,10 +1,11 @@
 import type { Force, RoomEnding } from "@tabwatch/api";
+import { withShortIds } from "@tabwatch/model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { exitCodes, Failure } from "../exit.ts";
 import { findTabId } from "../lists.ts";
 import { addCommand, type JsonOption } from "../options.ts";
-import { idCell, shortIds, timeCell } from "../output/cells.ts";
+import { idCell, timeCell } from "../output/cells.ts";
 import { printJson, say } from "../output/streams.ts";
 import { type Column, printFields, printTable } from "../output/table.ts";
 
@@ -21,7 +22,7 @@ export function addClose(program: Command) {
       const closing = await api.closeTab(room, id, { force });
       if (json) return void (await printJson(closing));
       await printFields([["closes", timeCell(closing.closesAt)]]);
-      say(`To keep it: tabwatch restore ${room} ${shortIds(id)}`);
+      say(`To keep it: tabwatch restore ${room} ${withShortIds(id)}`);
     });
 
   addCommand(program, "restore <room> <tab>", "take a close back", ["tabwatch restore dev 3f2a"]).action(
@@ -31,7 +32,7 @@ export function addClose(program: Command) {
       if (json) await printJson(restored);
       else if (restored.closesAt)
         say(`It has no close now, but nobody holds it, so it is reaped at ${restored.closesAt}.`);
-      else say(`Tab ${shortIds(restored.id)} stays open.`);
+      else say(`Tab ${withShortIds(restored.id)} stays open.`);
     },
   );
 }

@@ -1,11 +1,11 @@
 import type { Client, EventsPage, EventView, FeedQuery } from "@tabwatch/api";
-import { describeEvent } from "@tabwatch/model";
+import { describeEvent, withShortIds } from "@tabwatch/model";
 import { type Command, Option } from "commander";
 import { connect } from "../client.ts";
 import { Failure } from "../exit.ts";
 import { allPages, findTabId } from "../lists.ts";
 import { addCommand, type JsonOption, nonEmpty, wholeNumber } from "../options.ts";
-import { idCell, shortIds, stateCell } from "../output/cells.ts";
+import { idCell, stateCell } from "../output/cells.ts";
 import { atTerminal, printJson, printLines, say, widthOf } from "../output/streams.ts";
 import { type Cell, type Column, pipeRow, printTable, terminalRow } from "../output/table.ts";
 import { safeJson } from "../output/text.ts";
@@ -23,7 +23,7 @@ function detailCell(event: EventView): Cell {
   const ids = named.flatMap((name) => (data[name] ? `${name}=${data[name]}` : [])).join(" ");
   // A person needs a command's id too, for `tabwatch command`.
   const text = `${detail} ${ids}`.trim();
-  return { text, brief: shortIds("id" in data ? text : detail) };
+  return { text, brief: withShortIds("id" in data ? text : detail) };
 }
 
 /** Local time, with the date unless it is today. */

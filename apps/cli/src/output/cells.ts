@@ -1,5 +1,6 @@
 // How the API's values read in a table.
 import type { RoomView, TabState } from "@tabwatch/api";
+import { withShortIds } from "@tabwatch/model";
 import type { Colour } from "./streams.ts";
 import type { Cell } from "./table.ts";
 
@@ -21,8 +22,7 @@ const stateColours: Record<TabState, Colour> = {
 
 export const stateCell = (state: TabState | null): Cell | null => state && { text: state, colour: stateColours[state] };
 
-export const shortIds = (text: string) => text.replace(/\b([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b/g, "$1");
-export const idCell = (id: string | null): Cell | null => (id ? { text: id, brief: shortIds(id) } : null);
+export const idCell = (id: string | null): Cell | null => (id ? { text: id, brief: withShortIds(id) } : null);
 
 export const unitsMs = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
 

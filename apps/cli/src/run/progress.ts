@@ -1,5 +1,5 @@
 import { ApiError, type CommandView, type RunOptions, type TabwatchError } from "@tabwatch/api";
-import { shortIds } from "../output/cells.ts";
+import { withShortIds } from "@tabwatch/model";
 import { clearStatus, showStatus } from "../output/streams.ts";
 import { safeJson } from "../output/text.ts";
 
@@ -8,7 +8,7 @@ const everyMs = 1000;
 const terminalEveryMs = 250;
 
 function textOf({ progress, because }: CommandView) {
-  if (progress === undefined) return shortIds(because);
+  if (progress === undefined) return withShortIds(because);
   return typeof progress === "string" ? progress : safeJson(progress);
 }
 

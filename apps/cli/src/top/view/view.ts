@@ -1,6 +1,6 @@
 // Pure: a model in, a line for each row of the terminal out.
-import { shortId } from "@tabwatch/model";
-import { shortIds, totalOf } from "../../output/cells.ts";
+import { shortId, withShortIds } from "@tabwatch/model";
+import { totalOf } from "../../output/cells.ts";
 import type { EventRow } from "../messages.ts";
 import { type Feed, feedOf, isTooSmall, leastSize, type Model, nextPageOf, outageOf, snapshotOf } from "../model.ts";
 import { type Row, rowsOf } from "../rows.ts";
@@ -110,7 +110,7 @@ function eventsPane(model: Model, height: number): Line[] {
           [
             title ? [span(state || detail ? `${title}:` : title)] : [],
             state ? [stateSpan(state)] : [],
-            [quiet(`${state && detail ? "· " : ""}${shortIds(detail)}`)],
+            [quiet(`${state && detail ? "· " : ""}${withShortIds(detail)}`)],
           ],
           span(" "),
         ),

@@ -1,6 +1,6 @@
 import type { StateCounts, TabState } from "@tabwatch/api";
-import { duration, stateTones, type Tone } from "@tabwatch/model";
-import { pairs, shortIds } from "../../output/cells.ts";
+import { duration, stateTones, type Tone, withShortIds } from "@tabwatch/model";
+import { pairs } from "../../output/cells.ts";
 import { statesWorstFirst } from "../choices.ts";
 import type { ShownStanding, TabRow } from "../messages.ts";
 import type { Model } from "../model.ts";
@@ -12,7 +12,7 @@ export const stateSpan = (state: TabState) => marked(state, stateTones[state] ??
 
 const statusTones = { working: "info", unknown: "warn", unsent: "warn", done: "good", failed: "bad" } as const;
 export const statusSpan = ({ status }: ShownStanding) => marked(status, statusTones[status]);
-export const standingText = ({ text, output }: ShownStanding) => (output ? `${text} → ${output}` : shortIds(text));
+export const standingText = ({ text, output }: ShownStanding) => (output ? `${text} → ${output}` : withShortIds(text));
 
 export const number = (count: number) => count.toLocaleString("en");
 export const counted = (count: number, noun: string) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
