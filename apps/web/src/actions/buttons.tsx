@@ -49,15 +49,16 @@ export function TabButtons({ tab: { room, id: tab, leader, gone, closesAt, manag
           run={() => begin({ kind: "lead", room, tab })}
         />
       )}
-      {closesAt && !managed && (
+      {closesAt && !managed ? (
         <ActionButton kind="restore" icon="undo" label="Restore" run={() => begin({ kind: "restore", room, tab })} />
+      ) : (
+        <ActionButton
+          kind="close"
+          icon="close"
+          label="Close"
+          run={() => begin({ kind: "close", room, tab, force: false })}
+        />
       )}
-      <ActionButton
-        kind="close"
-        icon="close"
-        label="Close"
-        run={() => begin({ kind: "close", room, tab, force: false })}
-      />
       <ActionButton kind="close" icon="cross" label="Force…" danger run={confirmForce} />
       <EndRoomButton room={room} />
     </>

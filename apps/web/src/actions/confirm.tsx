@@ -34,7 +34,7 @@ function Dialog({ title, text, verb, option, proceed }: Question) {
           </label>
         )}
         <div class="buttons">
-          <button type="button" onClick={close}>
+          <button type="button" autofocus onClick={close}>
             Cancel
           </button>
           <button type="button" class="primary danger" onClick={confirm}>

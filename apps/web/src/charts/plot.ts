@@ -64,7 +64,7 @@ export function draw(box: HTMLElement, first: Plotted, onHover: (index: number |
           ...axis,
           grid: { stroke: colour("line"), width: 1 },
           size: first.unit ? 66 : 38,
-          gap: 0,
+          gap: 6,
           incrs: wholeSteps,
           values: (_plot, ticks) => ticks.map((tick) => `${tick.toLocaleString()} ${first.unit ?? ""}`.trim()),
         },

@@ -24,7 +24,7 @@ export function Census({ tab: { census }, samples }: { tab: TabView } & CensusVi
 
   const { heapBytes, heapLimitBytes, domNodes, gauges = {}, ageMs } = census;
   const [since] = plotted.times;
-  const own = Object.entries(gauges).map(([name, value]) => [`Gauge ${visibleText(name)}`, value.toLocaleString()]);
+  const own = Object.entries(gauges).map(([name, value]) => [`${visibleText(name)} (gauge)`, value.toLocaleString()]);
   return (
     <>
       <Facts

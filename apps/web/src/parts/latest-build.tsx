@@ -12,7 +12,7 @@ const measures: Record<string, (counts: BuildCounts) => number> = {
 export const NoBuilds = () => (
   <Empty>
     No tab has named its build. To compare releases, pass it on connecting:
-    <code>{'Tabwatch.connect({ token, build: "1.4.2" })'}</code>
+    <code>{'connect({ token, build: "1.4.2" })'}</code>
   </Empty>
 );
 

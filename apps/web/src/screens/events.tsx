@@ -31,9 +31,9 @@ const columns: Column<EventView>[] = [
     cell: (event) => (
       <details class="raw">
         <summary>
-          <EventDetail event={event} /> <span class="small muted">#{event.seq}</span>
+          <EventDetail event={event} />
         </summary>
-        <pre>{visibleText(JSON.stringify(event.data, null, 2))}</pre>
+        <pre>{visibleText(JSON.stringify(event, null, 2))}</pre>
       </details>
     ),
   },
@@ -75,7 +75,7 @@ export function Events() {
           { name: "state", label: "State", options: states },
         ]}
       />
-      <LiveCard title="Events" live={eventsOf(live)} aside={before ? `Before #${before}` : "Newest first"}>
+      <LiveCard title="Events" live={eventsOf(live)} aside={before ? "Paused" : "Newest first"}>
         {() =>
           newest ? (
             <Table rows={events.toReversed()} columns={columns} keyOf={({ seq }) => seq} />

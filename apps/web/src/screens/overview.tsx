@@ -61,7 +61,7 @@ function Attention({ attention, missingRooms, more }: Summary) {
         <span class="all-clear good">
           <Icon name="check" /> Nothing needs attention.
         </span>
-        No tab is in trouble, and none has crashed in the last hour.
+        No tab is hung, unresponsive or unreachable.
       </Empty>
     );
   }
@@ -109,7 +109,8 @@ export function Overview() {
   const { hours: asked = "" } = useQuery<{ hours?: string }>("hours");
   const hours = (Object.hasOwn(ranges, asked) ? Number(asked) : 24) as keyof typeof ranges;
   const live = useLive(watchedOverview(api), []);
-  const cue = live.events?.findLast(({ state }) => state && isTrouble(state))?.seq;
+  // The sums are read again when there is new trouble, and when the server goes or comes back.
+  const cue = live.outage ? "away" : live.events?.findLast(({ state }) => state && isTrouble(state))?.seq;
   const trend = useRead((call) => api.getTrend({ hours }, call), [hours], { cue });
   const builds = useRead((call) => api.listBuilds({ limit: 3 }, call), [], { cue });
   const range = <Range name="hours" label="Span of the chart" value={`${hours}`} options={ranges} />;
@@ -151,12 +152,12 @@ export function Overview() {
           <LiveCard title="Hangs and crashes" live={trend} aside={range}>
             {(view) => <TrendChart trend={view} />}
           </LiveCard>
+          {prefix === null && <Servers />}
         </div>
         <div class="stack">
           <LiveCard title="Latest build" live={builds} aside={<Link href={buildsUrl}>All builds</Link>}>
             {(page) => <LatestBuild builds={page.builds} />}
           </LiveCard>
-          {prefix === null && <Servers />}
           <RecentEvents live={live} allHref={eventsUrl()} />
         </div>
       </div>

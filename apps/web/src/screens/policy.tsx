@@ -10,9 +10,9 @@ import { policyUrl, roomsUrl, roomUrl } from "../urls.ts";
 
 const timings = {
   closeMs: ["Undo for a close", "How long a close can be taken back."],
-  releaseMs: ["Reap after the last hold", "A managed tab is asked to end this long after its last hold went,"],
-  unviewedMs: ["Reap after the last viewer", "and this long after its last viewer, whichever is later,"],
-  unusedMs: ["Reap if never used", "or after this long if it never had either."],
+  releaseMs: ["Reap after the last hold", "A managed tab is asked to end this long after its last hold went."],
+  unviewedMs: ["Reap after the last viewer", "It is also kept this long after its last viewer."],
+  unusedMs: ["Reap if never used", "One that was never held or viewed is asked to end after this long."],
 } as const;
 
 type Texts = Record<keyof typeof timings | "failoverMs" | "extras" | "tabs" | "graceMs", string>;

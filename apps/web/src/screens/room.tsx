@@ -46,6 +46,7 @@ export function Room({ room, own }: Props) {
   const open = tabs.filter(({ gone }) => !gone);
   const gone = tabs.filter(({ gone }) => gone);
   const deserted = view && total(view.counts) === 0;
+  const unused = live.events?.length === 0 && !isFiltered(query);
   const list = (title: string, tabs: TabView[]) => (
     <LiveCard title={title} live={live}>
       {() => (tabs.length > 0 ? <TabTable tabs={tabs} ownId={own?.id} /> : <NoMatch query={query} />)}
@@ -69,7 +70,7 @@ export function Room({ room, own }: Props) {
           {view && <Summary view={view} stale={live.staleSince !== undefined} />}
           {deserted && !own && <FirstTab title="No tab is in this room" room={room} />}
           <TimelineCard room={room} live={live} tabs={tabs} />
-          {!own && <Filters fields={tabFields} />}
+          {!own && !unused && <Filters fields={tabFields} />}
           {(!view || open.length > 0 || (gone.length === 0 && isFiltered(query))) && list("Live tabs", open)}
           {gone.length > 0 && list("Gone tabs", gone)}
           <Pager next={next} />
