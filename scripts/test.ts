@@ -29,6 +29,12 @@ try {
   finish({ passed: 0, failed: 1 });
 }
 
-const unit = await runSuite((reportPath) => ["test", "--reporter=junit", `--reporter-outfile=${reportPath}`]);
+// These files mostly wait for processes, so more can run at once than there are cores.
+const unit = await runSuite((reportPath) => [
+  "test",
+  "--parallel=3",
+  "--reporter=junit",
+  `--reporter-outfile=${reportPath}`,
+]);
 const browser = await runSuite(() => ["node_modules/@playwright/test/cli.js", "test", "--reporter=list,junit"]);
 finish({ passed: unit.passed + browser.passed, failed: unit.failed + browser.failed });

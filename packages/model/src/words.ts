@@ -67,7 +67,7 @@ const phrases: Record<EventKind, [title: string, detail: (data: Data) => string]
   "close-scheduled": ["close scheduled", ({ force }) => (force ? "By force." : "")],
   "close-cancelled": ["close cancelled", () => ""],
   "end-ordered": ["told to end", ({ reason, force }) => `${reason}${force ? ", by force" : ""}`],
-  "end-declined": ["kept", ({ reason, why }) => `Not ${reason}: ${why}.`],
+  "end-declined": ["kept", ({ reason, why }) => `Its end (${reason}) did not go ahead: ${why}.`],
   "room-missing": ["room missing", expectation],
   "room-recovered": ["room recovered", expectation],
   "policy-changed": ["policy changed", ({ policy }) => fields(policy as Data)],

@@ -1,26 +1,19 @@
 // How the API's values read in a table.
 import type { RoomView, TabState } from "@tabwatch/api";
-import { withShortIds } from "@tabwatch/model";
+import { stateTones, type Tone, withShortIds } from "@tabwatch/model";
 import type { Colour } from "./streams.ts";
 import type { Cell } from "./table.ts";
 
-const stateColours: Record<TabState, Colour> = {
-  present: "green",
-  busy: "yellow",
-  loading: "yellow",
-  reloading: "yellow",
-  leaving: "yellow",
-  suspended: "yellow",
-  hung: "red",
-  unresponsive: "red",
-  unreachable: "red",
-  crashed: "red",
-  vanished: "red",
-  closed: "dim",
-  ended: "dim",
+const toneColours: Record<Tone, Colour | undefined> = {
+  good: "green",
+  info: undefined,
+  warn: "yellow",
+  bad: "red",
+  quiet: "dim",
 };
 
-export const stateCell = (state: TabState | null): Cell | null => state && { text: state, colour: stateColours[state] };
+export const stateCell = (state: TabState | null): Cell | null =>
+  state && { text: state, colour: toneColours[stateTones[state]] };
 
 export const idCell = (id: string | null): Cell | null => (id ? { text: id, brief: withShortIds(id) } : null);
 
