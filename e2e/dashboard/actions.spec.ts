@@ -65,7 +65,7 @@ test("an operator runs a command, moves the lead, closes with an Undo and ends",
   await visit(page, `/rooms/a/tabs/${unsaved.id}`);
   await expect(badge(region(page, "Verdict"), "leader")).toBeVisible();
   await button(page, "Close").click();
-  await expect(region(page, "History")).toContainText("Not closed: unsaved");
+  await expect(region(page, "History")).toContainText(/kept.*unsaved/);
   await expect(tray(page)).toContainText("It is still open");
 
   await button(page, "End the room…").click();

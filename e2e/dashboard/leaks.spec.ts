@@ -38,7 +38,6 @@ test("500 changes of room leave the heap, listeners and streams where they began
   await page.evaluate(roam, { rooms, changes: 500 });
   await expect(async () => {
     const now = await measure();
-    console.log(began, now);
     expect(now.streams).toBe(1);
     expect(now.listeners).toBeLessThanOrEqual(began.listeners);
     expect(now.nodes).toBeLessThanOrEqual(began.nodes);

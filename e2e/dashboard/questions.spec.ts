@@ -18,7 +18,7 @@ test("an operator's three questions are answered, on real tabs", async ({ server
     await server.api.untilTab(room, hanging.id, { state: "present", loads: 2 });
     await hanging.page.evaluate(`void setTimeout(() => { throw new Error("out of paper"); })`);
     await expect.poll(async () => (await server.api.tab(room, hanging.id)).errors).toHaveLength(1);
-    await hanging.page.block(6000);
+    await hanging.page.block(7000);
     await crashing.page.crash();
     await expect(region(page, "Needs attention").locator("[data-tab]")).toHaveText([
       new RegExp(`hung${short(hanging.id)}.*The main thread has not answered`),

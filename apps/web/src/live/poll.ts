@@ -3,6 +3,8 @@ import { type Picture, retrying } from "@tabwatch/api";
 export const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 const stepMs = 1000;
+/** However often it is cued, it rests this many times as long as its last read took. */
+const restFactor = 10;
 
 type Options<Snapshot> = {
   load: (signal: AbortSignal) => Promise<Snapshot>;
@@ -17,10 +19,12 @@ type Options<Snapshot> = {
 export async function poll<Snapshot>({ load, everyMs, cue, onPicture, signal }: Options<Snapshot>) {
   while (!signal.aborted) {
     const readFor = cue();
+    const startedAt = performance.now();
     onPicture({ snapshot: await retrying(() => load(signal), { signal, onRetry: (outage) => onPicture({ outage }) }) });
+    const restMs = restFactor * (performance.now() - startedAt);
     for (let waitedMs = 0; waitedMs < everyMs && !signal.aborted; waitedMs += stepMs) {
       await pause(stepMs);
-      if (cue() !== readFor) break;
+      if (cue() !== readFor && waitedMs + stepMs >= restMs) break;
     }
   }
 }

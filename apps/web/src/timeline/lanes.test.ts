@@ -96,6 +96,7 @@ test("of too many tabs, the leader and those in trouble are drawn, and the rest 
   const events = [..."abcde"].map((tab, index) => turns(index, tab, null, tab === "b" ? "hung" : "present"));
   const timeline = draw([...events, lead(6, null, "a")], { maxLanes: 3 });
   expect([Object.keys(told(timeline)), timeline.omitted]).toEqual([["a", "b", "e"], 2]);
+  expect(Object.keys(told(draw([...events, lead(6, null, "a")], { maxLanes: 1 })))).toEqual(["a"]);
 });
 
 test("no events make no timeline", () => expect(draw([])).toBeNull());

@@ -14,7 +14,7 @@ export type Timeline = Span & {
   lanes: Lane[];
   /** Why it starts no earlier: older events were not read, or lie outside the span. Null if it shows all. */
   cut: "events" | "span" | null;
-  /** Tabs that have no lane. */
+  /** Tabs of the source that have no lane. */
   omitted: number;
 };
 
@@ -113,10 +113,10 @@ function clip(lane: Lane, { from, to }: Span): Lane {
   return { tab, states: spans(states), leads: spans(leads), marks: points(marks), fates: points(fates) };
 }
 
-/** Where there are too many tabs, leaders and those that had trouble come first, and then the latest to change. */
+/** Where there are too many tabs, leaders come first, then those that had trouble, and then the latest to change. */
 function worthiest(lanes: Lane[], count: number) {
   const notable = ({ states, fates, leads }: Lane) =>
-    Number(leads.length > 0 || [...states, ...fates].some(({ state }) => isTrouble(state)));
+    leads.length > 0 ? 2 : Number([...states, ...fates].some(({ state }) => isTrouble(state)));
   const changedAt = ({ states, fates }: Lane) => Math.max(states.at(-1)?.from ?? 0, fates.at(-1)?.at ?? 0);
   const kept = lanes.toSorted((a, b) => notable(b) - notable(a) || changedAt(b) - changedAt(a)).slice(0, count);
   return lanes.filter((lane) => kept.includes(lane));

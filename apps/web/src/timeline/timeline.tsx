@@ -68,7 +68,7 @@ function Track({ lane, window }: { lane: Lane; window: Span }) {
 function limitsOf({ cut, from, omitted }: Timeline) {
   const start = formatTime(from);
   const cuts = { events: `Cut at ${start}: it shows the last ${keptEvents} events.`, span: `Cut at ${start}.` };
-  return `${cut ? cuts[cut] : "From the first event."}${omitted ? ` ${counted(omitted, "more tab")} not drawn.` : ""}`;
+  return `${cut ? cuts[cut] : "From the first event."}${omitted ? ` At least ${counted(omitted, "more tab")} not drawn.` : ""}`;
 }
 
 function Lanes({ room, timeline, alone }: { room: string; timeline: Timeline; alone: boolean }) {
