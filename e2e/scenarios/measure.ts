@@ -68,7 +68,7 @@ ensurePrograms();
   await using cluster = await startCluster();
   const runsOf = ({ slow }: Scenario) => (slow ? 1 : runs);
   const played = browsers.map((browser) =>
-    play({ cluster, browser, scenarios: scenariosFor(chosen, browser), runsOf, lanes: 24, report }),
+    play({ cluster, browser, scenarios: scenariosFor(chosen, browser), runsOf, lanes: 16, report }),
   );
   // Ctrl+C still prints what was measured.
   const interrupted = new Promise((resolve) => process.once("SIGINT", resolve));

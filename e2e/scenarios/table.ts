@@ -52,6 +52,8 @@ const ends: Row[] = [
     before: ["hung"],
     prepare: hangUntilKnown,
     provoke: close,
+    // Firefox stops the script first, so the page may answer a ping just before it leaves.
+    firefox: { via: ["present", "leaving"] },
     chromium: vanished("while-hung"),
   },
   {
