@@ -4,8 +4,9 @@ import { Deadlines } from "./deadlines.ts";
 import { elect, leadOf, placeCandidate } from "./election.ts";
 import { applyPageStatus, applyStatus, beat, goodbye, signOfLife } from "./evidence.ts";
 import { endToken, expiresInMs } from "./grants.ts";
+import { order } from "./holds/ending.ts";
 import { newLoad } from "./load.ts";
-import type { Grant, Greeting, Newcomer, Speaker, Tab } from "./model.ts";
+import type { Grant, Greeting, Newcomer, PastLoad, Speaker, Tab } from "./model.ts";
 import { recordVerdict } from "./record.ts";
 import { addTab } from "./records.ts";
 import { revisePast } from "./revisions.ts";
@@ -47,7 +48,7 @@ export function admit(world: World, newcomer: Newcomer) {
       null,
       "The load came back after another had taken its place, and is now a tab of its own.",
     );
-    return separate(world, newcomer, tab, past.emitted);
+    return separate(world, newcomer, tab, past);
   }
   contend(world, tab, newcomer);
 }
@@ -93,7 +94,7 @@ export function settleContenders(world: World, tab: Tab, deadlines: Deadlines) {
 }
 
 /** Gives the newcomer an id of its own. It learns that id from its welcome, so this waits for a hello. */
-function separate(world: World, newcomer: Newcomer, original: Tab | null, emitted = 0) {
+function separate(world: World, newcomer: Newcomer, original: Tab | null, past?: PastLoad) {
   const { greeting } = newcomer;
   if (!greeting) return;
   const existing = world.tab(newcomer.room, greeting.spareId);
@@ -109,7 +110,9 @@ function separate(world: World, newcomer: Newcomer, original: Tab | null, emitte
   }
   // The loads before it were the original's.
   const copy = { ...newcomer, arrival: { ...newcomer.arrival, before: [] } };
-  create(world, greeting.spareId, copy, greeting.grant).load.emitted = emitted;
+  const tab = create(world, greeting.spareId, copy, greeting.grant);
+  tab.load.emitted = past?.emitted ?? 0;
+  if (past?.forcedAs) order(world, tab, past.forcedAs, true);
 }
 
 const loadOf = (world: World, { load, arrival, browser }: Newcomer, first: boolean) =>

@@ -38,6 +38,8 @@ export type PastLoad = {
   emitted: number;
   /** Null for a load that the server knows only from its successor. */
   row: LoadRow | null;
+  /** It was ended by force and never heard that, so it ends if it returns. */
+  forcedAs?: EndReason;
 };
 
 /** The part of a tab that is stored. */

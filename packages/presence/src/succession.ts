@@ -39,6 +39,7 @@ export function standingOf(world: World, tab: Tab, contender: Contender, deadlin
 export function retire(world: World, tab: Tab, heir: Newcomer) {
   const { load } = tab;
   const { now } = world;
+  const forcedAs = tab.ending?.force && tab.ending.load === load.id ? tab.ending.reason : undefined;
   const over = load.departure?.kind === "goodbye" || storedEntry(tab, heir)?.over === true;
   if (over) {
     const final = tab.verdict.gone;
@@ -64,5 +65,7 @@ export function retire(world: World, tab: Tab, heir: Newcomer) {
     .map((entry): PastLoad => ({ id: entry.load, over: entry.over, emitted: 0, row: null }));
   // Only a load that ended badly can be revised.
   const row = over ? null : tab.row;
-  tab.past = [...tab.past, ...unseen, { id: load.id, over, emitted: load.emitted, row }].slice(-keptLoads - 1);
+  tab.past = [...tab.past, ...unseen, { id: load.id, over, emitted: load.emitted, row, forcedAs }].slice(
+    -keptLoads - 1,
+  );
 }

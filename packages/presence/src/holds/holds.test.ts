@@ -228,3 +228,14 @@ test("an extra tab that a holder names does not yield until it is released", () 
   time.pass(3000);
   expect(named.verdict).toBe("ended/yielded");
 });
+
+test("a forced end still reaches a load that returns after a copy took its id", () => {
+  const { time, act } = setUp();
+  const original = time.open();
+  time.restart();
+  act("endRoom", true);
+  const copy = original.successor(false).arrive().hello();
+  time.pass(3000);
+  original.hello();
+  expect([original.verdict, copy.verdict]).toEqual(["ended/room-ended", "present"]);
+});

@@ -25,6 +25,7 @@ export class HoldInvariants {
   #closes = [];
   #roomEnds = [];
   /** By tab: since when it has not been gone, and when a command that it ran was last settled. */
+  #forcedIn = new Map();
   #arrivedAt = new Map();
   #workedAt = new Map();
   #started = new Set();
@@ -103,6 +104,9 @@ export class HoldInvariants {
 
     const page = this.story.pages.get(data.load);
     if (!data.force && page.ending.accepted.at < this.#now - endMs) fail(`an end that was not accepted: ${id}`);
+    // A load that returns under a new id is given its order again.
+    if (data.force && (this.#forcedIn.get(data.load) ?? id) !== id) return;
+    if (data.force) this.#forcedIn.set(data.load, id);
     if (data.reason === "closed") return this.#checkClosed(id, data.force);
     if (data.reason === "room-ended") return this.#checkRoomEnded(id, data.force);
     if (data.force) fail(`force that nobody asked for: ${id}`);
