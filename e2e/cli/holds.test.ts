@@ -1,4 +1,7 @@
 import { expect, test } from "bun:test";
+import { mkdtempDisposableSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createClient } from "@tabwatch/api";
 import { ADMIN_KEY } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
@@ -38,8 +41,30 @@ test("hold lasts as long as its command, which gets its arguments as typed and g
   const script = `"$0" rooms --prefix during --json; printf '[%s]' "$1"; exit 7`;
   const held = await cli("hold", "during", "--name", "job", "--", "sh", "-c", script, executable, " a b ");
   expect(held).toMatchObject({ code: 7, out: expect.stringMatching(/"holders":\[\{[^}]*"job".*\[ a b \]$/s) });
-  expect(await cli("hold", "during", "--", "no-such-program")).toMatchObject({ code: 127 });
   expect(await holders("during")).toEqual([]);
+});
+
+test("a mistyped hold says what is wrong, and holds nothing", async () => {
+  using folder = mkdtempDisposableSync(join(tmpdir(), "tabwatch-hold-"));
+  const script = join(folder.path, "agent.sh");
+  writeFileSync(script, "exit 7");
+  const cases = [
+    [["--", "no-such-program"], 127, "no program"],
+    [["--", script], 126, "not executable"],
+    [["--tab", ",", "--ttl", "1h"], 2, "is empty"],
+    [["--name", "nigth", "--release", "1"], 0, "no holder named nigth"],
+  ];
+  for (const [args, code, message] of cases) {
+    expect(await cli("hold", "mistyped", ...args)).toMatchObject({ code, err: expect.stringContaining(message) });
+  }
+  expect((await client().listEvents({ room: "mistyped" })).events).toEqual([]);
+});
+
+test("hold runs a script that has no #! line, as a shell does", async () => {
+  using folder = mkdtempDisposableSync(join(tmpdir(), "tabwatch-hold-"));
+  const script = join(folder.path, "agent.sh");
+  writeFileSync(script, "exit 7", { mode: 0o700 });
+  expect(await cli("hold", "script", "--", script)).toMatchObject({ code: 7 });
 });
 
 test.each([
@@ -50,6 +75,24 @@ test.each([
   await until("the hold", async () => (await holders("signalled")).length === 1);
   held.signal("SIGTERM");
   expect([(await held.ended).code, await holders("signalled")]).toEqual([code, []]);
+});
+
+test("SIGTERM while the hold is being taken releases it too", async () => {
+  const answer = Promise.withResolvers();
+  await using slow = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      const { pathname, search } = new URL(request.url);
+      const response = await fetch(new Request(`${suite.server.url}${pathname}${search}`, request));
+      return answer.promise.then(() => response);
+    },
+  });
+  using held = start(settingsFor({ url: slow.url.origin }), ["hold", "early", "--", "sleep", "60"]);
+  await until("the hold", async () => (await holders("early")).length === 1);
+  held.signal("SIGTERM");
+  answer.resolve();
+  expect([(await held.ended).code, await holders("early")]).toEqual([143, []]);
 });
 
 test("a hold for a time is released only by its own lease", async () => {
@@ -68,6 +111,12 @@ test("close is taken back by restore, and end says which tabs it kept", async ()
   await cli("restore", "closing", page.id.slice(0, 4));
   expect(await closesAt()).toBeNull();
   expect(await cli("end", "closing")).toMatchObject({ code: 3, out: `${page.id}\tsilent\tpresent\n` });
+});
+
+test("close says that a tab with unsaved work will decline", async () => {
+  using page = await FakePage.open(suite.server, "draft", {}, { unsaved: true });
+  expect((await cli("close", "draft", page.id)).err).toContain("has unsaved work");
+  expect((await cli("close", "draft", page.id, "--force")).err).toContain("will be lost");
 });
 
 test("policy changes only what it is given, and shows times as they can be typed", async () => {

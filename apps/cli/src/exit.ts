@@ -23,6 +23,9 @@ Exit codes:
   ${exitCodes.pending}  pending: it is not settled yet
   ${exitCodes.undelivered}  its result could not be fetched or written`;
 
+/** SIGHUP comes when the terminal is closed. */
+export const stopSignals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
 /** Ends the program with one line on standard error. */
 export class Failure extends Error {
   constructor(

@@ -1,7 +1,7 @@
 import { roomName } from "@tabwatch/protocol";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { connect } from "../client.ts";
-import { exitCodes, Failure } from "../exit.ts";
+import { exitCodes, Failure, stopSignals } from "../exit.ts";
 import { durationMs, wholeNumber } from "../options.ts";
 
 type Options = {
@@ -85,7 +85,7 @@ export function addBrowser(program: Command) {
 
       const options = { ...rest, url: pageAddress(url), patienceMs: patience, headless, onDemand, flags };
       const keeper = new Keeper(connect(), options);
-      for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => keeper.stop());
+      for (const signal of stopSignals) process.on(signal, () => keeper.stop());
       await keeper.run();
       // A browser that was left running would keep this process waiting.
       process.exit(exitCodes.ok);

@@ -18,9 +18,12 @@ export function addClose(program: Command) {
     .action(async (room: string, tab: string, { json, force }: JsonOption & Force) => {
       const api = connect();
       const id = await findTabId(api, room, tab);
+      const { unsaved } = await api.getTab(room, id);
       const closing = await api.closeTab(room, id, { force });
       if (json) return void (await printJson(closing));
       await printFields([["closes", timeCell(closing.closesAt)]]);
+      if (unsaved)
+        say(`It has unsaved work, ${force ? "which will be lost" : "and will stay open unless that is saved first"}.`);
       say(`To keep it: tabwatch restore ${room} ${shortIds(id)}`);
     });
 
