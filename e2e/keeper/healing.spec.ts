@@ -40,6 +40,8 @@ test("keepers that share somebody's browser heal their own tabs and no other", a
     const keeper = start("hung", appAt("/hung"));
     const [tab] = await keepers.present("hung");
     const targets = await targetsAt("/hung");
+    // As a router does, which would take the new token out of the address before a reload could use it.
+    await browser.evaluate(targets[0], `onhashchange = () => history.replaceState(null, "", "#/")`);
     await browser.hang(targets[0]);
     await keeper.says(/Reloaded tab \w+: it has been hung/);
     await keepers.present("hung", 1, [tab]);
@@ -70,6 +72,24 @@ test("keepers that share somebody's browser heal their own tabs and no other", a
     expect(keeper.output).toContain("its site answered HTTP 502");
   }
 
+  async function usedWhileAway() {
+    const url = appAt("/away");
+    const first = start("away", url);
+    const [tab] = await keepers.present("away");
+    const [target] = await targetsAt("/away");
+    await until("the keeper to note the tab", () => keepers.noted("away", tab.id));
+    await first.kill();
+    await browser.evaluate(target, "close = () => {}");
+    await api.json("POST", "/api/rooms/away/end", {});
+    await browser.evaluate(target, `location = "${site.route("/form", () => html("<input id=field>"))}"`);
+    await until("the form", () => browser.evaluate(target, `"field" in window`).catch(() => false));
+    // A page with a dialog answers no more than a hung one does.
+    await browser.evaluate(target, "field.value = 'a draft'; setTimeout(alert)");
+    const next = start("away", url);
+    await next.says(/Leaving|Closed|Reloaded/);
+    expect(next.output).toMatch(/Leaving tab \w+ alone/);
+  }
+
   async function foreign() {
     const url = appAt("/shared");
     const theirUrl = url.replace("{token}", await api.token("shared"));
@@ -91,6 +111,6 @@ test("keepers that share somebody's browser heal their own tabs and no other", a
   }
 
   await foreign();
-  await Promise.all([neverReady(), siteDown()]);
+  await Promise.all([neverReady(), siteDown(), usedWhileAway()]);
   await Promise.all([unsavedAndHung(), hung()]);
 });

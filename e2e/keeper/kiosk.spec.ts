@@ -16,11 +16,6 @@ test("a kiosk heals itself, through its keeper's death and the server's absence"
   let [tab] = await keepers.present("kiosk");
   let browser = await keepers.inspect("kiosk");
   let [target] = await browser.pages();
-  const untilRead = () =>
-    until("the keeper to note the tab", async () => {
-      const [file] = new Bun.Glob("keeper/*/tabs.json").scanSync({ cwd: keepers.dataDir, absolute: true });
-      return readFileSync(file, "utf8").includes(tab.id);
-    });
   const beatAfter = (time: number) =>
     until("a later beat", async () => Date.parse((await api.tab("kiosk", tab.id)).lastBeatAt) > time);
   expect(tab).toMatchObject({ visibility: "visible", managed: false });
@@ -33,7 +28,7 @@ test("a kiosk heals itself, through its keeper's death and the server's absence"
   });
 
   await test.step("a crash is confirmed and healed", async () => {
-    await untilRead();
+    await until("the keeper to note the tab", () => keepers.noted("kiosk", tab.id));
     browser.crash(target);
     const [healed] = await keepers.present("kiosk", 1, [tab]);
     expect(healed.id).toBe(tab.id);
@@ -87,7 +82,8 @@ test("a kiosk heals itself, through its keeper's death and the server's absence"
   await test.step("a keeper that is stopped leaves a tab that is unsaved or running a command", async () => {
     await browser.evaluate(target, "dirty = true");
     expect(await keeper.stop()).toBe(0);
-    expect(keeper.output).toMatch(/Left the browser for the next keeper: .* unsaved work/);
+    expect(keeper.output).toMatch(/for the next keeper: .* unsaved work/);
+    expect(keeper.output).toContain(`Left the browser, process ${keepers.browserIds().at(-1)},`);
 
     await browser.evaluate(target, "dirty = false");
     await api.json("POST", "/api/rooms/kiosk/commands", { name: "gate", async: true, timeoutMs: 60_000 });
@@ -95,14 +91,15 @@ test("a kiosk heals itself, through its keeper's death and the server's absence"
     keeper = keepers.start("kiosk", HEADLESS);
     await keeper.says(/Adopted/);
     await keeper.stop();
-    expect(keeper.output).toMatch(/Left the browser for the next keeper: .* running a command/);
+    expect(keeper.output).toMatch(/for the next keeper: .* running a command/);
   });
 
   await test.step("and otherwise closes its browser, with a goodbye", async () => {
     await browser.evaluate(target, "openGate()");
     keeper = keepers.start("kiosk", HEADLESS);
     await keeper.says(/Adopted/);
-    expect(await keeper.stop()).toBe(0);
+    // As when its terminal is closed.
+    expect(await keeper.stop("SIGHUP")).toBe(0);
     await browser.devtools.closed;
     await api.untilTab("kiosk", tab.id, { state: "closed" });
   });

@@ -85,8 +85,8 @@ export function createKeepers(server: Server, site: Site) {
       return Object.assign(child, {
         says: (pattern: RegExp) => child.until(`a line like ${pattern}`, () => pattern.test(child.output)),
         count: (pattern: RegExp) => child.output.split("\n").filter((line) => pattern.test(line)).length,
-        async stop() {
-          child.signal("SIGTERM");
+        async stop(signal: NodeJS.Signals = "SIGTERM") {
+          child.signal(signal);
           return await child.exited;
         },
       });
@@ -94,6 +94,11 @@ export function createKeepers(server: Server, site: Site) {
     inspect(room: string) {
       const [profile] = new Bun.Glob(`keeper/${room}-*/profile`).scanSync({ cwd: dataDir, onlyFiles: false });
       return inspect(join(dataDir, profile));
+    },
+    /** Whether the room's keeper has written down this tab. */
+    noted(room: string, id: string) {
+      const [file] = new Bun.Glob(`keeper/${room}-*/tabs.json`).scanSync({ cwd: dataDir, absolute: true });
+      return readFileSync(file, "utf8").includes(id);
     },
     /** Waits for this many present tabs whose loads are not among the earlier ones. */
     present: (room: string, count = 1, earlier: { load: string }[] = []) =>

@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "bun:test";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { tabwatch } from "../cli/cli.ts";
@@ -11,10 +11,15 @@ afterAll(() => rmSync(dataDir, { recursive: true }));
 const nobody = `127.0.0.1:${freePort()}`;
 const settings = { TABWATCH_URL: `http://${nobody}`, TABWATCH_DATA_DIR: dataDir, CHROMIUM_BIN: "false" };
 
+/** Fails with the last list of features that it was given, which is the only one that Chromium reads. */
+const echo = join(dataDir, "echo");
+writeFileSync(echo, `#!/bin/sh\nprintf '%s\\n' "$@" | grep disable-features >&2`, { mode: 0o700 });
+
 const cases: [string[], string, object?][] = [
   [["--", "--remote-debugging-port=1"], "could expose DevTools"],
   [["--", " -Remote-Allow-Origins=*"], "could expose DevTools"],
   [["--", "--user-data-dir=elsewhere"], "would replace the keeper's profile"],
+  [["--", "--incognito"], "would not make the keeper's tabs private"],
   [["--", "--window-size", "800,600"], "is not a flag"],
   [["--url", "app#eyJsecret"], "--url must start with http"],
   [["--tabs", "0"], "from 1 to"],
@@ -22,6 +27,7 @@ const cases: [string[], string, object?][] = [
   [["--cdp", "localhost"], "a port on this machine"],
   [["--cdp", nobody], "no DevTools answers"],
   [[], "ended as it started"],
+  [["--", "-disable-features=A", "--disable-features=B"], "Threshold,A,B", { CHROMIUM_BIN: echo }],
   [[], "which is no program", { CHROMIUM_BIN: join(dataDir, "missing") }],
 ];
 

@@ -1,13 +1,13 @@
 // The pages of one connected browser, and which of them are the keeper's.
 import { type DevTools, type DevToolsEvent, inTime } from "./devtools.ts";
 import type { BrowserSight, Page } from "./model.ts";
-import { type Crash, OwnPage } from "./own-page.ts";
+import { blank, type Crash, OwnPage } from "./own-page.ts";
 import type { State } from "./state.ts";
 
 type Target = { targetId: string; url: string; openerId?: string; subtype?: string };
+type Processes = { processInfo: { type: string; id: number }[] };
 type Host = { room: string; state: State; fullscreen: boolean; wake(): void; onCrash(crash: Crash): void };
 
-const blank = "about:blank";
 /** For the goodbyes of the last tabs to leave. */
 const goodbyeMs = 300;
 const wakingEvents = ["Target.targetCrashed", "Target.targetDestroyed", "Page.loadEventFired"];
@@ -53,21 +53,26 @@ export class Browser {
     const page = this.#own(await this.#create({ windowState }), null);
     this.#save();
     await page.attach({ adopted: false });
-    page.load(url, { interrupt: false });
+    page.load(url);
   }
 
   async openBlank() {
     await this.#create({ background: true });
   }
 
-  reload({ target, condition }: Page, url: string) {
-    this.#pages.get(target)?.load(url, { interrupt: condition === "silent" });
+  reload(page: Page, url: string) {
+    this.#pages.get(page.target)?.reload(url, page);
   }
 
   async close({ target }: Page) {
     await this.#pages.get(target)?.close();
     this.#pages.delete(target);
     this.#save();
+  }
+
+  async processId() {
+    const { processInfo } = await this.devtools.call<Processes>("SystemInfo.getProcessInfo");
+    return processInfo.find(({ type }) => type === "browser")?.id;
   }
 
   /** Tab by tab, since the tabs of a browser that quits say no goodbye and would be taken for crashed. */

@@ -16,9 +16,16 @@ const ownFlags = [
   "--disable-background-timer-throttling",
   "--disable-backgrounding-occluded-windows",
   "--disable-renderer-backgrounding",
-  // Or one tab's hang or crash would be its siblings' too.
-  "--disable-features=ProcessPerSiteUpToMainFrameThreshold",
 ];
+
+/** With it, one tab's hang or crash would be its siblings' too. */
+const sharedProcess = "ProcessPerSiteUpToMainFrameThreshold";
+
+/** Chromium reads only the last list, so that one names the user's features too. */
+function disabledFeatures(flags: string[]) {
+  const theirs = flags.flatMap((flag) => /^--?disable-features=(.+)/.exec(flag)?.[1] ?? []);
+  return `--disable-features=${[sharedProcess, ...theirs].join()}`;
+}
 
 export type Launch = { profile: string; headless: boolean; flags: string[] };
 
@@ -26,6 +33,8 @@ export type Launch = { profile: string; headless: boolean; flags: string[] };
 export function faultIn(flag: string) {
   if (/^--?remote-/i.test(flag)) return "could expose DevTools";
   if (/^--?user-data-dir/i.test(flag)) return "would replace the keeper's profile";
+  // These apply to the first window only, and the keeper's would still keep their cookies.
+  if (/^--?(incognito|guest)$/i.test(flag)) return "would not make the keeper's tabs private";
   return /^--?\w/.test(flag) ? null : "is not a flag (write a value as --flag=value)";
 }
 
@@ -65,7 +74,7 @@ export async function launch({ profile, headless, flags }: Launch) {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("TABWATCH_")));
   const oldAddress = addressIn(profile);
   // In a session of its own, so that Ctrl+C and the keeper's death leave it running.
-  const child = Bun.spawn([...command, ...flags, "about:blank"], {
+  const child = Bun.spawn([...command, ...flags, disabledFeatures(flags), "about:blank"], {
     env,
     detached: true,
     stdio: ["ignore", "ignore", "pipe"],

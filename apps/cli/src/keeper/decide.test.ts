@@ -21,6 +21,13 @@ function simulate(settings = {}) {
     server: { away: false, ageMs: 0, strayUnsaved: false },
     browser: { away: false, blankPages: 1, foreignPages: 0 },
     said: [],
+    /** Why the browser is left, if the keeper stops now. Meanwhile its tabs beat, or are cut off. */
+    stop({ beats = true } = {}) {
+      for (const { view } of world.tabs) view.lastBeatAt = new Date(0).toISOString();
+      const before = structuredClone(world.sight());
+      if (beats) for (const { view } of world.tabs) view.lastBeatAt = new Date(1000).toISOString();
+      return reasonToLeaveBrowser(before, world.sight(), world.now);
+    },
     sight() {
       const { tabs, browser, server, now } = world;
       const views = tabs.map(({ view }) => view);
@@ -162,6 +169,10 @@ describe("it fails closed", () => {
     ],
     "disconnected and unsaved": [{}, { state: "closed", gone: true, unsaved: true }],
     "asking whether to leave": [{ condition: "silent", objects: true }, { state: "hung" }],
+    "ended, and since gone to a used page that is slow to answer": [
+      { condition: "silent", load: null, touched: true },
+      { state: "ended", gone: true },
+    ],
     "on another site that somebody has used": [
       { load: null, touched: true },
       { state: "closed", gone: true },
@@ -172,7 +183,7 @@ describe("it fails closed", () => {
       const world = kiosk();
       world.set(page, view);
       expect(world.run(30 * minute)).toEqual(["leave 60"]);
-      expect(reasonToLeaveBrowser(world.sight(), world.now)).toContain("tab t1 stays");
+      expect(world.stop()).toContain("tab t1 stays");
     });
   }
 
@@ -190,7 +201,7 @@ describe("it fails closed", () => {
       const world = kiosk();
       world.set({}, { state, gone: true });
       expect(world.run(10 * minute)).toEqual([]);
-      expect(reasonToLeaveBrowser(world.sight(), world.now)).toContain("cannot say");
+      expect(world.stop()).toContain("cannot say");
     });
   }
 
@@ -201,17 +212,21 @@ describe("it fails closed", () => {
       world.run(minute - 1000);
       Object.assign(world.server, server);
       expect(world.run(10 * minute)).toEqual([]);
-      expect(reasonToLeaveBrowser(world.sight(), world.now)).toContain("the server cannot say");
+      expect(world.stop()).toContain("the server cannot say");
       Object.assign(world.server, { away: false, ageMs: 0 });
       expect(world.run(2 * minute)).toEqual(["reload 60"]);
     });
   }
 
+  test("the browser is left if a tab that still looks present has not been heard since the stop", () => {
+    expect(kiosk().stop({ beats: false })).toContain("tab t1 cannot say");
+  });
+
   test("the browser is closed only if no tab is foreign, hung or running a command", () => {
     const reason = (change) => {
       const world = kiosk();
       change(world);
-      return reasonToLeaveBrowser(world.sight(), world.now);
+      return world.stop();
     };
     expect(reason(() => {})).toBeNull();
     expect(reason((world) => world.browser.foreignPages++)).toContain("did not open");

@@ -2,7 +2,7 @@
 import type { RoomView, TabView } from "@tabwatch/api";
 import { endMs, readyMs } from "@tabwatch/protocol/constants";
 import { type Backoff, noBackoff, steadyMs, takeTurn } from "./backoff.ts";
-import { freshSight, isHealthy, riskIn, viewOf } from "./evidence.ts";
+import { freshSight, hasEnded, isHealthy, riskIn, viewOf } from "./evidence.ts";
 import type { Action, Page, ServerSight, Settings, Sight } from "./model.ts";
 
 type Phase = "healthy" | "stuck" | "forced" | "unknown";
@@ -103,7 +103,7 @@ function unstick({ settings, memory, now }: Round, page: Page, known: PageMemory
 function tend(round: Round, page: Page, known: PageMemory): Action | null {
   const { settings, memory, server, now } = round;
   const view = viewOf(page, server);
-  const endedAs = view?.state === "ended" ? (view.cause ?? "ended") : null;
+  const endedAs = hasEnded(page, view) ? (view?.cause ?? "ended") : null;
   if (endedAs || page.condition === "closed") {
     const reason = endedAs ?? view?.ending?.reason;
     if (settings.onDemand && reason === "reaped") memory.opens = noBackoff();

@@ -1,5 +1,6 @@
 // What the browser and the server together say of a page, and whether it has anything to lose.
 import type { TabView } from "@tabwatch/api";
+import { pingMs } from "@tabwatch/protocol/constants";
 import type { Page, ServerSight, Sight } from "./model.ts";
 
 /** An answer of the server's that took longer than this is no ground for anything. */
@@ -19,19 +20,34 @@ export function viewOf(page: Page, server: ServerSight | null) {
   return view?.load === page.load && view.state !== "crashed" ? view : undefined;
 }
 
+/** A page that does not answer may have moved on from the load that was ended. */
+export const hasEnded = (page: Page, view: TabView | undefined) =>
+  view?.state === "ended" && (page.condition !== "silent" || page.load === view.load);
+
 /** Why reloading or closing it could lose work, if it could. */
 export function riskIn(page: Page, server: ServerSight) {
   const view = viewOf(page, server);
   if (view?.unsaved) return "it has unsaved work";
   if (page.objects) return "it asks its user whether to leave";
   if (view && !view.gone) return null;
-  if (page.touched) return "somebody has used it, and it cannot say whether it has unsaved work";
+  if (page.touched) return "somebody may have used it, and it cannot say whether it has unsaved work";
   const unread = page.opaque || page.condition === "silent";
   return unread && server.strayUnsaved ? "it may be the room's tab with unsaved work" : null;
 }
 
-/** Why the browser must outlive the keeper, if it must. */
-export function reasonToLeaveBrowser(sight: Sight, now: number) {
+/** A tab that was just cut off, or is not back after a restart, still looks healthy and its `unsaved` is old. */
+export function unheardSince(before: Sight, { browser, server }: Sight) {
+  const beatAt = (view: TabView | undefined) => Date.parse(view?.lastBeatAt ?? "");
+  return browser?.pages.find((page) => {
+    const view = viewOf(page, server);
+    const earlier = before.server?.tabs.find(({ id }) => id === page.tab);
+    // The server's stamp of one beat can differ a little between reads.
+    return page.condition === "answers" && view && !view.gone && !(beatAt(view) - beatAt(earlier) > pingMs);
+  });
+}
+
+/** Why the browser must outlive the keeper, if it must. `before` was seen when the keeper was told to stop. */
+export function reasonToLeaveBrowser(before: Sight, sight: Sight, now: number) {
   if (!sight.browser) return "it does not answer";
   if (sight.browser.foreignPages > 0) return "it has a tab that the keeper did not open";
   const server = freshSight(sight, now);
@@ -39,12 +55,13 @@ export function reasonToLeaveBrowser(sight: Sight, now: number) {
     if (page.condition === "crashed" || page.condition === "closed" || page.unloaded) continue;
     if (!server) return "the server cannot say whether its tabs have unsaved work";
     const view = viewOf(page, server);
-    if (view?.state === "ended") continue;
+    if (hasEnded(page, view)) continue;
     const risk = riskIn(page, server);
     if (risk) return `${nameOf(page)} stays, since ${risk}`;
     if (view?.pendingCommands) return `${nameOf(page)} is running a command`;
     const cutOff = view?.state === "unreachable" || view?.state === "suspended";
     if (cutOff || page.condition === "silent") return `${nameOf(page)} cannot say whether it has unsaved work`;
   }
-  return null;
+  const unheard = unheardSince(before, sight);
+  return unheard ? `${nameOf(unheard)} cannot say whether it has unsaved work` : null;
 }

@@ -1,12 +1,12 @@
 // The keeper's loop: look, decide, act, and log it.
 import { ApiError, type Client, isTransient } from "@tabwatch/api";
-import { fastBeatMs, pingMs } from "@tabwatch/protocol/constants";
+import { fastBeatMs, pingMs, slowBeatMs } from "@tabwatch/protocol/constants";
 import { Failure } from "../exit.ts";
 import { say } from "../output/streams.ts";
 import { Browser } from "./browser.ts";
 import { attach, launch, rejoin } from "./chromium.ts";
 import { decide, newMemory } from "./decide.ts";
-import { nameOf, reasonToLeaveBrowser } from "./evidence.ts";
+import { nameOf, reasonToLeaveBrowser, unheardSince } from "./evidence.ts";
 import type { Action, Settings, Sight } from "./model.ts";
 import type { Crash } from "./own-page.ts";
 import { Room } from "./room.ts";
@@ -164,10 +164,25 @@ export class Keeper {
     const browser = this.#browser;
     if (this.#options.cdp) return log("Left the browser and its tabs as they are: the keeper did not start it.");
     if (!browser?.devtools.isOpen) return;
+    const before = await this.#look();
     // A page tells of unsaved work once a beat.
     if (browser.pages.length > 0) await Bun.sleep(fastBeatMs + pingMs);
-    const reason = reasonToLeaveBrowser(await this.#look(), performance.now());
-    if (reason) return log(`Left the browser for the next keeper: ${reason}.`);
+    let sight = await this.#look();
+    for (
+      const giveUpAt = performance.now() + slowBeatMs;
+      unheardSince(before, sight) && performance.now() < giveUpAt;
+    ) {
+      await Bun.sleep(lookSoonMs);
+      sight = await this.#look();
+    }
+    const reason = reasonToLeaveBrowser(before, sight, performance.now());
+    if (reason) {
+      const which = await browser.processId().then(
+        (id) => `, process ${id},`,
+        () => "",
+      );
+      return log(`Left the browser${which} for the next keeper: ${reason}.`);
+    }
     await browser.quit();
     log("Closed the browser: the keeper was told to stop.");
   }

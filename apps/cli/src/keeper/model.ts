@@ -13,7 +13,7 @@ export type Page = {
   /** It shows the browser's own error page. */
   unloaded: boolean;
   httpStatus: number;
-  /** Somebody has clicked or typed in it. */
+  /** Somebody has clicked or typed in it, or could have while no keeper watched. */
   touched: boolean;
   /** It could hold an SDK whose ids cannot be read, as in a frame. */
   opaque: boolean;

@@ -8,6 +8,8 @@ import type { Page } from "./model.ts";
 const probeMs = 300;
 const closeMs = 5000;
 
+export const blank = "about:blank";
+
 const probed = z.object({
   ids: z.object({ tab: uuid, load: uuid, over: z.boolean() }).nullable(),
   unloaded: z.boolean(),
@@ -47,6 +49,7 @@ export class OwnPage {
   readonly #destroyed = Promise.withResolvers<void>();
   #probe: Promise<void> | null = null;
   #loadIsOver = false;
+  #onNewDocument = () => {};
 
   constructor(devtools: DevTools, target: string, tab: string | null) {
     this.#devtools = devtools;
@@ -54,6 +57,7 @@ export class OwnPage {
   }
 
   async attach({ adopted }: { adopted: boolean }) {
+    this.seen.touched = adopted;
     const target = { targetId: this.seen.target, flatten: true };
     ({ sessionId: this.sessionId } = await this.#devtools.call<{ sessionId: string }>("Target.attachToTarget", target));
     // It tells of a crash that happened while no keeper ran.
@@ -65,10 +69,13 @@ export class OwnPage {
     const { seen } = this;
     if (method === "Page.frameNavigated" && !(params.frame as { parentId?: string }).parentId) {
       Object.assign(seen, newDocument);
+      this.#onNewDocument();
     }
     if (method === "Page.javascriptDialogOpening") seen.objects = params.type === "beforeunload";
     if (method === "Page.javascriptDialogClosed") seen.objects = false;
-    if (method === "Inspector.targetCrashed" && seen.condition !== "closed") seen.condition = "crashed";
+    if (method === "Inspector.targetCrashed" && seen.condition !== "closed") {
+      Object.assign(seen, { condition: "crashed", touched: false });
+    }
     if (method === "Target.targetDestroyed") {
       seen.condition = "closed";
       this.#destroyed.resolve();
@@ -95,17 +102,16 @@ export class OwnPage {
     await inTime("a probe", this.#probe, probeMs).catch(() => {});
   }
 
-  /** Starts to load the address, and does not wait for the site. */
-  load(url: string, { interrupt }: { interrupt: boolean }) {
+  /** Starts to load the address into a page that has no document of the app, and does not wait for the site. */
+  load(url: string) {
+    this.#visit([url]);
+  }
+
+  /** By way of a blank page, or an address that differs only in its fragment would go to the stuck document. */
+  reload(url: string, { condition, unloaded }: Page) {
     // A navigation waits for the running script, which may never end.
-    if (interrupt) this.#tell("Runtime.terminateExecution");
-    Object.assign(this.seen, { condition: "silent", unloaded: false });
-    void this.#send<{ loaderId?: string; errorText?: string }>("Page.navigate", { url })
-      // An address that differs only in its fragment loads nothing. And Back must not lead to a blank page.
-      .then(({ loaderId, errorText }) =>
-        this.#send(loaderId || errorText ? "Page.resetNavigationHistory" : "Page.reload"),
-      )
-      .catch(() => {});
+    if (condition === "silent") this.#tell("Runtime.terminateExecution");
+    this.#visit(condition === "crashed" || unloaded ? [url] : [blank, url]);
   }
 
   async close() {
@@ -113,6 +119,23 @@ export class OwnPage {
     // It may be closing by itself.
     this.#devtools.send("Target.closeTarget", { targetId: this.seen.target }).catch(() => {});
     await inTime("a close", this.#destroyed.promise, closeMs);
+  }
+
+  #visit(urls: string[]) {
+    Object.assign(this.seen, { condition: "silent", unloaded: false });
+    const visitAll = async () => {
+      for (const url of urls) {
+        const { promise: shown, resolve } = Promise.withResolvers<void>();
+        this.#onNewDocument = resolve;
+        // As when its user chooses to stay.
+        if ((await this.#send<{ errorText?: string }>("Page.navigate", { url })).errorText) return;
+        // The answer comes first, and until then the next address would still be compared with the old one.
+        await shown;
+      }
+      // Back must not lead to a blank page.
+      await this.#send("Page.resetNavigationHistory");
+    };
+    visitAll().catch(() => {});
   }
 
   async #read(room: string) {
