@@ -12,8 +12,10 @@ test("a command cancelled while its tab was away is aborted on its return, also 
   tab.send({ t: "handlers", handlers, started: [] });
   await server.api.json("POST", "/api/rooms/away/commands", { name: "export", id: "long", async: true });
   await tab.untilFrame("offer");
+  expect(await server.api.tab("away", tab.id)).toMatchObject({ pendingCommands: 1, runningCommands: 0 });
   tab.send({ t: "accept", id: "long" });
   await tab.untilFrame("go");
+  expect(await server.api.tab("away", tab.id)).toMatchObject({ runningCommands: 1 });
 
   await server.restart();
   await server.api.json("DELETE", "/api/rooms/away/commands/long");

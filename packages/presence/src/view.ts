@@ -44,6 +44,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     errors: load.errors.map(stamped),
     commands: load.handlers,
     pendingCommands: live?.commands.size ?? 0,
+    runningCommands: live ? [...live.commands].filter(({ startedIn }) => startedIn).length : 0,
     unsaved: load.unsaved,
     managed: isManaged({ grant }),
     holders: kept ? holdersOf(kept).map(({ name, viewing, ttlMs }) => ({ name, viewing, ttlMs })) : [],

@@ -55,6 +55,8 @@ export const tabView = z.object({
   commands: z.array(handlerInfo),
   /** Commands for it that are queued or running. */
   pendingCommands: z.int(),
+  /** Those of them that have started. */
+  runningCommands: z.int(),
   /** As the page last said. */
   unsaved: z.boolean(),
   managed: z.boolean(),

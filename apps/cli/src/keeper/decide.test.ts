@@ -163,6 +163,7 @@ describe("a kiosk", () => {
 describe("it fails closed", () => {
   const doubts = {
     "hung and unsaved": [{ condition: "silent" }, { state: "hung", unsaved: true }],
+    "hung inside a command": [{ condition: "silent" }, { state: "hung", runningCommands: 1 }],
     "hung and unsaved in a load that was never read": [
       { condition: "silent", load: null },
       { state: "hung", unsaved: true },

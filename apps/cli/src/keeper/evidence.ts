@@ -28,6 +28,7 @@ export const hasEnded = (page: Page, view: TabView | undefined) =>
 export function riskIn(page: Page, server: ServerSight) {
   const view = viewOf(page, server);
   if (view?.unsaved) return "it has unsaved work";
+  if (view?.runningCommands) return "it is running a command";
   if (page.objects) return "it asks its user whether to leave";
   if (view && !view.gone) return null;
   if (page.touched) return "somebody may have used it, and it cannot say whether it has unsaved work";
