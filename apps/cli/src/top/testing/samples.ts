@@ -34,6 +34,7 @@ export const tabOf = (digit: string, fields: Partial<TabRow> = {}): TabRow => ({
   labels: {},
   commands: [{ name: "ping" }, { name: "insert", description: "Adds text at the cursor" }],
   pendingCommands: 0,
+  runningCommands: 0,
   unsaved: false,
   managed: false,
   closesAt: null,
