@@ -19,19 +19,19 @@ import { summaryRoutes } from "./routes/summaries.ts";
 import { tabsOwnRoutes } from "./routes/tabs-own.ts";
 import { type Env, healthOf, type Runtime } from "./runtime.ts";
 
-export const routes = [
-  ...tabsOwnRoutes,
-  ...roomRoutes,
-  ...commandRoutes,
-  ...resultRoutes,
-  ...holdRoutes,
-  ...eventRoutes,
-  ...exportRoutes,
-  ...summaryRoutes,
-  ...credentialRoutes,
-  ...sessionRoutes,
-  ...mcpRoutes,
-];
+/** By their heading in the reference. */
+const sections = {
+  "Rooms and tabs": roomRoutes,
+  Commands: [...commandRoutes, ...resultRoutes, ...mcpRoutes],
+  "Holds and ending": holdRoutes,
+  Events: [...eventRoutes, ...exportRoutes],
+  Summaries: summaryRoutes,
+  "Keys and tokens": credentialRoutes,
+  "Sign-in": sessionRoutes,
+  "Called by tabs": tabsOwnRoutes,
+};
+
+export const routes = Object.values(sections).flat();
 
 function asApiError(error: unknown) {
   if (error instanceof ApiError) return error;

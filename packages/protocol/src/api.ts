@@ -217,6 +217,8 @@ export const keyView = z.object({
   expiresAt: time.nullable(),
 });
 export type KeyView = z.output<typeof keyView>;
+export const keysPage = z.object({ keys: z.array(keyView), next });
+export const createdKey = z.object({ id: z.string(), key: z.string() });
 
 /** An origin as browsers spell it. A port of `*` matches any. */
 const origin = z.string().transform((text, context) => {
@@ -238,6 +240,7 @@ export const tokenRequest = z.strictObject({
   ttlSeconds: ttlSeconds.nullable().default(defaultTokenSeconds),
 });
 export type TokenRequest = z.input<typeof tokenRequest>;
+export const mintedToken = z.object({ id: z.string(), token: z.string() });
 
 export const tokenClaims = z.object({
   room: roomName,
@@ -260,4 +263,7 @@ export const sessionView = z.object({ role: z.enum(roles), prefix: z.string().nu
 /** `proof` comes only with a sign-in. */
 export type SessionView = { proof?: string } & z.output<typeof sessionView>;
 
-export type ApiErrorBody = { error: { code: string; message: string } };
+export const ticketView = z.object({ ticket: z.string(), url: z.string() });
+
+export const apiErrorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+export type ApiErrorBody = z.output<typeof apiErrorBody>;

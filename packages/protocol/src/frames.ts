@@ -213,4 +213,5 @@ export type ServerFrame =
   | { t: "renewed"; expiresInMs: number | null };
 
 /** The answer to a beat by `fetch`: whether the writer holds a socket of this load, and whether it leads. */
-export type SignalAnswer = { socket: boolean; leader: boolean };
+export const signalAnswer = z.object({ socket: z.boolean(), leader: z.boolean() });
+export type SignalAnswer = z.output<typeof signalAnswer>;

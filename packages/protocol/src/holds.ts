@@ -17,6 +17,8 @@ export const holdRequest = z.strictObject({
 });
 export type HoldRequest = z.input<typeof holdRequest>;
 
+export const takenHold = z.object({ lease: z.int() });
+
 export const releaseQuery = z.object({ lease: z.coerce.number("must be the lease that the hold answered").int() });
 
 export const holderView = z.object({
@@ -28,6 +30,8 @@ export const holderView = z.object({
 export type HolderView = z.output<typeof holderView>;
 
 export const endRequest = z.strictObject({ force: z.boolean().default(false) });
+
+export const scheduledClose = z.object({ closesAt: z.iso.datetime() });
 
 export const roomEnding = z.object({
   acknowledged: z.array(z.string()),

@@ -4,11 +4,16 @@ import { route } from "../routes/route.ts";
 
 export const mcpRoutes = [
   route({
+    name: "callMcp",
+    summary: "Speak MCP over Streamable HTTP",
     method: "POST",
     path: "/mcp",
     access: "observer",
     // A standby runs the tools itself, so that it can still give a command's id when the writer dies.
     servedBy: "any-process",
+    answer: null,
+    statuses: [200, 202],
+    media: ["application/json"],
     async handle({ c, runtime }) {
       const key = c.req.header("authorization")?.match(/^\s*bearer\s+(\S.*)$/i)?.[1];
       if (!key) throw new ApiError(401, "unauthorized", "Send a key as: Authorization: Bearer <key>");
@@ -19,10 +24,14 @@ export const mcpRoutes = [
   }),
   ...(["GET", "DELETE"] as const).map((method) =>
     route({
+      name: `refuseMcp${method}`,
+      summary: "Tell an MCP client that there are no sessions",
       method,
       path: "/mcp",
       access: "anyone",
       servedBy: "any-process",
+      answer: null,
+      statuses: [405],
       handle({ c }) {
         c.header("allow", "POST");
         throw new ApiError(405, "method-not-allowed", "This is an MCP endpoint with no sessions. It takes only POST.");

@@ -1,10 +1,12 @@
 import type { Order } from "@tabwatch/presence";
 import {
   broadcastRequest,
+  broadcastView,
   type CommandView,
   commandId,
   commandQuery,
   commandRequest,
+  commandView,
   pendingAfterMs,
 } from "@tabwatch/protocol";
 import type { Context } from "hono";
@@ -54,10 +56,14 @@ const naming = (id: string) => (error: unknown) => {
 
 export const commandRoutes = [
   route({
+    name: "runCommand",
+    summary: "Run a command in the room's leader, or in one tab",
     method: "POST",
     path: "/api/rooms/:room/commands",
     access: "caller",
     body: commandRequest,
+    answer: commandView,
+    statuses: [200, 202],
     async handle({ c, engine, principal, room, body }) {
       const id = body.id ?? crypto.randomUUID();
       const { outcome } = await engine
@@ -67,20 +73,29 @@ export const commandRoutes = [
         })
         .catch(naming(id));
       const command = await outcome;
-      return c.json(command, statusOf(command));
+      c.status(statusOf(command));
+      return command;
     },
   }),
   route({
+    name: "getCommand",
+    summary: "Read a command, or wait for its outcome",
     method: "GET",
     path: "/api/rooms/:room/commands/:id",
     access: "observer",
     query: commandQuery,
+    answer: commandView,
+    statuses: [200],
     handle: ({ c, engine, room, query }) => readCommand(engine, room, commandIdOf(c), query.waitMs),
   }),
   route({
+    name: "cancelCommand",
+    summary: "Cancel a command",
     method: "DELETE",
     path: "/api/rooms/:room/commands/:id",
     access: "caller",
+    answer: commandView,
+    statuses: [200],
     async handle({ c, engine, room }) {
       const id = commandIdOf(c);
       const command = await engine.decide({ room, command: id }, (presence, now) => {
@@ -92,10 +107,14 @@ export const commandRoutes = [
     },
   }),
   route({
+    name: "broadcast",
+    summary: "Run a command in every matching tab",
     method: "POST",
     path: "/api/broadcasts",
     access: "caller",
     body: broadcastRequest,
+    answer: broadcastView,
+    statuses: [200, 202],
     async handle({ c, database, engine, principal, body }) {
       const { id = crypto.randomUUID(), room, prefix, labels } = body;
       if (room) requireCovered(principal, room);
@@ -118,7 +137,8 @@ export const commandRoutes = [
       );
       const results = [...stored, ...(await Promise.all(targets.flatMap(({ outcome }) => outcome ?? [])))];
       results.sort((a, b) => (`${a.room} ${a.id}` < `${b.room} ${b.id}` ? -1 : 1));
-      return c.json({ id, results }, statusOf(...results));
+      c.status(statusOf(...results));
+      return { id, results };
     },
   }),
 ];

@@ -1,4 +1,4 @@
-import { type EventsPage, eventsQuery, maxPageSize, streamKeepAliveMs } from "@tabwatch/protocol";
+import { type EventsPage, eventsPage, eventsQuery, maxPageSize, streamKeepAliveMs } from "@tabwatch/protocol";
 import { streamSSE } from "hono/streaming";
 import { ApiError } from "../api-error.ts";
 import { authenticate } from "../auth/authenticate.ts";
@@ -44,11 +44,16 @@ function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: Fee
 
 export const eventRoutes = [
   route({
+    name: "listEvents",
+    summary: "Read events in order, as pages or as a stream",
     method: "GET",
     path: "/api/events",
     access: "observer",
     servedBy: "any-process",
     query: eventsQuery,
+    answer: eventsPage,
+    statuses: [200],
+    media: ["text/event-stream"],
     async handle(call) {
       const { c, feed } = call;
       const query = scoped(call);

@@ -17,11 +17,16 @@ const rowOf = ({ data, ...event }: EventView) => ({
 
 export const exportRoutes = [
   route({
+    name: "exportEvents",
+    summary: "Export all matching events",
     method: "GET",
     path: "/api/events.csv",
     access: "observer",
     servedBy: "any-process",
     query: eventFilter,
+    answer: null,
+    statuses: [200],
+    media: ["text/csv"],
     async handle(call) {
       const { c, feed, keys, runtime } = call;
       const query = { ...scoped(call), limit: maxPageSize };

@@ -14,10 +14,14 @@ const inert = { "content-disposition": "attachment", "content-security-policy": 
 
 export const resultRoutes = [
   route({
+    name: "uploadResult",
+    summary: "Upload a command's Blob, as the request's body",
     method: "POST",
     path: "/api/rooms/:room/commands/:id/upload",
     access: "tab",
     bodyLimit: { name: "maxBlobBytes", bytes: maxBlobBytes },
+    answer: null,
+    statuses: [204],
     async handle({ c, database, engine, room }) {
       const id = commandIdOf(c);
       const [tab, load, secret] = c.req.header(identityHeader)?.split(" ") ?? [];
@@ -32,9 +36,14 @@ export const resultRoutes = [
     },
   }),
   route({
+    name: "getResult",
+    summary: "Fetch an answered command's Blob, or else its value",
     method: "GET",
     path: "/api/rooms/:room/commands/:id/result",
     access: "observer",
+    answer: null,
+    statuses: [200],
+    media: ["*/*"],
     async handle({ c, database, engine, room }) {
       const { id, outcome, value, blob } = await readCommand(engine, room, commandIdOf(c), 0);
       if (outcome !== "answered") throw new ApiError(404, "no-result", `The command has no result: it is ${outcome}.`);

@@ -1,11 +1,24 @@
-import { leaderRequest, pageQuery, policy, roomsQuery, tabsQuery, uuid } from "@tabwatch/protocol";
+import {
+  censusView,
+  leaderRequest,
+  pageQuery,
+  policy,
+  roomsPage,
+  roomsQuery,
+  roomTabsPage,
+  roomView,
+  tabsPage,
+  tabsQuery,
+  tabView,
+  uuid,
+} from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { ApiError, throwIfDenied } from "../api-error.ts";
 import { readRoom, readRooms } from "../reads/rooms.ts";
 import { readCensus, readRoomTabs, readTab, readTabs } from "../reads/tabs.ts";
 import { route, scoped } from "./route.ts";
 
-const noSuchTab = (room: string) => new ApiError(404, "not-found", `Room ${room} has no such tab.`);
+export const noSuchTab = (room: string) => new ApiError(404, "not-found", `Room ${room} has no such tab.`);
 
 export function tabIdOf(c: Context, room: string) {
   const { data } = uuid.safeParse(c.req.param("id")?.trim());
@@ -15,49 +28,73 @@ export function tabIdOf(c: Context, room: string) {
 
 export const roomRoutes = [
   route({
+    name: "listRooms",
+    summary: "List rooms",
     method: "GET",
     path: "/api/rooms",
     access: "observer",
     query: roomsQuery,
+    answer: roomsPage,
+    statuses: [200],
     handle: (call) => readRooms(call.database, scoped(call)),
   }),
   route({
+    name: "getRoom",
+    summary: "Read a room",
     method: "GET",
     path: "/api/rooms/:room",
     access: "observer",
+    answer: roomView,
+    statuses: [200],
     handle: ({ database, room }) => readRoom(database, room),
   }),
   route({
+    name: "setPolicy",
+    summary: "Change a room's policy",
     method: "PATCH",
     path: "/api/rooms/:room",
     access: "operator",
     body: policy.partial(),
+    answer: roomView,
+    statuses: [200],
     async handle({ database, engine, room, body }) {
       await engine.decide({ room }, (presence, now) => presence.setPolicy(room, body, now));
       return readRoom(database, room);
     },
   }),
   route({
+    name: "moveLead",
+    summary: "Move the lead to a tab",
     method: "PUT",
     path: "/api/rooms/:room/leader",
     access: "operator",
     body: leaderRequest,
+    answer: roomView,
+    statuses: [200],
     async handle({ database, engine, room, body: { tab } }) {
       throwIfDenied(await engine.decide({ room, tabs: [tab] }, (presence, now) => presence.moveLead(room, tab, now)));
       return readRoom(database, room);
     },
   }),
   route({
+    name: "listRoomTabs",
+    summary: "List a room's tabs, with the cursor at which the feed goes on",
     method: "GET",
     path: "/api/rooms/:room/tabs",
     access: "observer",
     query: pageQuery,
+    answer: roomTabsPage,
+    statuses: [200],
     handle: (call) => readRoomTabs(call, call.room, call.query),
   }),
   route({
+    name: "getTab",
+    summary: "Read a tab, also one that is gone",
     method: "GET",
     path: "/api/rooms/:room/tabs/:id",
     access: "observer",
+    answer: tabView,
+    statuses: [200],
     async handle(call) {
       const tab = await readTab(call, call.room, tabIdOf(call.c, call.room));
       if (!tab) throw noSuchTab(call.room);
@@ -65,9 +102,13 @@ export const roomRoutes = [
     },
   }),
   route({
+    name: "getCensus",
+    summary: "Read the last samples of a tab's current load",
     method: "GET",
     path: "/api/rooms/:room/tabs/:id/census",
     access: "observer",
+    answer: censusView,
+    statuses: [200],
     async handle(call) {
       const census = await readCensus(call, call.room, tabIdOf(call.c, call.room));
       if (!census) throw noSuchTab(call.room);
@@ -75,10 +116,14 @@ export const roomRoutes = [
     },
   }),
   route({
+    name: "listTabs",
+    summary: "List tabs across rooms",
     method: "GET",
     path: "/api/tabs",
     access: "observer",
     query: tabsQuery,
+    answer: tabsPage,
+    statuses: [200],
     handle: (call) => readTabs(call, scoped(call)),
   }),
 ];

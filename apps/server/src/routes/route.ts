@@ -34,7 +34,23 @@ export type Call<Query = undefined, Body = undefined> = Services & {
   readonly engine: Engine;
 };
 
-type Spec<Query, Body> = {
+type Awaitable<Value> = Value | Promise<Value>;
+
+type Status = 101 | 200 | 201 | 202 | 204 | 405;
+
+/** A handler builds its own response only where the answer is not plain JSON. */
+type Result<Answer, Statuses, Media> =
+  | (Answer extends z.ZodType ? z.output<Answer> : never)
+  // biome-ignore lint/suspicious/noConfusingVoidType: a handler with no answer need not return
+  | (204 extends Statuses ? void : never)
+  | (101 extends Statuses ? Response : never)
+  | (Media extends string ? Response : never);
+
+type Spec<Query, Body, Answer, Statuses, Media> = {
+  /** The method's name in a generated client. */
+  name: string;
+  /** One line for the reference, with no full stop. */
+  summary: string;
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   path: string;
   /** `tab` routes take any origin and no key: a token or a tab's secret proves the caller. */
@@ -45,17 +61,25 @@ type Spec<Query, Body> = {
   bodyLimit?: { name: string; bytes: number };
   query?: Query;
   body?: Body;
-  /** Answers with a response, a value to send as JSON, or nothing for 204. */
-  handle(call: Call<Query, Body>): unknown;
+  /** What it answers as JSON, or null. A schema that the protocol exports keeps that name in the description. */
+  answer: Answer;
+  /** Those of success. An answer has the first, unless the handler calls `c.status`, and no answer is 204. */
+  statuses: [Statuses, ...Statuses[]];
+  /** The content types of the responses that the handler builds itself. */
+  media?: Media[];
+  handle(call: Call<Query, Body>): NoInfer<Awaitable<Result<Answer, Statuses, Media>>>;
 };
 
-export type Route = Spec<z.ZodObject | undefined, z.ZodType | undefined>;
+export type Route = Spec<z.ZodObject | undefined, z.ZodType | undefined, z.ZodType | null, Status, string>;
 
 export const route = <
+  Answer extends z.ZodType | null,
+  Statuses extends Status,
   Query extends z.ZodObject | undefined = undefined,
   Body extends z.ZodType | undefined = undefined,
+  Media extends string = never,
 >(
-  spec: Spec<Query, Body>,
+  spec: Spec<Query, Body, Answer, Statuses, Media>,
 ) => spec as Route;
 
 /** Whatever its content type, since beacons and `curl -d` send others. An empty body is an empty object. */
@@ -119,6 +143,7 @@ export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
     };
     if (!spec.servedBy) readyEngine();
 
+    c.status(spec.statuses[0]);
     const result = await spec.handle({
       ...services,
       c,

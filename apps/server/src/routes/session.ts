@@ -1,5 +1,5 @@
 // The dashboard's sign-in.
-import type { SessionView } from "@tabwatch/protocol";
+import { type SessionView, sessionView, ticketView } from "@tabwatch/protocol";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { z } from "zod";
 import { ApiError } from "../api-error.ts";
@@ -22,18 +22,26 @@ export async function signInLink(keys: Keys, principal: Principal, publicUrl: st
 
 export const sessionRoutes = [
   route({
+    name: "createTicket",
+    summary: "Make a link that signs in to the dashboard once, as this key",
     method: "POST",
     path: "/api/tickets",
     access: "observer",
     servedBy: "any-process",
+    answer: ticketView,
+    statuses: [200],
     handle: ({ keys, principal, runtime }) => signInLink(keys, principal, runtime.publicUrl),
   }),
   route({
+    name: "signIn",
+    summary: "Trade a ticket or a key for the dashboard's cookie",
     method: "POST",
     path: "/api/session",
     access: "anyone",
     servedBy: "any-process",
     body: z.union([z.object({ ticket: z.string() }), z.object({ key: z.string() })], "send a ticket or a key"),
+    answer: sessionView.extend({ proof: z.string() }),
+    statuses: [200],
     async handle({ c, keys, body, runtime: { publicUrl } }) {
       if (!isSameOrigin(c, publicUrl)) throw new ApiError(403, "forbidden", "Sign in from the dashboard's own origin.");
       const principal = await ("key" in body ? keys.byKey(body.key) : keys.spendPass("ticket", body.ticket));
@@ -49,17 +57,25 @@ export const sessionRoutes = [
     },
   }),
   route({
+    name: "getSession",
+    summary: "Read the caller's role and prefix",
     method: "GET",
     path: "/api/session",
     access: "observer",
     servedBy: "any-process",
+    answer: sessionView,
+    statuses: [200],
     handle: ({ principal }) => view(principal),
   }),
   route({
+    name: "signOut",
+    summary: "End the dashboard's sign-in",
     method: "DELETE",
     path: "/api/session",
     access: "observer",
     servedBy: "any-process",
+    answer: null,
+    statuses: [204],
     async handle({ c, keys, runtime }) {
       await keys.spendPass("cookie", getCookie(c, cookieName(c)) ?? "");
       deleteCookie(c, cookieName(c), cookieScope(runtime.publicUrl));

@@ -1,11 +1,16 @@
 import {
+  buildsPage,
   buildsQuery,
+  crashesPage,
   crashesQuery,
   maxAttention,
-  type Overview,
+  overview,
   prefixQuery,
+  serversView,
+  tabCounts,
   tabFilter,
   trendQuery,
+  trendView,
 } from "@tabwatch/protocol";
 import { ApiError } from "../api-error.ts";
 import { readBuilds, readCrashes, readTrend } from "../reads/history.ts";
@@ -15,11 +20,15 @@ import { route, scoped } from "./route.ts";
 
 export const summaryRoutes = [
   route({
+    name: "getOverview",
+    summary: "Read what needs attention",
     method: "GET",
     path: "/api/overview",
     access: "observer",
     query: prefixQuery,
-    async handle(call): Promise<Overview> {
+    answer: overview,
+    statuses: [200],
+    async handle(call) {
       const scope = scoped(call);
       const [counts, rooms, tabs] = await Promise.all([
         countTabs(call.database, scope),
@@ -31,41 +40,61 @@ export const summaryRoutes = [
     },
   }),
   route({
+    name: "countTabs",
+    summary: "Count tabs by state",
     method: "GET",
     path: "/api/tab-counts",
     access: "observer",
     query: tabFilter,
+    answer: tabCounts,
+    statuses: [200],
     handle: async (call) => ({ counts: await countTabs(call.database, scoped(call)) }),
   }),
   route({
+    name: "getTrend",
+    summary: "Count hangs and crashes by hour",
     method: "GET",
     path: "/api/trend",
     access: "observer",
     servedBy: "any-process",
     query: trendQuery,
+    answer: trendView,
+    statuses: [200],
     handle: (call) => readTrend(call.database, scoped(call)),
   }),
   route({
+    name: "listBuilds",
+    summary: "List builds with their health, newest first",
     method: "GET",
     path: "/api/builds",
     access: "observer",
     servedBy: "any-process",
     query: buildsQuery,
+    answer: buildsPage,
+    statuses: [200],
     handle: (call) => readBuilds(call.database, scoped(call)),
   }),
   route({
+    name: "listCrashes",
+    summary: "List crashes, newest first",
     method: "GET",
     path: "/api/crashes",
     access: "observer",
     servedBy: "any-process",
     query: crashesQuery,
+    answer: crashesPage,
+    statuses: [200],
     handle: (call) => readCrashes(call.database, scoped(call)),
   }),
   route({
+    name: "listServers",
+    summary: "List the writer and its standbys, for a key with no prefix",
     method: "GET",
     path: "/api/servers",
     access: "observer",
     servedBy: "any-process",
+    answer: serversView,
+    statuses: [200],
     handle({ principal, roster }) {
       if (principal.prefix !== null) throw new ApiError(403, "forbidden", "This needs a key with no prefix.");
       return roster.list();

@@ -1,7 +1,7 @@
 // The routes that tabs and their browsers call.
 
 import type { CrashCause } from "@tabwatch/presence";
-import { parseAs, type Signal, type SignalAnswer, signals } from "@tabwatch/protocol";
+import { parseAs, type Signal, signalAnswer, signals } from "@tabwatch/protocol";
 import { inArray } from "drizzle-orm";
 import { z } from "zod";
 import { ApiError, notWriter } from "../api-error.ts";
@@ -51,9 +51,13 @@ async function takeSignal(call: Call<undefined, typeof anySignal>, engine: Engin
 
 export const tabsOwnRoutes = [
   route({
+    name: "openSocket",
+    summary: "Open a tab's WebSocket, whose first frame carries the token",
     method: "GET",
     path: "/api/rooms/:room/socket",
     access: "tab",
+    answer: null,
+    statuses: [101],
     handle({ c, engine, tokens, room, gateway }) {
       const origin = c.req.header("origin") ?? null;
       const browser = browserOf(c.req.header("user-agent"));
@@ -64,12 +68,16 @@ export const tabsOwnRoutes = [
     },
   }),
   route({
+    name: "sendSignal",
+    summary: "Send a beacon, or a beat while there is no socket",
     method: "POST",
     path: "/api/rooms/:room/signals",
     access: "tab",
     servedBy: "any-writer",
     body: anySignal,
-    async handle(call): Promise<SignalAnswer | undefined> {
+    answer: signalAnswer,
+    statuses: [200, 204],
+    async handle(call) {
       const { body, writer } = call;
       const { engine } = writer;
       if (!engine) throw notWriter();
@@ -80,10 +88,14 @@ export const tabsOwnRoutes = [
     },
   }),
   route({
+    name: "sendReports",
+    summary: "Deliver a browser's crash reports",
     method: "POST",
     path: "/api/reports",
     access: "tab",
     body: z.array(z.unknown()),
+    answer: null,
+    statuses: [204],
     async handle({ database, engine, body }) {
       const causes = new Map<string, CrashCause>();
       for (const { data } of body.slice(0, maxReports).map((item) => report.safeParse(item))) {
