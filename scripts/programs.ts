@@ -11,6 +11,8 @@ const isPresent = {
   "firefox-esr": () => onPath(process.env.FIREFOX_BIN || "firefox-esr", "firefox"),
   openssl: () => onPath("openssl"),
   haproxy: () => onPath("haproxy"),
+  nginx: () => onPath("nginx"),
+  caddy: () => onPath("caddy"),
   pgbouncer: () => onPath("pgbouncer"),
   tmux: () => onPath("tmux"),
 };
@@ -19,7 +21,7 @@ const missingPackages = () => Object.entries(isPresent).flatMap(([name, check]) 
 
 /** Installs the missing programs through apt-get, or throws an error that names the command. */
 export function ensurePrograms(): void {
-  // Debian keeps haproxy and pgbouncer off an ordinary user's PATH.
+  // Debian keeps haproxy, nginx and pgbouncer off an ordinary user's PATH.
   process.env.PATH += `${delimiter}/usr/sbin`;
 
   const wanted = missingPackages();

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { Child } from "./child.ts";
 import { freePort } from "./ports.ts";
 
-const CONFIG = join(import.meta.dirname, "../../docs/haproxy.cfg");
+const CONFIG = join(import.meta.dirname, "../../deploy/haproxy.cfg");
 
 export type Haproxy = Awaited<ReturnType<typeof startHaproxy>>;
 
