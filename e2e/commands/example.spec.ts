@@ -10,7 +10,7 @@ const root = join(import.meta.dirname, "../..");
 test("the editor example runs as documented", async ({ server, realBrowser }, info) => {
   const example = (await Bun.file(join(root, "docs/commands.md")).text()).split("## An example")[1].split("\n## ")[0];
   const [start, session] = [...example.matchAll(/```(?:sh|console)\n(.*?)```/gs)].map(([, code]) => code);
-  // What `npm link` does.
+  // What installing does.
   const bin = info.outputPath("bin");
   await mkdir(bin);
   await symlink(join(root, "apps/cli/bin/tabwatch.js"), join(bin, "tabwatch"));
