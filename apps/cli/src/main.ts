@@ -16,6 +16,7 @@ import { addStatus } from "./commands/status.ts";
 import { addTab, addTabs } from "./commands/tabs.ts";
 import { addTop } from "./commands/top.ts";
 import { addUi } from "./commands/ui.ts";
+import { addWebhooks } from "./commands/webhooks.ts";
 import { exitCodes, Failure } from "./exit.ts";
 import { say } from "./output/streams.ts";
 
@@ -56,6 +57,7 @@ addBrowser(program);
 addToken(program);
 addRevoke(program);
 addKeys(program);
+addWebhooks(program);
 addMcp(program);
 
 function remedyFor(error: unknown) {

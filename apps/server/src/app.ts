@@ -17,6 +17,7 @@ import { mount } from "./routes/route.ts";
 import { sessionRoutes } from "./routes/session.ts";
 import { summaryRoutes } from "./routes/summaries.ts";
 import { tabsOwnRoutes } from "./routes/tabs-own.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
 import { type Env, healthOf, type Runtime } from "./runtime.ts";
 
 /** By their heading in the reference. */
@@ -25,6 +26,7 @@ const sections = {
   Commands: [...commandRoutes, ...resultRoutes, ...mcpRoutes],
   "Holds and ending": holdRoutes,
   Events: [...eventRoutes, ...exportRoutes],
+  Webhooks: webhookRoutes,
   Summaries: summaryRoutes,
   "Keys and tokens": credentialRoutes,
   "Sign-in": sessionRoutes,

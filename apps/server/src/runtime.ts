@@ -8,6 +8,7 @@ import type { RelayedData } from "./forward/relayed-sockets.ts";
 import type { Gateway, TabSocketData } from "./gateway/gateway.ts";
 import type { Feed } from "./reads/feed.ts";
 import type { Roster } from "./roster.ts";
+import type { Dispatcher } from "./webhooks/dispatcher.ts";
 import type { Writer } from "./writer/writer.ts";
 
 export type Env = { Bindings: Server<TabSocketData | RelayedData> };
@@ -21,6 +22,7 @@ export type Services = {
   gateway: Gateway;
   writer: Writer;
   roster: Roster;
+  dispatcher: Dispatcher;
   /** Null unless forwarding is on. */
   forwarder: Forwarder | null;
 };

@@ -19,6 +19,7 @@ import { Feed } from "./reads/feed.ts";
 import { Roster } from "./roster.ts";
 import { healthOf, type Runtime, type Services } from "./runtime.ts";
 import { StartError } from "./start-error.ts";
+import { Dispatcher } from "./webhooks/dispatcher.ts";
 import { Writer } from "./writer/writer.ts";
 
 const retryMs = 500;
@@ -52,6 +53,7 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
         gateway,
         writer,
         roster: new Roster(database, writer.id),
+        dispatcher: new Dispatcher(url, writer, feed),
         forwarder,
       } satisfies Services;
     } catch (error) {
@@ -65,9 +67,9 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
   return null;
 }
 
-async function drain({ feed, writer, roster, database }: Services, { relayed }: Sockets) {
+async function drain({ feed, writer, roster, dispatcher, database }: Services, { relayed }: Sockets) {
   feed.close();
-  await Promise.all([writer.stop(), relayed.closeAll(), roster.leave()]);
+  await Promise.all([writer.stop(), relayed.closeAll(), roster.leave(), dispatcher.stop()]);
   await database.close();
 }
 
@@ -109,6 +111,7 @@ export async function serve(env: Env) {
     runtime.services = services;
     services.roster.join();
     services.writer.start(() => embedded && writeLocalUrl(config.dataDir, url));
+    void services.dispatcher.run();
     while (healthOf(runtime) === "starting") await services.writer.news.wait(retryMs);
     log.info(
       `Tabwatch is ${healthOf(runtime) === "standby" ? "a standby" : healthOf(runtime)} at ${runtime.publicUrl}`,

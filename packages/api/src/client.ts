@@ -2,6 +2,7 @@ import type {
   BuildsPage,
   CensusView,
   CrashesPage,
+  CreatedWebhook,
   EventsPage,
   KeyView,
   Overview,
@@ -17,6 +18,8 @@ import type {
   TabView,
   TokenRequest,
   TrendView,
+  WebhookRequest,
+  WebhooksPage,
 } from "@tabwatch/protocol";
 import { commandMethods } from "./commands.ts";
 import { type FeedOptions, feed } from "./feed.ts";
@@ -109,5 +112,11 @@ export function createClient(options: ClientOptions = {}) {
     createKey: (request: KeyRequest, call?: Cancellable) =>
       send<{ id: string; key: string }>("POST", "keys", request, call),
     revokeKey: (id: string, call?: Cancellable) => remove(path`keys/${id}`, {}, call),
+
+    listWebhooks: (query: PageQuery = {}, call?: Cancellable) => get<WebhooksPage>("webhooks", query, call),
+    /** Its secret is shown only in this answer. */
+    createWebhook: (request: WebhookRequest, call?: Cancellable) =>
+      send<CreatedWebhook>("POST", "webhooks", request, call),
+    removeWebhook: (id: string, call?: Cancellable) => remove(path`webhooks/${id}`, {}, call),
   };
 }

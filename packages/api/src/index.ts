@@ -9,6 +9,7 @@ export type {
   CommandView,
   CrashesPage,
   CrashView,
+  CreatedWebhook,
   EventKind,
   EventsPage,
   EventView,
@@ -33,6 +34,9 @@ export type {
   TabView,
   TokenRequest,
   TrendView,
+  WebhookRequest,
+  WebhooksPage,
+  WebhookView,
 } from "@tabwatch/protocol";
 export { type Client, type Credential, createClient, type KeyRequest, type KeysPage } from "./client.ts";
 export type { RunOptions } from "./commands.ts";

@@ -5,3 +5,4 @@ export * from "./frames.ts";
 export * from "./holds.ts";
 export * from "./summaries.ts";
 export * from "./text.ts";
+export * from "./webhooks.ts";

@@ -40,9 +40,20 @@ export const maxAgentChars = 50_000;
 /** As base64 this is just under the 5 MB that models take. */
 export const maxAgentImageBytes = 3_700_000;
 
+/** How many of the others a tab is told of, and how long that list may be as JSON. */
+export const maxPeers = 100;
+export const maxPeersBytes = 256 * 1024;
+/** What one room may send about peers in each `peersMs`. The other tabs wait for their turn. */
+export const maxPeerFramesPerTurn = 250;
+export const maxPeerBytesPerTurn = 1024 * 1024;
+
 export const maxHeldTabs = 500;
 export const maxHolders = 200;
 
 export const maxTrendHours = 31 * 24;
 /** Rooms, and tabs, that the overview lists. */
 export const maxAttention = 20;
+
+export const maxWebhooks = 100;
+/** How many events one query reads for a webhook, to find its next or to count its backlog. */
+export const webhookScanEvents = 10_000;

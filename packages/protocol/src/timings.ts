@@ -32,6 +32,10 @@ export const claimGapMs = 2000;
 /** The lead fails over only to a tab that was heard this recently. */
 export const freshMs = 2000;
 
+// Peers
+/** Changes within this long share a frame. */
+export const peersMs = 250;
+
 // The connection
 export const helloMs = 5000;
 /** Every tab hears from the server at least this often. */
@@ -70,3 +74,9 @@ export const endHandlersMs = 1500;
 export const holdTtlMs = 30_000;
 /** How often each server process says that it runs. */
 export const rollCallMs = 2000;
+
+// Webhooks
+export const webhookTimeoutMs = 10_000;
+/** The wait after a failure, which doubles up to the longest. */
+export const webhookFirstRetryMs = 250;
+export const webhookLongestRetryMs = 30_000;

@@ -186,6 +186,22 @@ export const events = tabwatch.table(
   ],
 );
 
+export const webhooks = tabwatch.table("webhooks", {
+  id: text().primaryKey(),
+  /** May hold a password. */
+  url: text().notNull(),
+  /** Not hashed, since it signs. */
+  secret: text().notNull(),
+  kinds: jsonb().$type<EventKind[]>(),
+  states: jsonb().$type<TabState[]>(),
+  prefix: text(),
+  createdAt: time("created_at").notNull().defaultNow(),
+  /** Each event up to this `seq` is delivered, or not wanted. */
+  cursor: counter("cursor"),
+  failures: integer().notNull().default(0),
+  lastError: text("last_error"),
+});
+
 export const tabs = tabwatch.view("tabs").as((query) =>
   query
     .select({

@@ -63,6 +63,11 @@ export class Writer {
     return this.#tenure?.engine ?? null;
   }
 
+  /** Its fencing number, while it is the ready writer. */
+  get readyFence() {
+    return this.#tenure?.engine?.ready ? this.#tenure.fence : null;
+  }
+
   /** It has yet to look at the lease, or has taken it and is recovering. */
   get settling() {
     return this.#tenure ? this.#tenure.engine === null : !this.#hasLooked;

@@ -1,0 +1,78 @@
+import { Database, DatabaseError } from "../db/database.ts";
+import { log } from "../log.ts";
+import type { Feed } from "../reads/feed.ts";
+import type { Writer } from "../writer/writer.ts";
+import { Courier } from "./courier.ts";
+import { Outbox } from "./outbox.ts";
+
+const recheckMs = 1000;
+/** Each webhook adds this to the rest of all, so that together they look for news at a bounded rate. */
+const restEachMs = 10;
+const leastRestMs = 50;
+
+/** Keeps one courier at work for each webhook while this process is the ready writer. */
+export class Dispatcher {
+  /** One connection of its own, so that neither the journal nor the API ever queues behind it. */
+  readonly #database: Database;
+  readonly #couriers = new Map<string, Courier>();
+  #stopping = false;
+  /** By this process. */
+  readonly attempts = { delivered: 0, failed: 0 };
+
+  constructor(
+    url: string,
+    private readonly writer: Writer,
+    private readonly feed: Feed,
+  ) {
+    this.#database = new Database(url, { connections: 1, timeoutMs: 5000 });
+  }
+
+  async run() {
+    while (!this.#stopping) {
+      await this.refresh();
+      await this.writer.news.wait(recheckMs);
+    }
+  }
+
+  get #fence() {
+    return this.#stopping ? null : this.writer.readyFence;
+  }
+
+  /** Starts the couriers that are missing. */
+  async refresh() {
+    const fence = this.#fence;
+    if (fence === null) return this.#stopAll();
+    const outbox = new Outbox(this.#database, fence);
+    const parts = {
+      outbox,
+      feed: this.feed,
+      mayDeliver: () => this.#fence === fence,
+      restMs: () => Math.max(leastRestMs, restEachMs * this.#couriers.size),
+      attempted: (delivered: boolean) => void this.attempts[delivered ? "delivered" : "failed"]++,
+    };
+    try {
+      for (const webhook of await outbox.webhooksBut([...this.#couriers.keys()])) {
+        if (this.#couriers.has(webhook.id)) continue;
+        const courier = new Courier(webhook, parts);
+        this.#couriers.set(webhook.id, courier);
+        void courier.done.then(() => this.#couriers.delete(webhook.id));
+      }
+    } catch (error) {
+      if (!(error instanceof DatabaseError && error.passing)) log.bug("the webhooks", error);
+    }
+  }
+
+  async removed(id: string) {
+    await this.#couriers.get(id)?.stop();
+  }
+
+  async #stopAll() {
+    await Promise.all(this.#couriers.values().map((courier) => courier.stop()));
+  }
+
+  async stop() {
+    this.#stopping = true;
+    await this.#stopAll();
+    await this.#database.close();
+  }
+}

@@ -1,0 +1,73 @@
+// What a webhook is sent next, and how far it has come. The journal is its queue.
+import { type EventView, webhookScanEvents } from "@tabwatch/protocol";
+import { and, eq, inArray, isNull, lte, notInArray, or, sql } from "drizzle-orm";
+import type { Database } from "../db/database.ts";
+import { webhooks } from "../db/schema.ts";
+import { coveredBy } from "../reads/filters.ts";
+import { leaseName } from "../writer/lease.ts";
+
+export type Webhook = typeof webhooks.$inferSelect;
+export type Progress = Pick<Webhook, "cursor" | "failures" | "lastError">;
+export type Message = { id: string; event: EventView };
+
+/** Nothing up to `cursor` is wanted. With no `message`, `more` says whether the journal goes on. */
+type Next = { message: Message | null; cursor: number; more: boolean };
+
+/** Bounded, so that a filter that matches little never makes a query long. */
+export const eventsAfter = (cursor: number) =>
+  sql`(select * from tabwatch.events where seq > ${cursor} order by seq limit ${webhookScanEvents}) ahead`;
+
+export const wantedBy = ({ kinds, states, prefix }: Webhook) =>
+  and(
+    coveredBy(sql`room`, prefix),
+    kinds ? inArray(sql`kind`, kinds) : undefined,
+    states ? or(inArray(sql`state`, states), kinds ? isNull(sql`state`) : undefined) : undefined,
+  ) ?? sql`true`;
+
+/** Finds and saves nothing once another writer has taken the lease. */
+export class Outbox {
+  readonly #fenced;
+
+  constructor(
+    private readonly database: Database,
+    fence: number,
+  ) {
+    this.#fenced = sql`tabwatch.journal_heads where name = ${leaseName} and fence = ${fence}`;
+  }
+
+  webhooksBut(ids: string[]) {
+    return this.database.run((db) => db.select().from(webhooks).where(notInArray(webhooks.id, ids)));
+  }
+
+  /** Null if the webhook was removed, or the lease taken. One statement, so that the head and the events agree. */
+  async next(webhook: Webhook, cursor: number): Promise<Next | null> {
+    const [row] = await this.database.rows<{ head: number; event: EventView | null; readTo: number }>(sql`
+      with first as (
+        select seq, at, room, tab_id as tab, kind, state, data from ${eventsAfter(cursor)}
+        where ${wantedBy(webhook)} order by seq limit 1)
+      select seq::float8 as head, (select to_json(first) from first) as event,
+        coalesce(
+          (select seq - 1 from first),
+          (select seq from tabwatch.events where seq > ${cursor} order by seq offset ${webhookScanEvents - 1} limit 1),
+          seq)::float8 as "readTo"
+      from ${this.#fenced} and exists (select from tabwatch.webhooks where id = ${webhook.id})`);
+    if (!row) return null;
+    const { head, event, readTo } = row;
+    const message = event && {
+      id: `${webhook.id}_${event.seq}`,
+      event: { ...event, at: new Date(event.at).toISOString() },
+    };
+    return { message, cursor: readTo, more: readTo < head };
+  }
+
+  async save(id: string, progress: Progress) {
+    // The journal should not share the disk with this. A save that a database's crash loses only repeats deliveries.
+    const fenced = sql`(select set_config('synchronous_commit', 'off', true) from ${this.#fenced}) is not null`;
+    await this.database.run((db) =>
+      db
+        .update(webhooks)
+        .set(progress)
+        .where(and(eq(webhooks.id, id), lte(webhooks.cursor, progress.cursor), fenced)),
+    );
+  }
+}
