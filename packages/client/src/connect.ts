@@ -1,4 +1,4 @@
-import type { PageError, ServerFrame } from "@tabwatch/protocol";
+import type { PageError, Peer, ServerFrame } from "@tabwatch/protocol";
 import {
   censusMs,
   closeInvalidToken,
@@ -39,6 +39,9 @@ export function connect(options: Options): Tab {
   const state = { leader: false, term: 0, connection: "connecting" as Connection, error: null as TabwatchError | null };
   const seen = { href: "", pongAt: 0, newsAt: 0, unsavedAt: 0, censusAt: -Infinity };
   const errors: PageError[] = [];
+  let others = { peers: [] as Peer[], count: 0 };
+  /** A copy, since the next frame refers to the list by index and the app may sort it. */
+  let shownPeers: Peer[] = [];
   let room = options?.room;
   let load: Load | undefined;
   let fetchingToken = false;
@@ -72,7 +75,17 @@ export function connect(options: Options): Tab {
   function show<Name extends "leader" | "connection">(name: Name, value: (typeof state)[Name]) {
     if (state[name] === value) return;
     state[name] = value;
+    // A tab that is cut off does not know who is there.
+    if (state.connection !== "connected") showPeers();
     fire(name, value);
+  }
+
+  function showPeers(peers: Peer[] = [], count = 0) {
+    // A new socket repeats what the last one said.
+    if (JSON.stringify(others) === JSON.stringify({ peers, count })) return;
+    others = { peers, count };
+    shownPeers = [...peers];
+    fire("peers", shownPeers);
   }
 
   function endLoad() {
@@ -108,6 +121,11 @@ export function connect(options: Options): Tab {
       state.term = frame.term;
       // In the same task, or the page could read its successor's term as its own.
       if (!frame.leader) show("leader", false);
+    }
+    if (frame.t === "welcome" && !frame.peers) showPeers();
+    if (frame.t === "peers") {
+      const peers = frame.peers.map((peer) => (typeof peer === "number" ? (others.peers[peer] as Peer) : peer));
+      showPeers(peers, frame.count);
     }
     if (frame.t === "emitted") requests.answer(frame.n, frame.error && failure("refused", frame.error));
     if (frame.t === "claimed") requests.answer(frame.n, frame.granted);
@@ -238,6 +256,12 @@ export function connect(options: Options): Tab {
     },
     get error() {
       return state.error;
+    },
+    get peers() {
+      return shownPeers;
+    },
+    get peerCount() {
+      return others.count;
     },
     on: (name, listener) => keep(listeners, [name, listener as () => void]),
     emit: (name, data) => ask<void>({ t: "emit", name, data }),

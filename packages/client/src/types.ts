@@ -1,3 +1,7 @@
+import type { Peer } from "@tabwatch/protocol/constants";
+
+export type { Peer };
+
 export type Connection = "connecting" | "connected" | "offline" | "stopped";
 
 export type TabwatchError = Error & { code: string };
@@ -51,6 +55,8 @@ export type Events = {
   end: (end: End) => unknown;
   leader: (isLeader: boolean) => void;
   connection: (connection: Connection) => void;
+  /** `tab.peers` or `tab.peerCount` has changed. */
+  peers: (peers: readonly Peer[]) => void;
   /** A new build is deployed, and this page was not reloaded for it. */
   "new-build": () => void;
 };
@@ -64,6 +70,10 @@ export type Tab = {
   readonly connection: Connection;
   /** Why it stopped, unless the app stopped it. */
   readonly error: TabwatchError | null;
+  /** The room's other tabs, the leader first: at most 100, and none while offline or without `peers` in the token. */
+  readonly peers: readonly Peer[];
+  /** How many others there are, listed or not. */
+  readonly peerCount: number;
   /** Returns its undo, as `unsaved` and `gauge` do. */
   on<Name extends keyof Events>(name: Name, listener: Events[Name]): () => void;
   /** Takes the commands of that name. Returns its undo. */

@@ -7,6 +7,7 @@ import { endToken, expiresInMs } from "./grants.ts";
 import { order } from "./holds/ending.ts";
 import { newLoad } from "./load.ts";
 import type { Grant, Greeting, Newcomer, PastLoad, Speaker, Tab } from "./model.ts";
+import { maySeePeers } from "./peers.ts";
 import { recordVerdict } from "./record.ts";
 import { addTab } from "./records.ts";
 import { revisePast } from "./revisions.ts";
@@ -199,5 +200,12 @@ function connect(world: World, tab: Tab, { socket, hello, grant }: Greeting) {
   connection.beatMs = lead.beatMs;
   if (hello.nextMs === undefined) load.nextMs = lead.beatMs;
   world.touchedTabs.add(tab);
-  world.tell(tab, { t: "welcome", tab: tab.id, ...lead, beacon: load.beacon, expiresInMs: expiresInMs(world, grant) });
+  world.tell(tab, {
+    t: "welcome",
+    tab: tab.id,
+    ...lead,
+    beacon: load.beacon,
+    expiresInMs: expiresInMs(world, grant),
+    ...(maySeePeers(tab) && { peers: true }),
+  });
 }

@@ -2,6 +2,7 @@ import type { Arrival, EndReason, Hello, HolderView, Identity, PageStatus, Polic
 import type { Command } from "./commands/model.ts";
 import type { MinHeap, Slot } from "./heap.ts";
 import type { Load } from "./load.ts";
+import type { Audience } from "./peers.ts";
 
 /** What a verified token allows. */
 export type Grant = {
@@ -176,6 +177,8 @@ export type Room = RoomRecord & {
   shortAt: number | null;
   /** The healthy leader that extra tabs yield to. */
   yieldsTo: Tab | null;
+  /** Null unless a connected tab may see its peers. */
+  audience: Audience | null;
   claimedAt: number;
   /** When the eligible tabs were last asked for a beat, during a failover. */
   polledAt: number;

@@ -10,6 +10,7 @@ import { expireHolders } from "./holds/holders.ts";
 import { countHealthy, watchExpected, watchExtras } from "./holds/room-watch.ts";
 import { lapse } from "./lapse.ts";
 import type { Room, Tab } from "./model.ts";
+import { notePeer, tellPeers } from "./peers.ts";
 import { recordVerdict } from "./record.ts";
 import { isActive } from "./records.ts";
 import type { World } from "./world.ts";
@@ -49,6 +50,7 @@ function reconcileTab(world: World, tab: Tab) {
   placeCandidate(world, tab);
   countHealthy(world, tab);
   tendEnding(world, tab, deadlines);
+  notePeer(world, tab);
   if (tab.commands.size > 0) world.touchedQueues.add(tab);
 
   if (tab.verdict.gone && tab.contenders.length > 0) {
@@ -74,6 +76,7 @@ function reconcileRoom(world: World, room: Room) {
     expireHolders(world, room, deadlines);
     watchExtras(world, room);
     watchExpected(world, room, deadlines);
+    tellPeers(world, room, deadlines);
   }
   room.idleAt = room.tabs.size + room.commands.size > 0 || isActive(room) ? null : (room.idleAt ?? world.now);
   if (room.idleAt !== null && !world.paused && deadlines.passed(room.idleAt + lingerMs)) world.rooms.delete(room.name);

@@ -57,6 +57,7 @@ export function addRoom(world: World, record: RoomRecord) {
     healthy: new Set(),
     shortAt: null,
     yieldsTo: null,
+    audience: null,
     claimedAt: -Infinity,
     polledAt: -Infinity,
     allSilentAt: -Infinity,

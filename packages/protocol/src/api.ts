@@ -5,28 +5,12 @@ import { abilities, defaultAbilities, defaultTokenSeconds, roles } from "./acces
 import { censusSample, endReasons, handlerInfo, pageError, visibility } from "./frames.ts";
 import { holderView } from "./holds.ts";
 import { defaultPageSize, maxPageSize } from "./limits.ts";
+import { tabStates } from "./states.ts";
 import { roomName, storableText, trimmedName, userId, uuid } from "./text.ts";
 
 export const time = z.iso.datetime();
 export const word = <const Words extends readonly string[]>(words: Words) =>
   z.string().trim().toLowerCase().pipe(z.enum(words));
-
-export const tabStates = [
-  "ended",
-  "closed",
-  "crashed",
-  "vanished",
-  "leaving",
-  "suspended",
-  "unreachable",
-  "unresponsive",
-  "loading",
-  "reloading",
-  "hung",
-  "busy",
-  "present",
-] as const;
-export type TabState = (typeof tabStates)[number];
 
 export const tabView = z.object({
   id: z.string(),

@@ -2,6 +2,7 @@
 export * from "./access.ts";
 export * from "./close-codes.ts";
 export * from "./limits.ts";
+export * from "./states.ts";
 export * from "./timings.ts";
 
 export const protocolVersion = 1;

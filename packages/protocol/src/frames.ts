@@ -3,6 +3,7 @@
 import { z } from "zod";
 import type { Role } from "./access.ts";
 import { keptLoads, maxGauges, maxHandlers, maxHandlersBytes } from "./limits.ts";
+import type { Peer } from "./states.ts";
 import { labels, longText, name, shortText, uuid } from "./text.ts";
 
 const count = z.int().nonnegative();
@@ -190,6 +191,8 @@ export type ServerFrame =
       /** False asks the page for a beacon, to learn whether its goodbye could arrive. */
       beacon: boolean;
       expiresInMs: number | null;
+      /** A `peers` frame will follow. */
+      peers?: true;
     } & Lead)
   | ({ t: "lead"; beatMs: number } & Lead)
   | { t: "ack"; seq: number }
@@ -210,6 +213,8 @@ export type ServerFrame =
   /** Asks whether the page would end. Only `end` ends it, and its goodbye acknowledges that. */
   | { t: "end-offer"; n: number }
   | { t: "end"; n: number; reason: EndReason; force: boolean }
+  /** The whole list. A number stands for the peer at that index of this socket's previous list. */
+  | { t: "peers"; peers: (Peer | number)[]; count: number }
   | { t: "renewed"; expiresInMs: number | null };
 
 /** The answer to a beat by `fetch`: whether the writer holds a socket of this load, and whether it leads. */

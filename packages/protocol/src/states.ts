@@ -1,0 +1,25 @@
+export const tabStates = [
+  "ended",
+  "closed",
+  "crashed",
+  "vanished",
+  "leaving",
+  "suspended",
+  "unreachable",
+  "unresponsive",
+  "loading",
+  "reloading",
+  "hung",
+  "busy",
+  "present",
+] as const;
+export type TabState = (typeof tabStates)[number];
+
+/** What a tab with `peers` in its token is told of another tab in its room. */
+export type Peer = {
+  readonly id: string;
+  readonly state: TabState;
+  readonly leader: boolean;
+  readonly user: string | null;
+  readonly labels: Readonly<Record<string, string>>;
+};
