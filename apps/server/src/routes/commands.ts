@@ -15,6 +15,7 @@ import { ApiError, throwIfDenied } from "../api-error.ts";
 import type { Principal } from "../auth/keys.ts";
 import { hashSecret } from "../auth/secrets.ts";
 import { readCommands } from "../reads/commands.ts";
+import type { Runtime } from "../runtime.ts";
 import type { Engine } from "../writer/engine.ts";
 import { requireCovered, route } from "./route.ts";
 
@@ -33,6 +34,13 @@ function orderOf({ id: _id, async: _async, ...asked }: AnyRequest, { id, role }:
 }
 
 const statusOf = (...commands: CommandView[]) => (commands.some(({ outcome }) => outcome === "pending") ? 202 : 200);
+
+/** A Blob's URL is a path on the public origin. Without the prefix it would lead to the app that shares that origin. */
+function underPrefix({ publicUrl }: Runtime, command: CommandView): CommandView {
+  if (!command.blob) return command;
+  const value = command.value as { url: string };
+  return { ...command, value: { ...value, url: new URL(publicUrl + value.url).pathname } };
+}
 
 export const noSuchCommand = () => new ApiError(404, "not-found", "This room has no command with that id.");
 
@@ -64,7 +72,7 @@ export const commandRoutes = [
     body: commandRequest,
     answer: commandView,
     statuses: [200, 202],
-    async handle({ c, engine, principal, room, body }) {
+    async handle({ c, engine, principal, runtime, room, body }) {
       const id = body.id ?? crypto.randomUUID();
       const { outcome } = await engine
         .decide({ room, command: id, tabs: body.tab ? [body.tab] : [] }, (presence, now) => {
@@ -74,7 +82,7 @@ export const commandRoutes = [
         .catch(naming(id));
       const command = await outcome;
       c.status(statusOf(command));
-      return command;
+      return underPrefix(runtime, command);
     },
   }),
   route({
@@ -86,7 +94,8 @@ export const commandRoutes = [
     query: commandQuery,
     answer: commandView,
     statuses: [200],
-    handle: ({ c, engine, room, query }) => readCommand(engine, room, commandIdOf(c), query.waitMs),
+    handle: async ({ c, engine, runtime, room, query }) =>
+      underPrefix(runtime, await readCommand(engine, room, commandIdOf(c), query.waitMs)),
   }),
   route({
     name: "cancelCommand",
@@ -96,14 +105,14 @@ export const commandRoutes = [
     access: "caller",
     answer: commandView,
     statuses: [200],
-    async handle({ c, engine, room }) {
+    async handle({ c, engine, runtime, room }) {
       const id = commandIdOf(c);
       const command = await engine.decide({ room, command: id }, (presence, now) => {
         presence.cancel(room, id, now);
         return presence.command(room, id);
       });
       if (!command) throw noSuchCommand();
-      return command;
+      return underPrefix(runtime, command);
     },
   }),
   route({
@@ -115,7 +124,7 @@ export const commandRoutes = [
     body: broadcastRequest,
     answer: broadcastView,
     statuses: [200, 202],
-    async handle({ c, database, engine, principal, body }) {
+    async handle({ c, database, engine, principal, runtime, body }) {
       const { id = crypto.randomUUID(), room, prefix, labels } = body;
       if (room) requireCovered(principal, room);
       // Keys with different prefixes do not share ids, since they do not see the same tabs.
@@ -138,7 +147,7 @@ export const commandRoutes = [
       const results = [...stored, ...(await Promise.all(targets.flatMap(({ outcome }) => outcome ?? [])))];
       results.sort((a, b) => (`${a.room} ${a.id}` < `${b.room} ${b.id}` ? -1 : 1));
       c.status(statusOf(...results));
-      return { id, results };
+      return { id, results: results.map((command) => underPrefix(runtime, command)) };
     },
   }),
 ];
