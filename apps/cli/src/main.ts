@@ -1,4 +1,4 @@
-import { ApiError, UnreachableError } from "@tabwatch/api";
+import { ApiError, CursorExpiredError, UnreachableError } from "@tabwatch/api";
 import { Command } from "commander";
 import { description, version } from "../../../package.json";
 import { addBroadcast } from "./commands/broadcast.ts";
@@ -62,6 +62,7 @@ addMcp(program);
 
 function remedyFor(error: unknown) {
   if (error instanceof UnreachableError) return " (start it with `tabwatch serve`, or set TABWATCH_URL)";
+  if (error instanceof CursorExpiredError) return ` To go on from there, use --after ${error.cursor}`;
   return error instanceof ApiError && error.status === 401 ? " Set TABWATCH_KEY to a key of this server." : "";
 }
 

@@ -12,6 +12,13 @@ export class ApiError extends Error {
   }
 }
 
+export class CursorExpired extends ApiError {
+  constructor(readonly cursor: string) {
+    const message = `Retention has removed events that came after this cursor. The oldest that are kept follow ${cursor}.`;
+    super(410, "cursor-expired", message);
+  }
+}
+
 /** Nothing was done, so the request can be sent again. */
 export const notWriter = () =>
   new ApiError(503, "not-ready", "This process is not the ready writer. Try again in a moment.");

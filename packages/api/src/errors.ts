@@ -7,7 +7,7 @@ export abstract class TabwatchError extends Error {
 
 /** Tabwatch itself answered, with an error. */
 export class ApiError extends TabwatchError {
-  override readonly name = "ApiError";
+  override readonly name: string = "ApiError";
   readonly status: number;
   readonly code: string;
   readonly transient: boolean;
@@ -19,6 +19,17 @@ export class ApiError extends TabwatchError {
     this.code = code;
     this.transient = status >= 500 || status === 429;
     this.retryAfterMs = retryAfterMs;
+  }
+}
+
+/** Retention has removed events after the cursor that was given. Pass `cursor` as `after` to go on without them. */
+export class CursorExpiredError extends ApiError {
+  override readonly name = "CursorExpiredError";
+  readonly cursor: string;
+
+  constructor(message: string, cursor: string) {
+    super(410, "cursor-expired", message);
+    this.cursor = cursor;
   }
 }
 

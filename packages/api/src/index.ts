@@ -40,7 +40,15 @@ export type {
 } from "@tabwatch/protocol";
 export { type Client, type Credential, createClient, type KeyRequest, type KeysPage } from "./client.ts";
 export type { RunOptions } from "./commands.ts";
-export { ApiError, didNothing, InterruptedError, isTransient, TabwatchError, UnreachableError } from "./errors.ts";
+export {
+  ApiError,
+  CursorExpiredError,
+  didNothing,
+  InterruptedError,
+  isTransient,
+  TabwatchError,
+  UnreachableError,
+} from "./errors.ts";
 export type { FeedItem, FeedOptions } from "./feed.ts";
 export type { Force, Hold, HoldOptions } from "./holds.ts";
 export { newId } from "./ids.ts";

@@ -2,7 +2,7 @@ import type { ApiErrorBody } from "@tabwatch/protocol";
 import { versionHeader } from "@tabwatch/protocol/constants";
 import { findServer } from "#settings";
 import type { GivenAddress } from "./address.ts";
-import { ApiError, TabwatchError, UnreachableError } from "./errors.ts";
+import { ApiError, CursorExpiredError, TabwatchError, UnreachableError } from "./errors.ts";
 
 export type ClientOptions = GivenAddress & {
   /** Further headers, read for each request. */
@@ -95,10 +95,11 @@ export class Transport {
 
   async #errorIn(response: Response): Promise<TabwatchError> {
     const body = (await response.json().catch(() => null)) as Partial<ApiErrorBody> | null;
-    const { code, message } = body?.error ?? {};
+    const { code, message, cursor } = body?.error ?? {};
     if (typeof code !== "string" || typeof message !== "string") {
       return new UnreachableError(this.base, `something else answered, with HTTP ${response.status}`);
     }
+    if (code === "cursor-expired" && cursor) return new CursorExpiredError(message, cursor);
     return new ApiError(
       response.status,
       code,

@@ -2,7 +2,7 @@
 // so no reader ever works out a verdict for itself.
 import type { EventView } from "@tabwatch/protocol";
 import type { Client } from "./client.ts";
-import type { TabwatchError } from "./errors.ts";
+import { CursorExpiredError, type TabwatchError } from "./errors.ts";
 import type { EventFilter } from "./queries.ts";
 import { retrying, sleep } from "./retry.ts";
 
@@ -72,8 +72,12 @@ export async function watch<Snapshot>(api: Client, options: WatchOptions<Snapsho
     }
   }
 
+  /** A screen that slept for longer than retention needs only the latest events. */
+  const keepFollowing = (): Promise<void> =>
+    followEvents().catch((error) => (error instanceof CursorExpiredError ? keepFollowing() : Promise.reject(error)));
+
   try {
-    await Promise.all([keepSnapshotFresh(), followEvents()]);
+    await Promise.all([keepSnapshotFresh(), keepFollowing()]);
   } catch (error) {
     if (!options.signal.aborted) throw error;
   } finally {

@@ -249,5 +249,12 @@ export type SessionView = { proof?: string } & z.output<typeof sessionView>;
 
 export const ticketView = z.object({ ticket: z.string(), url: z.string() });
 
-export const apiErrorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+export const apiErrorBody = z.object({
+  error: z.object({
+    code: z.string(),
+    message: z.string(),
+    /** With `cursor-expired`, where the events that are kept begin. */
+    cursor: z.string().optional(),
+  }),
+});
 export type ApiErrorBody = z.output<typeof apiErrorBody>;

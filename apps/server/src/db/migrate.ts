@@ -10,8 +10,18 @@ const migrationTimeoutMs = 10 * 60_000;
 
 type Facts = { version: number; encoding: string; tracked: boolean };
 
+export const readMigrations = () => readMigrationFiles({ migrationsFolder });
+
+/** A view that is dropped and made again loses its grants, so they are noted first and given again. */
+const grantsOnViews = sql`
+  select relname as view, format('grant select on tabwatch.%I to %s %s', relname,
+    case grantee when 0 then 'public' else grantee::regrole::text end,
+    case when is_grantable then 'with grant option' end) as statement
+  from pg_class, aclexplode(relacl)
+  where relnamespace = 'tabwatch'::regnamespace and relkind = 'v' and privilege_type = 'SELECT' and grantee <> relowner`;
+
 /** Drizzle's own migrator takes no lock, so two processes that start together would collide. */
-export async function migrate(database: Database) {
+export async function migrate(database: Database, migrations = readMigrations()) {
   const [facts] = await database.rows<Facts>(sql`
     select current_setting('server_version_num')::int / 10000 as version,
       current_setting('server_encoding') as encoding,
@@ -24,7 +34,6 @@ export async function migrate(database: Database) {
     throw new StartError(`DATABASE_URL names a database in ${encoding}, and Tabwatch needs one in UTF8.`);
   }
 
-  const migrations = readMigrationFiles({ migrationsFolder });
   const applied = sql`select id::float8 from tabwatch.migrations`;
   const missing = (rows: { id: number }[]) =>
     migrations.filter(({ folderMillis }) => !rows.some(({ id }) => id === folderMillis));
@@ -39,9 +48,14 @@ export async function migrate(database: Database) {
         if (found.length === 0) await tx.execute(sql`create schema tabwatch`);
         await tx.execute(sql`
           create table if not exists tabwatch.migrations (id bigint primary key, at timestamptz not null default now())`);
+        const grants = await tx.execute<{ view: string; statement: string }>(grantsOnViews);
         for (const migration of missing(await tx.execute<{ id: number }>(applied))) {
           for (const statement of migration.sql) await tx.execute(sql.raw(statement));
           await tx.execute(sql`insert into tabwatch.migrations (id) values (${migration.folderMillis})`);
+        }
+        for (const { view, statement } of grants) {
+          const kept = await tx.execute(sql`select from pg_views where schemaname = 'tabwatch' and viewname = ${view}`);
+          if (kept.length > 0) await tx.execute(sql.raw(statement));
         }
       }),
     migrationTimeoutMs,

@@ -1,12 +1,13 @@
 // `events` and the views are for readers. The other tables are the server's own, and some hold secrets.
 import type { BroadcastRecord, CommandRecord, RoomRecord, TabRecord } from "@tabwatch/presence";
 import type { EventKind, Outcome, Role, TabState } from "@tabwatch/protocol";
-import { eq, sql } from "drizzle-orm";
+import { eq, gt, sql } from "drizzle-orm";
 import {
   bigint,
   boolean,
   customType,
   doublePrecision,
+  foreignKey,
   index,
   integer,
   jsonb,
@@ -14,6 +15,7 @@ import {
   primaryKey,
   text,
   timestamp,
+  unique,
 } from "drizzle-orm/pg-core";
 
 // Not exported, so that no migration creates it: the migrator does, to keep its own table there.
@@ -41,6 +43,9 @@ export const journalHeads = tabwatch.table("journal_heads", {
   batch: counter("batch").default(0),
   seq: counter("seq").default(0),
 });
+
+/** The last event that retention has removed. A reader whose cursor is lower has missed something. */
+export const journalFloors = tabwatch.table("journal_floors", { name: text().primaryKey(), seq: counter("seq") });
 
 /** The processes that run, for operators to see. Nothing is decided by it. */
 export const servers = tabwatch.table("servers", {
@@ -80,6 +85,31 @@ export const revocations = tabwatch.table(
   (table) => [primaryKey({ columns: [table.room, table.by, table.subject] })],
 );
 
+/** What is left of an erased user, room, tab or command: a hash of its name. */
+export const tombstones = tabwatch.table(
+  "tombstones",
+  {
+    hash: text().notNull(),
+    /** For a user who was erased only under a prefix, the hash of that. */
+    scope: text().notNull().default(""),
+    /** For a user or a room: tokens issued up to then are revoked. */
+    stamp: bigint({ mode: "number" }),
+    /** For a room: its counts go on from these. */
+    term: bigint({ mode: "number" }),
+    leases: bigint({ mode: "number" }),
+  },
+  (table) => [primaryKey({ columns: [table.hash, table.scope] })],
+);
+
+// A query must spell these as its index does.
+export const commandTab = sql`coalesce(record #>> '{bound,tab}', record #>> '{order,tab}')`;
+export const commandUser = sql`(record #>> '{order,user}')`;
+export const broadcastStamp = sql`((record ->> 'stamp')::float8)`;
+/** The few events that can name a user, or a tab other than their own. */
+export const mayMention = sql`(kind in ('leader-changed', 'tab-duplicated', 'hold-taken', 'hold-released', 'tokens-revoked') or (kind = 'command-settled' and data ->> 'outcome' in ('refused', 'stale')))`;
+export const mayNameUser = sql`kind in ('hold-taken', 'hold-released', 'tokens-revoked')`;
+export const namedUser = sql`coalesce(data ->> 'holder', data ->> 'user')`;
+
 export const roomRecords = tabwatch.table(
   "room_records",
   {
@@ -109,6 +139,8 @@ export const tabRecords = tabwatch.table(
     index("tab_records_order").on(table.room, table.gone, table.rank, table.tabId),
     index("tab_records_dead").on(table.rank).where(sql`state in ('crashed', 'vanished')`),
     index("tab_records_live").on(table.room, table.tabId).where(sql`not gone`),
+    index("tab_records_gone").on(table.rank).where(sql`gone`),
+    index("tab_records_user").on(table.userId, table.room, table.tabId).where(sql`user_id is not null`),
   ],
 );
 
@@ -134,8 +166,37 @@ export const loads = tabwatch.table(
     primaryKey({ columns: [table.room, table.tabId, table.load] }),
     index("loads_nonce").on(table.nonce).where(sql`nonce is not null`),
     index("loads_crashed").on(table.endedAt).where(sql`fate = 'crashed'`),
+    index("loads_at").on(table.at),
   ],
 );
+
+const buildCounts = () => ({
+  build: text(),
+  browser: text(),
+  loads: integer().notNull(),
+  hungLoads: integer("hung_loads").notNull(),
+  crashedConfirmed: integer("crashed_confirmed").notNull(),
+  crashedProbable: integer("crashed_probable").notNull(),
+  vanishedWhileHung: integer("vanished_while_hung").notNull(),
+  vanishedOtherwise: integer("vanished_otherwise").notNull(),
+  neverReady: integer("never_ready").notNull(),
+  firstAt: time("first_at").notNull(),
+});
+
+/** Kept by triggers on `loads`, which the `data` migration defines. Deleting a load leaves its counts. */
+export const buildHours = tabwatch.table(
+  "build_hours",
+  { hour: time("hour").notNull(), room: text().notNull(), ...buildCounts() },
+  (table) => [
+    unique("build_hours_key").on(table.room, table.hour, table.build, table.browser).nullsNotDistinct(),
+    index("build_hours_hour").on(table.hour),
+  ],
+);
+
+/** The same over all hours and rooms. With a room for each document, `build_hours` is nearly as long as `loads`. */
+export const buildTotals = tabwatch.table("build_totals", buildCounts(), (table) => [
+  unique("build_totals_key").on(table.build, table.browser).nullsNotDistinct(),
+]);
 
 export const commandRecords = tabwatch.table(
   "command_records",
@@ -149,6 +210,9 @@ export const commandRecords = tabwatch.table(
   (table) => [
     primaryKey({ columns: [table.room, table.id] }),
     index("command_records_pending").on(table.room).where(sql`outcome = 'pending'`),
+    index("command_records_at").on(table.at),
+    index("command_records_tab").on(commandTab),
+    index("command_records_user").on(commandUser, table.room).where(sql`${commandUser} is not null`),
   ],
 );
 
@@ -157,13 +221,21 @@ const bytes = customType<{ data: Buffer }>({ dataType: () => "bytea" });
 export const commandBlobs = tabwatch.table(
   "command_blobs",
   { room: text().notNull(), id: text().notNull(), content: bytes().notNull() },
-  (table) => [primaryKey({ columns: [table.room, table.id] })],
+  (table) => [
+    primaryKey({ columns: [table.room, table.id] }),
+    foreignKey({
+      name: "command_blobs_command",
+      columns: [table.room, table.id],
+      foreignColumns: [commandRecords.room, commandRecords.id],
+    }).onDelete("cascade"),
+  ],
 );
 
-export const broadcastRecords = tabwatch.table("broadcast_records", {
-  key: text().primaryKey(),
-  record: jsonb().$type<BroadcastRecord>().notNull(),
-});
+export const broadcastRecords = tabwatch.table(
+  "broadcast_records",
+  { key: text().primaryKey(), record: jsonb().$type<BroadcastRecord>().notNull() },
+  () => [index("broadcast_records_stamp").on(broadcastStamp)],
+);
 
 export const events = tabwatch.table(
   "events",
@@ -182,7 +254,9 @@ export const events = tabwatch.table(
     index("events_room").on(table.room, table.seq),
     index("events_tab").on(table.tabId, table.seq),
     index("events_hangs").on(table.at).where(sql`kind = 'tab-state' and state = 'hung'`),
-    index("events_at").using("brin", table.at),
+    index("events_at").using("brin", table.at).with({ autosummarize: "on" }),
+    index("events_mentions").on(table.room, table.seq).where(mayMention),
+    index("events_named_user").on(namedUser, table.room).where(mayNameUser),
   ],
 );
 
@@ -239,28 +313,9 @@ export const crashes = tabwatch.view("crashes").as((query) =>
     .where(eq(loads.fate, sql`'crashed'`)),
 );
 
-const tally = (name: string, condition: string) => sql.raw(`(count(*) filter (where ${condition}))::int`).as(name);
-const loadHour = sql`date_trunc('hour', at, 'UTC')`;
-
-export const buildHealth = tabwatch.view("build_health").as((query) =>
-  query
-    .select({
-      hour: loadHour.as("hour"),
-      room: loads.room,
-      build: loads.build,
-      browser: loads.browser,
-      loads: tally("loads", "true"),
-      hungLoads: tally("hung_loads", "hung"),
-      crashedConfirmed: tally("crashed_confirmed", "fate = 'crashed' and cause <> 'probable'"),
-      crashedProbable: tally("crashed_probable", "fate = 'crashed' and cause = 'probable'"),
-      vanishedWhileHung: tally("vanished_while_hung", "fate = 'vanished' and cause = 'while-hung'"),
-      vanishedOtherwise: tally("vanished_otherwise", "fate = 'vanished' and cause <> 'while-hung'"),
-      neverReady: tally("never_ready", "never_ready"),
-      firstAt: sql`min(at)`.as("first_at"),
-    })
-    .from(loads)
-    .groupBy(loadHour, loads.room, loads.build, loads.browser),
-);
+export const buildHealth = tabwatch
+  .view("build_health")
+  .as((query) => query.select().from(buildHours).where(gt(buildHours.loads, sql`0`)));
 
 export const commands = tabwatch.view("commands").as((query) =>
   query

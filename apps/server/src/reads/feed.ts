@@ -1,6 +1,7 @@
 import { BadInput, type EventsPage, type eventsQuery } from "@tabwatch/protocol";
-import { and, desc, eq, gt, lt, lte } from "drizzle-orm";
+import { and, desc, eq, gt, lt, lte, sql } from "drizzle-orm";
 import type { z } from "zod";
+import { CursorExpired } from "../api-error.ts";
 import { Bell } from "../bell.ts";
 import type { Database } from "../db/database.ts";
 import { events, journalHeads } from "../db/schema.ts";
@@ -8,6 +9,9 @@ import { leaseName } from "../writer/lease.ts";
 import { inScope } from "./filters.ts";
 
 export type FeedQuery = z.output<typeof eventsQuery> & { within: string | null };
+
+/** The `seq` of the last event that retention removed, or 0. A cursor below it has missed events. */
+export const journalFloor = sql`coalesce((select seq from tabwatch.journal_floors where name = ${leaseName}), 0)::float8`;
 
 /** Reads the journal. One writer commits it in order, so a reader that follows `seq` skips nothing. */
 export class Feed {
@@ -32,6 +36,11 @@ export class Feed {
   async grown(cursor: string, ms: number) {
     if (this.#head <= Number(cursor) && !this.closed) await this.#bell.wait(ms);
     return this.#head > Number(cursor);
+  }
+
+  async #requireKept(after: number) {
+    const [{ floor = 0 } = {}] = await this.database.rows<{ floor: number }>(sql`select ${journalFloor} as floor`);
+    if (after < floor) throw new CursorExpired(String(floor));
   }
 
   async read({ tab, kind, state, before, after, last, limit, ...scope }: FeedQuery): Promise<EventsPage> {
@@ -60,6 +69,8 @@ export class Feed {
           .limit(tail ?? limit + 1),
       };
     });
+    // Asked after the events, so that it covers whatever was removed before they were read.
+    if (after) await this.#requireKept(Number(after));
     // The database has gone back, as after a failover. Streams would otherwise ask for the rest without pause.
     if (head < expected && this.#head === expected) this.#head = head;
     if (Number(after) > head)

@@ -56,11 +56,15 @@ export async function readBuilds(
   { after, limit, ...scope }: z.output<typeof buildsQuery> & Scope,
 ): Promise<BuildsPage> {
   const from = positionOf(z.tuple([z.iso.datetime(), z.string()]), after);
+  const everywhere = !(scope.within || scope.prefix || scope.room);
+  const counts = everywhere
+    ? sql`tabwatch.build_totals where loads > 0`
+    : sql`tabwatch.build_health where ${inScope(room, scope)}`;
   const found = await database.rows<BuildView>(sql`
     select build, to_json(min(first_at)) as "firstAt", ${sums((name) => `"${name}"`)},
       json_agg(to_jsonb(browsers) - 'build' - 'first_at' order by loads desc, browser) as browsers
     from (select build, browser, min(first_at) as first_at, ${sums((_, column) => column)}
-      from tabwatch.build_health where ${inScope(room, scope)} group by build, browser) browsers
+      from ${counts} group by build, browser) browsers
     group by build
     having ${from ? sql`(min(first_at), coalesce(build, '')) < (${from[0]}::text::timestamptz, ${from[1]})` : sql`true`}
     order by min(first_at) desc, coalesce(build, '') desc limit ${limit + 1}`);
