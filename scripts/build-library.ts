@@ -26,7 +26,7 @@ const settings = {
 };
 
 async function bundle() {
-  await Bun.build({
+  const { outputs } = await Bun.build({
     entrypoints: sources,
     tsconfig: join(root, "tsconfig.json"),
     external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
@@ -35,6 +35,9 @@ async function bundle() {
     outdir,
     ...(await settings[name]()),
   });
+  // Frameworks with server components need hooks marked, in the first line.
+  const hooks = outputs.find(({ path }) => basename(path) === "react.js");
+  if (hooks) await Bun.write(hooks.path, `"use client";\n${await hooks.text()}`);
 }
 
 function sourceOf(specifier: string, importer: string) {

@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import type { CrashRequest, HoldRequest, RoomEnding, TabView } from "@tabwatch/protocol";
 import { endMs, holdTtlMs } from "@tabwatch/protocol/constants";
 import { newId } from "./ids.ts";

@@ -1,3 +1,2 @@
-export { connect } from "./connect.ts";
-export { reloadOnNewBuild } from "./page/new-build.ts";
+export { connect, reloadOnNewBuild } from "./anywhere.ts";
 export type * from "./types.ts";
