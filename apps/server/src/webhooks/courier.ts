@@ -4,11 +4,12 @@ import { DatabaseError } from "../db/database.ts";
 import { log } from "../log.ts";
 import type { Feed } from "../reads/feed.ts";
 import { Endpoint } from "./endpoint.ts";
-import type { Outbox, Progress, Webhook } from "./outbox.ts";
+import type { Message, Outbox, Progress, Webhook } from "./outbox.ts";
 
 /** How long a request under way may take once its courier has to stop. Its event is otherwise sent again. */
 const lastRequestMs = 1000;
 const recheckMs = 500;
+const recountMs = 5000;
 
 export const retryMs = (failures: number, chance = Math.random()) =>
   Math.min(webhookFirstRetryMs * 2 ** (failures - 1), webhookLongestRetryMs) * (1 - chance / 4);
@@ -30,6 +31,11 @@ export class Courier {
   #progress: Progress;
   #saved = true;
   #stopped = false;
+  #countedAt = -Infinity;
+  /** As last counted, and at least the event in hand. */
+  backlog = 0;
+  /** When the event in hand happened. */
+  waitingStamp: number | null = null;
   readonly done: Promise<void>;
 
   constructor(
@@ -50,6 +56,10 @@ export class Courier {
     this.#stop.ring();
     await Promise.race([this.done, Bun.sleep(lastRequestMs)]);
     this.#endpoint.hangUp();
+  }
+
+  get failing() {
+    return this.#progress.failures > 0;
   }
 
   get #working() {
@@ -73,10 +83,14 @@ export class Courier {
     if (!this.#saved) await this.#save(this.#progress);
     // Read again for each attempt, so that what was erased meanwhile is not sent.
     const found = await outbox.next(this.webhook, this.#progress.cursor);
-    if (!found) this.#stopped = true;
-    if (!found || !this.#working) return;
-
+    if (!found) {
+      this.#stopped = true;
+      return;
+    }
     const { message, cursor, more } = found;
+    await this.#measure(message, cursor);
+    if (!this.#working) return;
+
     if (!message) {
       await this.#save({ cursor, failures: 0, lastError: null });
       if (more) return;
@@ -92,6 +106,14 @@ export class Courier {
     const failures = this.#progress.failures + 1;
     await this.#save({ cursor, failures, lastError });
     await this.#rest(retryMs(failures));
+  }
+
+  async #measure(message: Message | null, cursor: number) {
+    this.waitingStamp = message && Date.parse(message.event.at);
+    this.backlog = message ? Math.max(1, this.backlog) : 0;
+    if (!message || performance.now() - this.#countedAt < recountMs) return;
+    this.#countedAt = performance.now();
+    this.backlog = (await this.parts.outbox.backlog(this.webhook, cursor)).backlog;
   }
 
   async #save(progress: Progress) {

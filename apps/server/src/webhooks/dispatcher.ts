@@ -38,6 +38,17 @@ export class Dispatcher {
     return this.#stopping ? null : this.writer.readyFence;
   }
 
+  /** Over all webhooks, from memory. */
+  get totals() {
+    const couriers = this.#fence === null ? [] : [...this.#couriers.values()];
+    const now = Date.now();
+    return {
+      failing: couriers.filter(({ failing }) => failing).length,
+      backlog: couriers.reduce((sum, { backlog }) => sum + backlog, 0),
+      lagMs: Math.max(0, ...couriers.map(({ waitingStamp }) => now - (waitingStamp ?? now))),
+    };
+  }
+
   /** Starts the couriers that are missing. */
   async refresh() {
     const fence = this.#fence;

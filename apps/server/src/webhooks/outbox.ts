@@ -3,6 +3,7 @@ import { type EventView, webhookScanEvents } from "@tabwatch/protocol";
 import { and, eq, inArray, isNull, lte, notInArray, or, sql } from "drizzle-orm";
 import type { Database } from "../db/database.ts";
 import { webhooks } from "../db/schema.ts";
+import { journalFloor } from "../reads/feed.ts";
 import { coveredBy } from "../reads/filters.ts";
 import { leaseName } from "../writer/lease.ts";
 
@@ -13,16 +14,47 @@ export type Message = { id: string; event: EventView };
 /** Nothing up to `cursor` is wanted. With no `message`, `more` says whether the journal goes on. */
 type Next = { message: Message | null; cursor: number; more: boolean };
 
+type Found = { head: number; floor: number; event: EventView | null; readTo: number };
+
 /** Bounded, so that a filter that matches little never makes a query long. */
-export const eventsAfter = (cursor: number) =>
+const eventsAfter = (cursor: number) =>
   sql`(select * from tabwatch.events where seq > ${cursor} order by seq limit ${webhookScanEvents}) ahead`;
 
-export const wantedBy = ({ kinds, states, prefix }: Webhook) =>
+const wantedBy = ({ kinds, states, prefix }: Webhook) =>
   and(
     coveredBy(sql`room`, prefix),
     kinds ? inArray(sql`kind`, kinds) : undefined,
     states ? or(inArray(sql`state`, states), kinds ? isNull(sql`state`) : undefined) : undefined,
   ) ?? sql`true`;
+
+/** Stands in for the events that retention removed. It passes every filter, since nobody can say what they were. */
+const gapNotice = ({ id }: Webhook, cursor: number, floor: number): Message => ({
+  id: `${id}_${floor}_gap`,
+  event: {
+    seq: floor,
+    at: new Date().toISOString(),
+    room: null,
+    tab: null,
+    kind: "journal-gap",
+    state: null,
+    data: {
+      cause: "retention",
+      after: String(cursor),
+      because: "Retention removed events before this webhook had reached them, so any that it wanted are lost.",
+    },
+  },
+});
+
+/** A notice of a gap counts as one event. */
+export async function readBacklog(database: Database, webhook: Webhook) {
+  const wanted = wantedBy(webhook);
+  const [counts] = await database.rows<{ backlog: number; read: number; oldest: string | null }>(sql`
+    select (count(*) filter (where ${wanted}))::int + (${webhook.cursor} < ${journalFloor})::int as backlog,
+      count(*)::int as read, to_json(min(at) filter (where ${wanted})) as oldest
+    from ${eventsAfter(webhook.cursor)}`);
+  const { backlog, read, oldest } = counts as NonNullable<typeof counts>;
+  return { backlog, more: read === webhookScanEvents, waitingSince: oldest && new Date(oldest).toISOString() };
+}
 
 /** Finds and saves nothing once another writer has taken the lease. */
 export class Outbox {
@@ -39,25 +71,30 @@ export class Outbox {
     return this.database.run((db) => db.select().from(webhooks).where(notInArray(webhooks.id, ids)));
   }
 
-  /** Null if the webhook was removed, or the lease taken. One statement, so that the head and the events agree. */
+  /** Null if the webhook was removed, or the lease taken. One statement, so that head, floor and events agree. */
   async next(webhook: Webhook, cursor: number): Promise<Next | null> {
-    const [row] = await this.database.rows<{ head: number; event: EventView | null; readTo: number }>(sql`
+    const [row] = await this.database.rows<Found>(sql`
       with first as (
         select seq, at, room, tab_id as tab, kind, state, data from ${eventsAfter(cursor)}
         where ${wantedBy(webhook)} order by seq limit 1)
-      select seq::float8 as head, (select to_json(first) from first) as event,
+      select seq::float8 as head, ${journalFloor} as floor, (select to_json(first) from first) as event,
         coalesce(
           (select seq - 1 from first),
           (select seq from tabwatch.events where seq > ${cursor} order by seq offset ${webhookScanEvents - 1} limit 1),
           seq)::float8 as "readTo"
       from ${this.#fenced} and exists (select from tabwatch.webhooks where id = ${webhook.id})`);
     if (!row) return null;
-    const { head, event, readTo } = row;
+    const { head, floor, event, readTo } = row;
+    if (cursor < floor) return { message: gapNotice(webhook, cursor, floor), cursor, more: true };
     const message = event && {
       id: `${webhook.id}_${event.seq}`,
       event: { ...event, at: new Date(event.at).toISOString() },
     };
     return { message, cursor: readTo, more: readTo < head };
+  }
+
+  backlog(webhook: Webhook, cursor: number) {
+    return readBacklog(this.database, { ...webhook, cursor });
   }
 
   async save(id: string, progress: Progress) {

@@ -1,5 +1,5 @@
 // Webhooks as an admin makes, sees and removes them.
-import { BadInput, maxWebhooks, type WebhookView, type webhookRequest, webhookScanEvents } from "@tabwatch/protocol";
+import { BadInput, maxWebhooks, type WebhookView, type webhookRequest } from "@tabwatch/protocol";
 import { and, eq, gt, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { ApiError } from "../api-error.ts";
@@ -9,7 +9,7 @@ import { coveredBy } from "../reads/filters.ts";
 import { leaseName } from "../writer/lease.ts";
 import { allowedAddresses } from "./destination.ts";
 import { newSigningSecret } from "./endpoint.ts";
-import { eventsAfter, type Webhook, wantedBy } from "./outbox.ts";
+import { readBacklog, type Webhook } from "./outbox.ts";
 
 const lookupMs = 2000;
 
@@ -60,12 +60,6 @@ function withoutCredentials(text: string) {
 
 async function viewOf(database: Database, webhook: Webhook): Promise<WebhookView> {
   const { id, url, kinds, states, prefix, createdAt, cursor, failures, lastError } = webhook;
-  const wanted = wantedBy(webhook);
-  const [counts] = await database.rows<{ backlog: number; read: number; oldest: string | null }>(sql`
-    select (count(*) filter (where ${wanted}))::int as backlog, count(*)::int as read,
-      to_json(min(at) filter (where ${wanted})) as oldest
-    from ${eventsAfter(cursor)}`);
-  const { backlog, read, oldest } = counts as NonNullable<typeof counts>;
   return {
     id,
     url: withoutCredentials(url),
@@ -74,15 +68,18 @@ async function viewOf(database: Database, webhook: Webhook): Promise<WebhookView
     prefix,
     createdAt: createdAt.toISOString(),
     cursor: String(cursor),
-    backlog,
-    more: read === webhookScanEvents,
-    waitingSince: oldest && new Date(oldest).toISOString(),
+    ...(await readBacklog(database, webhook)),
     failures,
     lastError,
   };
 }
 
-export async function listWebhooks(database: Database, within: string | null, after?: string, limit = Infinity) {
+export async function listWebhooks(
+  database: Database,
+  within: string | null,
+  after: string | undefined,
+  limit: number,
+) {
   const rows = await database.run((db) =>
     db
       .select()
