@@ -7,7 +7,11 @@ import { useSuite } from "./support/suite.ts";
 const suite = useSuite();
 
 const changed = (url, parts) => Object.assign(new URL(url), parts).href;
-const lines = ({ process }) => process.output.trim().split("\n");
+const lines = ({ process }) =>
+  process.output
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).message);
 
 async function expectRefusal(settings, cause) {
   await using server = new Server(suite.server.databaseUrl, settings);

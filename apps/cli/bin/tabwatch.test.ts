@@ -28,6 +28,7 @@ beforeAll(() => {
     "tsconfig.json",
     "apps/cli",
     "packages",
+    "apps/server/src/log.ts",
     "apps/server/src/start-error.ts",
   ]) {
     cpSync(join(root, path), join(installed, path), { recursive: true });
@@ -68,7 +69,7 @@ test("run as a script by Node, it passes on the signal and the exit code", async
 
 test("a failed start is one line", () => {
   const { exitCode, stdout, stderr } = Bun.spawnSync([command, "serve"], only("bun", { REFUSE: "no\n  good" }));
-  expect([exitCode, `${stdout}`, `${stderr}`]).toEqual([1, "", "tabwatch: no good\n"]);
+  expect([exitCode, `${stdout}`, JSON.parse(`${stderr}`).message]).toEqual([1, "", "no good"]);
 });
 
 test("arguments arrive as typed", () => {

@@ -1,11 +1,15 @@
 import { type ApiErrorBody, BadInput, refusalHeader, versionHeader } from "@tabwatch/protocol";
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
+import { routePath } from "hono/route";
 import { version } from "../../../package.json";
-import { ApiError } from "./api-error.ts";
+import { ApiError, CursorExpired } from "./api-error.ts";
 import { DatabaseError } from "./db/database.ts";
+import { mountDescription } from "./describe/routes.ts";
 import { log } from "./log.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
+import { countRefusal, countRequests } from "./metrics/count.ts";
+import { metricRoutes } from "./metrics/routes.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { credentialRoutes } from "./routes/credentials.ts";
 import { eventRoutes } from "./routes/events.ts";
@@ -30,32 +34,36 @@ const sections = {
   Summaries: summaryRoutes,
   "Keys and tokens": credentialRoutes,
   "Sign-in": sessionRoutes,
+  Monitoring: metricRoutes,
   "Called by tabs": tabsOwnRoutes,
 };
 
 export const routes = Object.values(sections).flat();
 
-function asApiError(error: unknown) {
+function asApiError(error: unknown, c: Context) {
   if (error instanceof ApiError) return error;
   if (error instanceof BadInput) return new ApiError(400, "bad-request", error.message);
   if (error instanceof DatabaseError && error.passing) {
     return new ApiError(503, "database-away", "The database is away. Try again in a moment.");
   }
-  log.bug("a request", error);
+  log.bug("a request", error, { method: c.req.method, route: routePath(c) });
   return new ApiError(500, "internal", "Something went wrong in the server. Its log says what.");
 }
 
 function answerError(error: unknown, c: Context) {
-  const { status, code, message } = asApiError(error);
+  const { status, code, message } = asApiError(error, c);
+  countRefusal(message);
   if (status === 503) c.header("retry-after", "1");
   if (status === 401) c.header("www-authenticate", "Bearer");
   if (status < 500) c.header(refusalHeader, "1");
-  return c.json({ error: { code, message } } satisfies ApiErrorBody, status);
+  const cursor = error instanceof CursorExpired ? error.cursor : undefined;
+  return c.json({ error: { code, message, cursor } } satisfies ApiErrorBody, status);
 }
 
 export function createApp(runtime: Runtime) {
   const app = new Hono<Env>({ strict: false });
   app.onError(answerError);
+  app.use(countRequests);
 
   app.use("/api/*", (c, next) => {
     c.header("cache-control", "no-store");
@@ -78,6 +86,7 @@ export function createApp(runtime: Runtime) {
   const anyOrigin = cors({ allowMethods: ["POST"], exposeHeaders: [refusalHeader], maxAge: 86_400 });
   for (const { access, method, path } of routes) if (access === "tab" && method !== "GET") app.use(path, anyOrigin);
   for (const spec of routes) mount(app, spec, runtime);
+  mountDescription(app, sections, runtime);
 
   const noRoute = (c: Context) => {
     throw new ApiError(404, "not-found", `There is no route ${c.req.method} ${c.req.path}.`);

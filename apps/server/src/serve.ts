@@ -1,6 +1,7 @@
 // The life of a server process: listen, warm up, serve, drain.
 
 import { drainMs } from "@tabwatch/protocol";
+import { version } from "../../../package.json";
 import { createApp } from "./app.ts";
 import { buildAssets } from "./assets.ts";
 import { Keys } from "./auth/keys.ts";
@@ -15,6 +16,7 @@ import { RelayedSockets } from "./forward/relayed-sockets.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import { listen, localUrl, type Sockets } from "./listen.ts";
 import { log, Outage } from "./log.ts";
+import { watchEventLoop } from "./metrics/count.ts";
 import { Feed } from "./reads/feed.ts";
 import { Roster } from "./roster.ts";
 import { healthOf, type Runtime, type Services } from "./runtime.ts";
@@ -88,6 +90,7 @@ export async function serve(env: Env) {
   const sockets = { gateway: new Gateway(), relayed: new RelayedSockets() };
   const server = listen(config, createApp(runtime), sockets);
   const url = localUrl(config.host, server.port);
+  watchEventLoop();
   runtime.publicUrl = config.publicUrl ?? url;
 
   const stopped = Promise.withResolvers<null>();
@@ -113,9 +116,9 @@ export async function serve(env: Env) {
     services.writer.start(() => embedded && writeLocalUrl(config.dataDir, url));
     void services.dispatcher.run();
     while (healthOf(runtime) === "starting") await services.writer.news.wait(retryMs);
-    log.info(
-      `Tabwatch is ${healthOf(runtime) === "standby" ? "a standby" : healthOf(runtime)} at ${runtime.publicUrl}`,
-    );
+    const health = healthOf(runtime);
+    const about = { health, url: runtime.publicUrl, server: services.writer.id, version };
+    log.info(`Tabwatch is ${health === "standby" ? "a standby" : health} at ${runtime.publicUrl}`, about);
     if (banner) console.log(banner);
 
     await stopped.promise;

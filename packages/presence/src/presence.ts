@@ -309,6 +309,10 @@ export class Presence {
     return (this.#world.tab(stored.room, stored.id) ?? stored).load.census.map(stamped);
   }
 
+  get totals() {
+    return this.#world.totals;
+  }
+
   get hasBatch() {
     return !this.#world.changes.empty;
   }

@@ -42,6 +42,8 @@ export function recordVerdict(world: World, tab: Tab) {
     tab.changedAt = world.now;
     const silent = gone || state === "unreachable";
     tab.silentStamp = silent && load.heardAt !== null ? Math.round(load.heardAt + world.stampOffset) : null;
+    world.totals.countTab(was, -1);
+    world.totals.countTab(finding, 1);
     tab.verdict = { ...finding, because, sinceStamp: moved ? world.stamp : was.sinceStamp };
     load.everHung ||= state === "hung";
     world.changes.tabs.add(tab);

@@ -65,6 +65,7 @@ export function addRoom(world: World, record: RoomRecord) {
     timer: newSlot(() => void world.touchedRooms.add(room)),
   };
   world.rooms.set(room.name, room);
+  if (room.missingStamp !== null) world.totals.missingRooms++;
   world.touchedRooms.add(room);
   return room;
 }
@@ -107,6 +108,7 @@ export function addTab(world: World, record: TabRecord) {
     candidacy: newSlot(() => tab),
   };
   tab.home.tabs.set(tab.id, tab);
+  world.totals.countTab(tab.verdict, 1);
   world.touchedTabs.add(tab);
   world.touchedRooms.add(tab.home);
   return tab;

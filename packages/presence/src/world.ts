@@ -3,6 +3,7 @@ import type { BroadcastRecord, Command } from "./commands/model.ts";
 import { MinHeap } from "./heap.ts";
 import type { Load } from "./load.ts";
 import type { LoadRow, Revocation, Room, Speaker, Tab } from "./model.ts";
+import { Totals } from "./totals.ts";
 
 export type JournalEvent = {
   stamp: number;
@@ -51,6 +52,7 @@ export class World {
   readonly rooms = new Map<string, Room>();
   readonly broadcasts = new Map<string, BroadcastRecord>();
   readonly tabsBySocket = new Map<number, Tab>();
+  readonly totals = new Totals();
   readonly timers = new MinHeap<() => void>();
   /** Goodbyes that overtook their load's arrival, oldest first. */
   readonly earlyGoodbyes = new Map<string, Goodbye & { at: number }>();

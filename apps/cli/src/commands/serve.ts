@@ -1,6 +1,14 @@
+import { log } from "@tabwatch/server/log";
 import { StartError } from "@tabwatch/server/start-error";
 import type { Command } from "commander";
-import { exitCodes, Failure } from "../exit.ts";
+import { exitCodes } from "../exit.ts";
+
+/** The runtime's own report of an error would print its message and its properties. */
+function fail(error: unknown) {
+  if (error instanceof StartError) log.error(error.message);
+  else log.bug("the server", error);
+  process.exit(exitCodes.failed);
+}
 
 export function addServe(program: Command) {
   program
@@ -9,9 +17,8 @@ export function addServe(program: Command) {
     .action(async () => {
       // Loaded on demand, so that other commands start quickly.
       const { serve } = await import("@tabwatch/server/serve");
-      await serve(process.env).catch((error) => {
-        throw error instanceof StartError ? new Failure(error.message, exitCodes.failed) : error;
-      });
+      process.on("uncaughtException", fail).on("unhandledRejection", fail);
+      await serve(process.env).catch(fail);
       process.exit(0);
     });
 }

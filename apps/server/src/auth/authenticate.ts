@@ -25,7 +25,9 @@ export function isSameOrigin(c: Context, publicUrl: string) {
 
 const unauthorized = (message: string) => new ApiError(401, "unauthorized", message);
 
-export async function authenticate(c: Context, keys: Keys, publicUrl: string) {
+export type KeyFinder = Pick<Keys, "byKey" | "byCookie">;
+
+export async function authenticate(c: Context, keys: KeyFinder, publicUrl: string) {
   const key = c.req.header("authorization")?.match(/^\s*bearer\s+(.+)$/i)?.[1];
   if (key !== undefined) {
     const principal = await keys.byKey(key);

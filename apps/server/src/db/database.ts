@@ -2,6 +2,18 @@ import { DrizzleQueryError, type SQL } from "drizzle-orm";
 import { drizzle, type PostgresJsDatabase } from "drizzle-orm/postgres-js";
 import postgres from "postgres";
 
+/** Errors about the connection, the server, the schema or a constraint. Others, such as a bad value's, quote the input. */
+const quotesNothing = /^(08|0A|23|25|28|3D|3F|40|42(?!601)|53|55|57|58)/;
+
+/** What may be logged of an error: never a statement's text or parameters. */
+function safeMessage(error: Error & { code?: string }) {
+  if (error instanceof postgres.PostgresError) {
+    return quotesNothing.test(error.code) ? error.message : `SQLSTATE ${error.code}`;
+  }
+  const aboutAValue = [TypeError, RangeError, SyntaxError].some((kind) => error instanceof kind);
+  return (aboutAValue ? "" : error.message) || error.code || error.name;
+}
+
 /** A query failed, or its answer never came, in which case it may have taken effect. */
 export class DatabaseError extends Error {
   /** The SQLSTATE, where PostgreSQL itself answered. */
@@ -10,7 +22,7 @@ export class DatabaseError extends Error {
   constructor(thrown: unknown) {
     // Drizzle's own message repeats the query and its parameters.
     const cause = (thrown instanceof DrizzleQueryError ? thrown.cause : thrown) as Error & { code?: string };
-    super(cause.message || cause.code);
+    super(safeMessage(cause));
     this.sqlState = cause instanceof postgres.PostgresError ? cause.code : null;
   }
 

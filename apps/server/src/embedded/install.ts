@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { log } from "../log.ts";
 import { StartError } from "../start-error.ts";
 import { isRoot } from "./account.ts";
 import { findPostgres, installFolder, oldestMajor, type Postgres } from "./programs.ts";
@@ -29,7 +30,7 @@ function systemCommand(major: number | null): string {
 
 async function installFromConda(conda: string, dataDir: string, major: number): Promise<void> {
   const prefix = join(installFolder(dataDir), String(major));
-  console.error(`Installing PostgreSQL ${major} from conda-forge into ${prefix}`);
+  log.info(`Installing PostgreSQL ${major} from conda-forge into ${prefix}`);
   rmSync(prefix, { recursive: true, force: true });
   mkdirSync(installFolder(dataDir), { recursive: true });
   // PostgreSQL's account must pass through to its programs. The other files stay unreadable to it.

@@ -29,7 +29,7 @@ export class Forwarder {
 
   constructor(
     private readonly writer: Writer,
-    private readonly sockets: RelayedSockets,
+    readonly sockets: RelayedSockets,
   ) {}
 
   /** Follows the lease. Null means that this process has it. A frozen writer closes nothing, so this does. */

@@ -8,6 +8,7 @@ import {
 } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
 import { closeInSlices, restarting } from "../gateway/slices.ts";
+import { countRefusal } from "../metrics/count.ts";
 import { browsersPong, wrapClose } from "./marks.ts";
 
 /** Bun's client has these, and the DOM's types do not. */
@@ -16,6 +17,11 @@ export type RelayedData = { upstream: Upstream };
 type Relayed = ServerWebSocket<RelayedData>;
 
 const overBacklog = `over the limit maxSocketBacklogBytes (${maxSocketBacklogBytes})`;
+
+function closeOverBacklog(socket: Relayed) {
+  countRefusal(overBacklog);
+  socket.close(closeOverLimit, overBacklog);
+}
 
 /** Null if the writer does not take the socket before the signal aborts. */
 export function openUpstream(url: string, headers: Headers, signal: AbortSignal) {
@@ -36,13 +42,17 @@ export function openUpstream(url: string, headers: Headers, signal: AbortSignal)
 export class RelayedSockets {
   readonly #sockets = new Set<Relayed>();
 
+  get size() {
+    return this.#sockets.size;
+  }
+
   open(socket: Relayed) {
     const { upstream } = socket.data;
     this.#sockets.add(socket);
     if (upstream.readyState !== WebSocket.OPEN) return socket.close(closeRestarting, restarting);
     upstream.onmessage = ({ data }) => {
       if (socket.send(data) <= 0 && socket.getBufferedAmount() > maxSocketBacklogBytes) {
-        socket.close(closeOverLimit, overBacklog);
+        closeOverBacklog(socket);
       }
     };
     upstream.addEventListener("ping", () => socket.ping());
@@ -56,7 +66,7 @@ export class RelayedSockets {
     const { upstream } = socket.data;
     if (upstream.readyState !== WebSocket.OPEN) return;
     upstream.send(text as string);
-    if (upstream.bufferedAmount > maxSocketBacklogBytes) socket.close(closeOverLimit, overBacklog);
+    if (upstream.bufferedAmount > maxSocketBacklogBytes) closeOverBacklog(socket);
   }
 
   pong({ data: { upstream } }: Relayed) {

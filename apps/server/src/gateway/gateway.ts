@@ -31,6 +31,7 @@ import { TokenError, type Tokens } from "../auth/tokens.ts";
 import { DatabaseError } from "../db/database.ts";
 import { browsersPong, standbyPongMs, unwrapClose } from "../forward/marks.ts";
 import { log } from "../log.ts";
+import { countRefusal } from "../metrics/count.ts";
 import type { Engine } from "../writer/engine.ts";
 import { spareIdOf, speakerOf } from "./newcomers.ts";
 import { type Allowance, fullAllowance, spend } from "./rate.ts";
@@ -55,6 +56,10 @@ const fieldsOf = (value: unknown) => (typeof value === "object" ? (value ?? {}) 
 export class Gateway {
   readonly #sockets = new Map<number, TabSocket>();
   #lastId = 0;
+
+  get size() {
+    return this.#sockets.size;
+  }
 
   /** What to upgrade a request with. */
   dataFor(caller: Caller): TabSocketData {
@@ -182,7 +187,7 @@ export class Gateway {
   }
 
   #fail(socket: TabSocket, error: unknown, value?: unknown) {
-    const { t, n, id } = fieldsOf(value);
+    const { t } = fieldsOf(value);
     if (error instanceof TokenError) {
       socket.data.engine.step((presence, now) =>
         presence.tokenEnded(socket.data.id, error.closeCode, error.message, now),
@@ -195,7 +200,14 @@ export class Gateway {
       this.#drop(socket, 1011, "internal error");
     } else if (socket.data.helloTimer || typeof t !== "string") {
       this.#drop(socket, closeBadFrame, error.message);
-    } else if (t === "emit" && typeof n === "number") {
+    } else {
+      this.#refuseFrame(socket, error, fieldsOf(value));
+    }
+  }
+
+  #refuseFrame(socket: TabSocket, error: BadInput, { t, n, id }: Record<string, unknown>) {
+    countRefusal(error.message);
+    if (t === "emit" && typeof n === "number") {
       this.#send(socket, { t: "emitted", n, error: error.message });
     } else if (t === "result" && name.safeParse(id).success) {
       const bad = {
@@ -234,6 +246,7 @@ export class Gateway {
   /** Closes a socket that the core has let go of, or must not hear of. */
   #close(socket: TabSocket, code: number, reason: string) {
     this.#forget(socket.data);
+    countRefusal(reason);
     socket.close(code, reason.replace(/[^ -~]/g, "?").slice(0, maxReasonBytes));
   }
 

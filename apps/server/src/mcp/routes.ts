@@ -11,6 +11,7 @@ export const mcpRoutes = [
     access: "observer",
     // A standby runs the tools itself, so that it can still give a command's id when the writer dies.
     servedBy: "any-process",
+    rawBody: "application/json",
     answer: null,
     statuses: [200, 202],
     media: ["application/json"],

@@ -3,6 +3,7 @@ import { streamSSE } from "hono/streaming";
 import { ApiError } from "../api-error.ts";
 import { authenticate } from "../auth/authenticate.ts";
 import { DatabaseError } from "../db/database.ts";
+import { log } from "../log.ts";
 import type { FeedQuery } from "../reads/feed.ts";
 import { type Call, route, scoped } from "./route.ts";
 
@@ -26,7 +27,8 @@ function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: Fee
         const grown = page.next !== null || (await feed.grown(page.cursor, untilCheckMs));
         if (grown) page = await feed.read({ ...query, after: page.cursor });
         const quiet = performance.now() - wroteAt >= streamKeepAliveMs;
-        const text = (grown ? messages(page) : "") || (quiet ? ": keep-alive\n\n" : "");
+        // The id keeps a reader whose filter matches nothing from falling behind retention.
+        const text = (grown ? messages(page) : "") || (quiet ? `: keep-alive\nid: ${page.cursor}\n\n` : "");
         // After the read, so that nothing which happened since a key ended goes out under it.
         if (text || performance.now() - checkedAt >= recheckKeyMs) {
           await authenticate(c, keys, runtime.publicUrl);
@@ -37,7 +39,7 @@ function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: Fee
         wroteAt = performance.now();
       }
     } catch (error) {
-      if (!(error instanceof ApiError || error instanceof DatabaseError)) throw error;
+      if (!(error instanceof ApiError || error instanceof DatabaseError)) log.bug("an event stream", error);
     }
   });
 }

@@ -20,6 +20,7 @@ export const resultRoutes = [
     path: "/api/rooms/:room/commands/:id/upload",
     access: "tab",
     bodyLimit: { name: "maxBlobBytes", bytes: maxBlobBytes },
+    rawBody: "application/octet-stream",
     answer: null,
     statuses: [204],
     async handle({ c, database, engine, room }) {

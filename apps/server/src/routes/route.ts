@@ -14,8 +14,8 @@ import type { Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import type { z } from "zod";
 import { ApiError, notWriter } from "../api-error.ts";
-import { authenticate } from "../auth/authenticate.ts";
-import type { Principal } from "../auth/keys.ts";
+import { authenticate, type KeyFinder } from "../auth/authenticate.ts";
+import type { Keys, Principal } from "../auth/keys.ts";
 import type { Env, Runtime, Services } from "../runtime.ts";
 import type { Engine } from "../writer/engine.ts";
 
@@ -55,12 +55,16 @@ type Spec<Query, Body, Answer, Statuses, Media> = {
   path: string;
   /** `tab` routes take any origin and no key: a token or a tab's secret proves the caller. */
   access: Role | "tab" | "anyone";
+  /** Another way to look the caller's key up. */
+  keys?(keys: Keys): KeyFinder;
   /** By default only the ready writer. `any-writer` is also one that is draining or has lost its database. */
   servedBy?: "any-writer" | "any-process";
   /** The default is `maxMessageBytes`. */
   bodyLimit?: { name: string; bytes: number };
   query?: Query;
   body?: Body;
+  /** The content type of a body that the handler reads itself. */
+  rawBody?: string;
   /** What it answers as JSON, or null. A schema that the protocol exports keeps that name in the description. */
   answer: Answer;
   /** Those of success. An answer has the first, unless the handler calls `c.status`, and no answer is 204. */
@@ -108,15 +112,21 @@ export function requireCovered({ prefix }: Principal, room: string) {
   if (!prefixCovers(prefix, room)) throw new ApiError(403, "forbidden", `The key is for rooms under ${prefix} only.`);
 }
 
+/** For what is about all rooms, or about the servers. */
+export function requireUnconfined({ prefix }: Principal) {
+  if (prefix !== null) throw new ApiError(403, "forbidden", "This needs a key with no prefix.");
+}
+
 /** The query, confined to the key's rooms. A room outside them is refused, since an empty answer would be wrong. */
 export function scoped<Query extends { room?: string; prefix?: string }>(call: { principal: Principal; query: Query }) {
   if (call.query.room) requireCovered(call.principal, call.query.room);
   return { ...call.query, within: call.principal.prefix };
 }
 
-async function authorise(c: Context, { access }: Route, runtime: Runtime, { keys }: Services) {
+async function authorise(c: Context, spec: Route, runtime: Runtime, { keys }: Services) {
+  const { access } = spec;
   if (access === "tab" || access === "anyone") return null;
-  const principal = await authenticate(c, keys, runtime.publicUrl);
+  const principal = await authenticate(c, spec.keys?.(keys) ?? keys, runtime.publicUrl);
   if (!roleAllows(principal.role, access)) {
     throw new ApiError(403, "forbidden", `This needs the role ${access}, and the key has ${principal.role}.`);
   }

@@ -12,11 +12,10 @@ import {
   trendQuery,
   trendView,
 } from "@tabwatch/protocol";
-import { ApiError } from "../api-error.ts";
 import { readBuilds, readCrashes, readTrend } from "../reads/history.ts";
 import { readMissingRooms } from "../reads/rooms.ts";
 import { countTabs, readAttention } from "../reads/tabs.ts";
-import { route, scoped } from "./route.ts";
+import { requireUnconfined, route, scoped } from "./route.ts";
 
 export const summaryRoutes = [
   route({
@@ -96,7 +95,7 @@ export const summaryRoutes = [
     answer: serversView,
     statuses: [200],
     handle({ principal, roster }) {
-      if (principal.prefix !== null) throw new ApiError(403, "forbidden", "This needs a key with no prefix.");
+      requireUnconfined(principal);
       return roster.list();
     },
   }),

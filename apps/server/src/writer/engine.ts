@@ -62,6 +62,14 @@ export class Engine {
     return !this.#mustPause(performance.now());
   }
 
+  get totals() {
+    return this.#presence.totals;
+  }
+
+  get backlog() {
+    return this.#journal.backlog;
+  }
+
   #mustPause(now: number) {
     return this.#ending || now >= this.trustedUntil || now - this.#journal.failingSince > leaseTrustMs;
   }

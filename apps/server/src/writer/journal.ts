@@ -1,6 +1,8 @@
 import type { Batch, Presence } from "@tabwatch/presence";
 import { maxBufferedBytes, maxBufferedEvents } from "@tabwatch/protocol";
 import type { Database, DatabaseError } from "../db/database.ts";
+import { countBatch } from "../metrics/count.ts";
+import { histograms } from "../metrics/registry.ts";
 import { landedStatement, type Position, type SerialisedRows, serialise, writeStatement } from "./batch-sql.ts";
 
 const retryMs = 200;
@@ -38,6 +40,10 @@ export class Journal {
     private readonly hooks: JournalHooks,
   ) {
     this.#position = { ...start, batch: 0 };
+  }
+
+  get backlog() {
+    return { events: this.#buffered.events + this.presence.waitingEvents, bytes: this.#buffered.bytes };
   }
 
   /** Call after any input to the core. */
@@ -79,6 +85,7 @@ export class Journal {
 
   #cut() {
     const batch = this.presence.takeBatch();
+    countBatch(batch);
     const { fence, batch: previous, seq } = this.#position;
     const position = { fence, batch: previous + 1, seq: seq + batch.events.length };
     const rows = serialise(batch, position);
@@ -121,6 +128,7 @@ export class Journal {
       const landed =
         (await this.database.rows(writeStatement(entry, entry.rows))).length > 0 ||
         (await this.database.rows(landedStatement(entry))).length > 0;
+      if (landed) histograms.commits.observe((performance.now() - Math.min(this.failingSince, sentAt)) / 1000);
       if (landed) this.failingSince = Infinity;
       else this.hooks.broken("another process has taken the lease");
       return landed;

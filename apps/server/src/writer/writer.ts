@@ -73,6 +73,10 @@ export class Writer {
     return this.#tenure ? this.#tenure.engine === null : !this.#hasLooked;
   }
 
+  get databaseAway() {
+    return this.#outage.failing;
+  }
+
   prepare() {
     return this.#lease.create();
   }
@@ -144,7 +148,8 @@ export class Writer {
     });
     tenure.engine = engine;
     this.#becameWriter();
-    log.info(`This process is the writer (fence ${fence}, ${records.tabs.length} tabs restored).`);
+    const tabs = records.tabs.length;
+    log.info(`This process is the writer (fence ${fence}, ${tabs} tabs restored).`, { fence, tabs, clean });
     this.news.ring();
   }
 
@@ -161,13 +166,13 @@ export class Writer {
       tenure.engine.trustedUntil = tenure.trustedUntil;
     }
     if (renewed.handoverTo === null) return;
-    log.info(`Handing the lease over to ${renewed.handoverTo}.`);
+    log.info(`Handing the lease over to ${renewed.handoverTo}.`, { fence: tenure.fence, to: renewed.handoverTo });
     await this.#resign(tenure);
   }
 
   #abandon(tenure: Tenure, why: string) {
     if (this.#tenure !== tenure) return;
-    log.warn(`No longer the writer: ${why}.`);
+    log.warn(`No longer the writer: ${why}.`, { fence: tenure.fence, reason: why });
     this.#tenure = null;
     tenure.engine?.close();
     void this.hooks.closeSockets();

@@ -31,12 +31,14 @@ export function watchExpected(world: World, room: Room, deadlines: Deadlines) {
     if (room.missingStamp === null) return;
     world.journal("room-recovered", room.name, null, { ...counts, missingMs: world.stamp - room.missingStamp });
     room.missingStamp = null;
+    world.totals.missingRooms--;
   } else {
     // A tab that loaded while the server was away needs the time to find it again.
     const from = room.shortAt <= world.resumedAt ? world.resumedAt + returnMs : room.shortAt;
     if (room.missingStamp !== null || !deadlines.passed(from + expect.graceMs)) return;
     world.journal("room-missing", room.name, null, counts);
     room.missingStamp = world.stamp;
+    world.totals.missingRooms++;
   }
   world.changes.rooms.add(room);
 }

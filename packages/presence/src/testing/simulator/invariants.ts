@@ -100,7 +100,16 @@ export class Invariants {
     this.#wrong(page, "deposed", `a needless change of leader: ${page.id} lost it as ${reason}`);
   }
 
+  #checkTotals(world) {
+    const { openTabs, missingRooms } = world.totals;
+    const left = { ...openTabs, missingRooms };
+    for (const { verdict } of world.tabs()) if (!verdict.gone) left[verdict.state]--;
+    for (const { missingStamp } of world.rooms.values()) if (missingStamp !== null) left.missingRooms--;
+    if (Object.values(left).some((count) => count !== 0)) fail(`the totals are off by ${JSON.stringify(left)}`);
+  }
+
   stepped(world) {
+    this.#checkTotals(world);
     const home = world.rooms.get(room);
     if (!home || world.paused) return;
     if (home.leader === null ? home.eligible.first : home.tabs.get(home.leader)?.verdict.gone !== false) {
