@@ -1,11 +1,11 @@
 // What the SDK's real command runner sends for a handler's result.
 import { expect, test } from "bun:test";
-import { createCommands } from "../../packages/client/src/page/commands.ts";
+import { pageCommands } from "../support/page-commands.ts";
 
 function resultOf(handler) {
   const { promise, resolve } = Promise.withResolvers();
   const post = ({ key, text }) => key && resolve(JSON.parse(text));
-  const commands = createCommands({ post, busy: (_label, work) => work() });
+  const commands = pageCommands(post);
   commands.handle("work", handler);
   commands.receive({ t: "go", id: "a", name: "work", place: null });
   return promise;

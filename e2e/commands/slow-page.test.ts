@@ -1,7 +1,7 @@
 // The SDK's real link and command runner, with a main thread that reads its messages only when the test says so.
 import { expect, test } from "bun:test";
 import { linkHandler } from "../../packages/client/src/link/link.ts";
-import { createCommands } from "../../packages/client/src/page/commands.ts";
+import { pageCommands } from "../support/page-commands.ts";
 import { until } from "../support/wait.ts";
 
 test("a list of started commands reaches only the socket that it was made for", async () => {
@@ -27,7 +27,7 @@ test("a list of started commands reaches only the socket that it was made for", 
   });
   using _stop = { [Symbol.dispose]: () => link({ t: "stop", text: "{}" }) };
   link({ t: "start", url: server.url.origin, token: "t", identity: {}, arrival: {}, status: {} });
-  const commands = createCommands({ post: link, busy: (_label, work) => work() });
+  const commands = pageCommands(link);
   commands.handle("save", () => new Promise(() => {}));
 
   await until("a socket", () => sockets[0]);

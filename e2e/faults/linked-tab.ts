@@ -1,8 +1,8 @@
 import type { PageStatus } from "@tabwatch/protocol";
 import { linkHandler } from "../../packages/client/src/link/link.ts";
 import type { FromLink, ToLink } from "../../packages/client/src/messages.ts";
-import { createCommands } from "../../packages/client/src/page/commands.ts";
 import { createRequests } from "../../packages/client/src/page/requests.ts";
+import { pageCommands } from "../support/page-commands.ts";
 import { newIdentity } from "../support/raw-tab.ts";
 
 /** The arguments of the command `work`. */
@@ -26,12 +26,7 @@ export class LinkedTab {
   readonly #link = linkHandler((message) => queueMicrotask(() => this.#receive(message)));
   readonly #post = (message: ToLink) => queueMicrotask(() => this.#link(message));
   readonly #requests = createRequests(this.#post);
-  readonly #commands = createCommands({
-    post: this.#post,
-    busy: (_label, work) => work(),
-    isUnsaved: () => false,
-    upload: () => undefined,
-  });
+  readonly #commands = pageCommands(this.#post);
 
   constructor(
     serverUrl: string,

@@ -1,12 +1,35 @@
 import { join } from "node:path";
+import { minify } from "terser";
+import { privateNames } from "./private-names.ts";
 
 const root = join(import.meta.dir, "../..");
 const tsconfig = join(root, "tsconfig.json");
 
+const squeezed = { syntax: true, whitespace: true, identifiers: true, restructure: true };
+
+async function bundle(entry: string, format: "iife" | "esm") {
+  const entrypoints = [join(import.meta.dir, "src", entry)];
+  const { outputs } = await Bun.build({ entrypoints, tsconfig, format, minify: squeezed });
+  return (await outputs[0]?.text()) as string;
+}
+
 /** The worker's script, and the `define` that puts it into any bundle that holds the SDK. */
 export async function buildWorker() {
-  const entrypoints = [join(import.meta.dir, "src/worker-script.ts")];
-  const { outputs } = await Bun.build({ entrypoints, tsconfig, format: "iife", minify: true });
-  const source = (await outputs[0]?.text()) as string;
+  const source = await bundle("worker-script.ts", "iife");
   return { source, define: { TABWATCH_WORKER_SOURCE: JSON.stringify(source) } };
 }
+
+/** /tabwatch.js. It is one function, whose own text is the worker's source, so the link is in it only once. */
+export async function buildScript() {
+  const whole = `(function tabwatch(TABWATCH_IN_WORKER) {
+    const TABWATCH_WORKER_SOURCE = "(" + tabwatch + ")(true)";
+    ${await bundle("script.ts", "esm")}
+  })()`;
+  const properties = { regex: new RegExp(`^(${privateNames.join("|")})$`) };
+  // Compressing again would save 100 bytes, and double the time that this adds to each start.
+  const { code } = await minify(whole, { ecma: 2020, compress: false, mangle: { properties } });
+  return code as string;
+}
+
+/** /tabwatch-extras.js, a module. */
+export const buildExtras = () => bundle("extras/index.ts", "esm");

@@ -57,16 +57,19 @@ test("a page is sent round again for a missing file, but less often than a brows
   expect(statuses).toEqual([...Array(15).fill(307), 404]);
 });
 
-test.each(["/tabwatch.js", "/tabwatch-worker.js"])("%s is a revalidated script for any origin", async (path) => {
-  const first = await app.request(path);
-  expect(await first.text()).toMatch(/^\(\(\)=>\{/);
-  const again = await app.request(path, { headers: { "if-none-match": first.headers.get("etag") } });
-  expect(again.status).toBe(304);
-  for (const { headers } of [first, again]) {
-    expect(headers.get("cache-control")).toBe("no-cache");
-    expect(headers.get("access-control-allow-origin")).toBe("*");
-  }
-});
+test.each(["/tabwatch.js", "/tabwatch-extras.js", "/tabwatch-worker.js"])(
+  "%s is a revalidated script for any origin",
+  async (path) => {
+    const first = await app.request(path);
+    expect(first.headers.get("content-type")).toStartWith("text/javascript");
+    const again = await app.request(path, { headers: { "if-none-match": first.headers.get("etag") } });
+    expect(again.status).toBe(304);
+    for (const { headers } of [first, again]) {
+      expect(headers.get("cache-control")).toBe("no-cache");
+      expect(headers.get("access-control-allow-origin")).toBe("*");
+    }
+  },
+);
 
 test("the build is the same from inside another project", async () => {
   const cwd = mkdtempSync(join(tmpdir(), "tabwatch-assets-"));

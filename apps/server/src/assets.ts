@@ -1,6 +1,6 @@
 // The dashboard and the SDK's scripts, built in memory at start.
 import { basename, join } from "node:path";
-import { buildWorker } from "@tabwatch/client/build";
+import { buildExtras, buildScript, buildWorker } from "@tabwatch/client/build";
 import { type Context, Hono } from "hono";
 import { etag } from "hono/etag";
 import { html } from "hono/html";
@@ -88,12 +88,12 @@ export async function buildAssets(): Promise<Hono> {
   const hashed = "[name]-[hash].[ext]";
   const naming = { entry: hashed, chunk: hashed, asset: hashed };
   const { source: worker, define } = await buildWorker();
-  const [web, script] = await Promise.all([
+  const [web, script, extras] = await Promise.all([
     // Preloading would write more of Bun's hashes into the code.
     build("apps/web/src/main.tsx", { splitting: true, modulePreload: false, naming, define }).then(withStableNames),
-    build("packages/client/src/script.ts", { format: "iife", define }),
+    buildScript(),
+    buildExtras(),
   ]);
-  const sdk = find(script, isEntry);
   const entry = find(web, isEntry);
   const styles = find(web, ({ name }) => /^main-.*\.css$/.test(name));
   const icon = find(web, ({ name }) => /^icon-.*\.svg$/.test(name));
@@ -110,14 +110,15 @@ export async function buildAssets(): Promise<Hono> {
     });
   });
 
-  for (const [path, { body, type }] of [
-    ["/tabwatch.js", sdk],
-    ["/tabwatch-worker.js", { ...sdk, body: worker }],
+  for (const [path, body] of [
+    ["/tabwatch.js", script],
+    ["/tabwatch-extras.js", extras],
+    ["/tabwatch-worker.js", worker],
   ] as const) {
     const anyOrigin = { "access-control-allow-origin": "*", "cross-origin-resource-policy": "cross-origin" };
     const validity = { "cache-control": "no-cache", etag: `"${Bun.hash(body).toString(36)}"` };
     app.get(path, etag({ retainedHeaders: Object.keys({ ...anyOrigin, ...validity }) }), (c) =>
-      c.body(body, 200, { "content-type": type, "x-content-type-options": "nosniff", ...anyOrigin, ...validity }),
+      c.body(body, 200, { "content-type": entry.type, "x-content-type-options": "nosniff", ...anyOrigin, ...validity }),
     );
   }
 

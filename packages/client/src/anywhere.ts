@@ -1,7 +1,9 @@
 // The package's functions, which a server that renders the page may call too. The script has no need of this.
-import { connect as connectPage } from "./connect.ts";
+import { connectWith } from "./connect.ts";
+import { extend } from "./extras/index.ts";
+import { checkForNewBuild } from "./extras/new-build.ts";
 import { failure } from "./page/guard.ts";
-import { reloadOnNewBuild as reloadPage } from "./page/new-build.ts";
+import { isAnyUnsaved } from "./page/unsaved.ts";
 import type { BuildCheck, Options, Tab } from "./types.ts";
 
 const hasPage = () => typeof document !== "undefined";
@@ -35,7 +37,9 @@ const absentTab = (): Tab => ({
 });
 
 /** Makes this page a tab. With no page, as in server rendering, the tab does nothing. */
-export const connect = (options: Options): Tab => (hasPage() ? connectPage(options) : absentTab());
+export const connect = (options: Options): Tab =>
+  hasPage() ? connectWith((use) => use(extend), options) : absentTab();
 
 /** Reloads the page if its URL now names other entry scripts and nothing is unsaved. */
-export const reloadOnNewBuild = (): Promise<BuildCheck> => (hasPage() ? reloadPage() : Promise.resolve("unknown"));
+export const reloadOnNewBuild = (): Promise<BuildCheck> =>
+  hasPage() ? checkForNewBuild(isAnyUnsaved) : Promise.resolve("unknown");

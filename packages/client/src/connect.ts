@@ -8,25 +8,25 @@ import {
   leaderTrustMs,
 } from "@tabwatch/protocol/constants";
 import { now } from "./backoff.ts";
+import type { ExtrasSource } from "./extras/contract.ts";
 import type { FromLink, ToLink } from "./messages.ts";
 import { createActivities } from "./page/activities.ts";
 import { takeCensus, watchErrors } from "./page/census.ts";
-import { createCommands } from "./page/commands.ts";
 import { cleanLabels, currentPlace, serverUrl, shortText, urlCleaner } from "./page/describe.ts";
-import { createEnding } from "./page/ending.ts";
 import { attempt, failure, keep, listen, warn } from "./page/guard.ts";
+import { createHandlers } from "./page/handlers.ts";
 import { beginLoad, type Load } from "./page/load.ts";
-import { onChunkFailure, reloadOnNewBuild } from "./page/new-build.ts";
+import { patienceMs } from "./page/persist.ts";
 import { createRequests } from "./page/requests.ts";
 import { fetchToken, roomOf } from "./page/tokens.ts";
-import { watchUnsaved } from "./page/unsaved.ts";
+import { addUnsavedCheck, isAnyUnsaved, watchTyping } from "./page/unsaved.ts";
 import type { Connection, Events, Options, Tab, TabwatchError } from "./types.ts";
 
 /** A page is one tab in a room, so a second `connect` there (a hot reload, say) takes the first one's place. */
 const connected = new Map<string, { turn: number; ending: { underWay: boolean }; stop(error: TabwatchError): void }>();
 let turns = 0;
 
-export function connect(options: Options): Tab {
+export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
   const { token: source, url, scrubUrl, waitForReady, build, workerUrl, crashReports } = options ?? {};
   const turn = ++turns;
   const life = new AbortController();
@@ -45,22 +45,27 @@ export function connect(options: Options): Tab {
   let room = options?.room;
   let load: Load | undefined;
   let fetchingToken = false;
-  let watchingChunks = false;
 
   const post = (message: ToLink) => load?.post(message);
   const send = (frame: object) => post({ t: "send", text: JSON.stringify(frame) });
   const requests = createRequests(post);
   const activities = createActivities(post, () => checkUnsaved());
-  const unsaved = watchUnsaved();
-  const upload = (id: string, blob: Blob) => load?.upload(id, blob);
-  const commands = createCommands({ post, upload, busy: activities.busy, isUnsaved: unsaved.any });
-  const ending = createEnding({
-    send,
-    objection: () => (unsaved.any() ? "unsaved" : commands.anyRunning() ? "command" : undefined),
-    fire: (end) => fire("end", end),
-    acknowledge: () => stop(failure("ended", "the server ended this tab")),
-    sharesPage: () => [...connected.values()].some((other) => other.turn !== turn && !other.ending.underWay),
+  const ending = { underWay: false };
+  const commands = createHandlers(extrasSource, server, {
+    signal,
+    load: () => load,
+    place: currentPlace,
+    post,
+    busy: activities.busy,
+    isUnsaved: isAnyUnsaved,
+    fire,
+    beginEnd() {
+      ending.underWay = true;
+      return [...connected.values()].every((tab) => tab.ending.underWay);
+    },
+    finishEnd: () => stop(failure("ended", "the server ended this tab")),
   });
+  watchTyping();
 
   function fire(name: keyof Events, value?: unknown) {
     return [...listeners].map(([wanted, listener]) => {
@@ -130,7 +135,6 @@ export function connect(options: Options): Tab {
     if (frame.t === "emitted") requests.answer(frame.n, frame.error && failure("refused", frame.error));
     if (frame.t === "claimed") requests.answer(frame.n, frame.granted);
     commands.receive(frame);
-    ending.receive(frame);
     if (frame.t === "problem") warn(frame.message);
   }
 
@@ -142,7 +146,7 @@ export function connect(options: Options): Tab {
   /** A page that hangs cannot be asked, so the server goes by what it said last. */
   function checkUnsaved() {
     seen.unsavedAt = now();
-    if (page.unsaved === unsaved.any()) return;
+    if (page.unsaved === isAnyUnsaved()) return;
     page.unsaved = !page.unsaved;
     load?.changed();
   }
@@ -216,12 +220,6 @@ export function connect(options: Options): Tab {
     start();
   }
 
-  async function checkBuild() {
-    const outcome = await reloadOnNewBuild();
-    if (outcome === "waiting") fire("new-build");
-    return outcome;
-  }
-
   /** A rejection that the app does not await must not surface as an error in its page. */
   function ask<Answer>(frame: object) {
     const answer = signal.aborted
@@ -268,7 +266,7 @@ export function connect(options: Options): Tab {
     claim: async () => state.connection === "connected" && ask<boolean>({ t: "claim" }).catch(() => false),
     handle: commands.handle as Tab["handle"],
     busy: activities.busy,
-    unsaved: unsaved.add,
+    unsaved: addUnsavedCheck,
     ready() {
       page.ready = true;
       load?.changed();
@@ -281,11 +279,15 @@ export function connect(options: Options): Tab {
       gauges.set(name, read);
       return () => void (gauges.get(name) === read && gauges.delete(name));
     },
-    reloadOnNewBuild() {
-      if (!watchingChunks) onChunkFailure(signal, checkBuild);
-      watchingChunks = true;
-      return checkBuild();
-    },
+    reloadOnNewBuild: () =>
+      new Promise((resolve) => {
+        // The app does not wait for a server that is away. The check is still made once it is back.
+        const timer = setTimeout(resolve, patienceMs, "unknown");
+        commands.withExtras((extras) => {
+          clearTimeout(timer);
+          resolve(extras.reloadOnNewBuild());
+        });
+      }),
     disconnect: () => stop(),
   };
 }

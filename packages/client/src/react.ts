@@ -13,7 +13,7 @@ import {
   useState,
   useSyncExternalStore,
 } from "react";
-import { connect } from "./connect.ts";
+import { connect } from "./index.ts";
 import { attempt } from "./page/guard.ts";
 import type { Connection, Events, Handler, HandlerOptions, Options, Peer, Tab, TokenSource } from "./types.ts";
 

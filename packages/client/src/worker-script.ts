@@ -1,5 +1,4 @@
-// The worker: served as /tabwatch-worker.js, and built into the SDK as the source of its blob.
-import { linkHandler } from "./link/link.ts";
+// The worker: served as /tabwatch-worker.js, and built into the package as the source of its blob.
+import { runInWorker } from "./link/in-worker.ts";
 
-const handle = linkHandler((message) => self.postMessage(message));
-self.onmessage = ({ data }) => handle(data);
+runInWorker();

@@ -1,32 +1,88 @@
-// How a page's handlers are listed. The server refuses a whole list for one bad entry, and the tab would take no command.
-import type { HandlerInfo } from "@tabwatch/protocol";
-import { maxHandlersBytes, maxJsonDepth, maxTextLength } from "@tabwatch/protocol/constants";
-import type { HandlerOptions } from "../types.ts";
-import { attempt, warn } from "./guard.ts";
+// The commands that a tab takes. It lists their names by itself, so that none is called unknown while the extras load.
+import type { HandlerInfo, ServerFrame } from "@tabwatch/protocol";
+import { maxHandlers, maxNameLength } from "@tabwatch/protocol/constants";
+import type { Extras, ExtrasSource, Host } from "../extras/contract.ts";
+import type { Handler, HandlerOptions } from "../types.ts";
+import { warn } from "./guard.ts";
 
-/** The frame, its list and the entry. */
-const levelsAboveSchema = 3;
+const builtIns: HandlerInfo[] = [
+  { name: "ping", description: "Shows that the main thread answers." },
+  { name: "reload", description: "Reloads the page, unless it has unsaved work or its site does not answer." },
+];
 
-const depthOf = (value: unknown): number =>
-  value && typeof value === "object" ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;
+export function createHandlers(source: ExtrasSource, server: string | undefined, host: Omit<Host, "handlers">) {
+  const handlers = new Map<string, { run?: Handler; info: HandlerInfo }>(builtIns.map((info) => [info.name, { info }]));
+  let extras: Extras | undefined;
+  let announcing = false;
+  /** Its identity stands for the socket, and it counts this load's. */
+  let socket = { welcomes: 0 };
 
-export function describeHandler(name: string, options: HandlerOptions | undefined): HandlerInfo {
-  const { description, inputSchema: given } = options ?? {};
-  const inputSchema = attempt(() => {
-    const copy = JSON.parse(JSON.stringify(given));
-    return copy.constructor === Object && depthOf(copy) <= maxJsonDepth - levelsAboveSchema ? copy : undefined;
-  });
-  if (given != null && !inputSchema)
-    warn(`the inputSchema of "${name}" is left out: it is no JSON object, or too deep`);
+  function withExtras(use: (extras: Extras) => void, urgent?: boolean) {
+    source(
+      (extend) => {
+        extras ??= extend({ ...host, handlers });
+        use(extras);
+      },
+      server,
+      urgent,
+    );
+  }
+
+  function announce(started?: string[], onSocket?: number) {
+    const list = [...handlers.values()].map(({ info }) => info);
+    const text = JSON.stringify({ t: "handlers", handlers: extras?.withinListLimit(list) ?? list, started });
+    host.post({ t: "send", text, onSocket });
+  }
+
+  function announceSoon() {
+    if (announcing) return;
+    announcing = true;
+    queueMicrotask(() => {
+      announcing = false;
+      announce();
+    });
+  }
+
   return {
-    name,
-    description: typeof description === "string" ? description.slice(0, maxTextLength) : undefined,
-    inputSchema,
+    withExtras,
+    handle(given: string, run: Handler, options?: HandlerOptions) {
+      const name = typeof given === "string" ? given.trim() : "";
+      const handler = { run, info: { name } };
+      const problem =
+        !name || name.length > maxNameLength
+          ? `its name must be 1 to ${maxNameLength} characters`
+          : typeof run !== "function"
+            ? "it must be a function"
+            : handlers.size >= maxHandlers &&
+              !handlers.has(name) &&
+              `it is over the limit maxHandlers (${maxHandlers})`;
+      if (problem) warn(`the handler "${name}" is left out: ${problem}`);
+      else {
+        handlers.set(name, handler);
+        announceSoon();
+        withExtras(({ describeHandler }) => {
+          handler.info = describeHandler(name, options);
+          announceSoon();
+        });
+      }
+      return () => {
+        if (handlers.get(name) === handler && handlers.delete(name)) announceSoon();
+      };
+    },
+    receive(frame: ServerFrame) {
+      if (frame.t === "welcome") {
+        socket = { welcomes: socket.welcomes + 1 };
+        // On a later socket this list would be out of date, and a command that it lacks would be run again.
+        announce(extras?.started() ?? [], socket.welcomes);
+      }
+      const heardOn = socket;
+      // Nothing starts or ends before the extras have answered, and the server asks again on each new socket.
+      if (extras || /^(offer|end)/.test(frame.t))
+        withExtras(({ receive }) => heardOn === socket && receive(frame), true);
+    },
+    endLoad() {
+      socket = { welcomes: 0 };
+      extras?.endLoad();
+    },
   };
-}
-
-export function withinListLimit(list: HandlerInfo[]) {
-  if (JSON.stringify(list).length <= maxHandlersBytes) return list;
-  warn(`descriptions and schemas are left out: they are over the limit maxHandlersBytes (${maxHandlersBytes})`);
-  return list.map(({ name }) => ({ name }));
 }

@@ -1,11 +1,10 @@
 // One load of a page in one room, from its arrival to its goodbye.
 
 import type { Arrival, Goodbye, PageStatus, Signal } from "@tabwatch/protocol";
-import { fastBeatMs, identityHeader, refusalHeader } from "@tabwatch/protocol/constants";
-import { backoffMs } from "../backoff.ts";
+import { fastBeatMs } from "@tabwatch/protocol/constants";
 import type { FromLink, ToLink } from "../messages.ts";
 import { crashNonce } from "./census.ts";
-import { attempt, failure, listen } from "./guard.ts";
+import { attempt, listen } from "./guard.ts";
 import { claimIdentity } from "./identity.ts";
 import { openPort, type Port } from "./port.ts";
 
@@ -128,24 +127,10 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
   // Before anything else, since a heavy boot delays both the token and the worker.
   if (firstToken || before.length > 0) announce(firstToken);
 
-  /** Tries until the server has it or refuses it, or the load ends. */
-  async function upload(id: string, body: Blob) {
-    for (let failures = 0; !signal.aborted; failures++) {
-      const headers = { [identityHeader]: `${identity.tab} ${identity.load} ${identity.secret}` };
-      const address = `${url}/commands/${encodeURIComponent(id)}/upload`;
-      const answer = await fetch(address, { method: "POST", headers, body, signal }).catch(() => {});
-      if (answer?.ok) return;
-      // A proxy's own limit on bodies will not go away either.
-      if (answer?.headers.has(refusalHeader) || answer?.status === 413) {
-        throw failure("upload-refused", `The upload of its result was refused with HTTP ${answer.status}.`);
-      }
-      await new Promise((resolve) => setTimeout(resolve, backoffMs(failures)));
-    }
-  }
-
   return {
+    url,
     identity,
-    upload,
+    signal,
     post,
     changed,
     end,

@@ -2,7 +2,7 @@ import { linkHandler } from "../link/link.ts";
 import type { FromLink, ToLink } from "../messages.ts";
 import { attempt, warn } from "./guard.ts";
 
-/** The bundled `worker-script.ts`, which the build puts here. */
+/** A script that runs the link, which the build puts here. */
 declare const TABWATCH_WORKER_SOURCE: string;
 
 export type Port = { post(message: ToLink): void; terminate(): void };

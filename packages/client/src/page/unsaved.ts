@@ -29,13 +29,13 @@ export function isAnyUnsaved() {
   return checks.size > 0 ? [...checks].some((check) => attempt(() => !check()) !== true) : typed;
 }
 
-export function watchUnsaved() {
-  if (!watching) {
-    watching = true;
-    typed = attempt(mayHaveTyped) ?? true;
-    // Rich editors cancel the others and make the change themselves, with no `input`.
-    for (const type of ["input", "beforeinput", "paste", "drop"]) addEventListener(type, noteTyping, true);
-    addEventListener("blur", () => setTimeout(attempt, 0, noteFrame));
-  }
-  return { add: (check: () => boolean) => keep(checks, () => check()), any: isAnyUnsaved };
+export const addUnsavedCheck = (check: () => boolean) => keep(checks, () => check());
+
+export function watchTyping() {
+  if (watching) return;
+  watching = true;
+  typed = attempt(mayHaveTyped) ?? true;
+  // Rich editors cancel the others and make the change themselves, with no `input`.
+  for (const type of ["input", "beforeinput", "paste", "drop"]) addEventListener(type, noteTyping, true);
+  addEventListener("blur", () => setTimeout(attempt, 0, noteFrame));
 }

@@ -1,8 +1,7 @@
 // Reloads a page whose chunks have gone with a deploy, without ever looping or losing work.
 
+import { attempt, listen } from "../page/guard.ts";
 import type { BuildCheck } from "../types.ts";
-import { attempt, listen } from "./guard.ts";
-import { isAnyUnsaved } from "./unsaved.ts";
 
 const storageKey = "tabwatch builds";
 const keptBuilds = 20;
@@ -35,7 +34,7 @@ function firstReloadFor(build: string) {
   return sessionStorage.getItem(storageKey) !== null;
 }
 
-async function checkBuild(): Promise<BuildCheck> {
+async function checkBuild(isUnsaved: () => boolean): Promise<BuildCheck> {
   // Until then, the scripts that the parser has not reached would look new.
   if (document.readyState === "loading")
     await new Promise((parsed) => addEventListener("DOMContentLoaded", parsed, true));
@@ -47,7 +46,7 @@ async function checkBuild(): Promise<BuildCheck> {
   if (!served?.length) return "unknown";
   const running = scriptsOf(document, document.baseURI);
   if (served.every((script) => running.includes(script))) return "current";
-  if (attempt(() => !isAnyUnsaved() && firstReloadFor(served.join(" "))) !== true) return "waiting";
+  if (attempt(() => !isUnsaved() && firstReloadFor(served.join(" "))) !== true) return "waiting";
   location.reload();
   return "reloading";
 }
@@ -56,8 +55,8 @@ async function checkBuild(): Promise<BuildCheck> {
 let checking: Promise<BuildCheck> | undefined;
 
 /** Reloads the page if its URL now names other entry scripts and nothing is unsaved. */
-export function reloadOnNewBuild(): Promise<BuildCheck> {
-  checking ??= checkBuild().finally(() => {
+export function checkForNewBuild(isUnsaved: () => boolean): Promise<BuildCheck> {
+  checking ??= checkBuild(isUnsaved).finally(() => {
     checking = undefined;
   });
   return checking;

@@ -2,18 +2,9 @@
 import type { EndObjection, ServerFrame } from "@tabwatch/protocol";
 import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import { now } from "../backoff.ts";
+import { attempt, listen } from "../page/guard.ts";
 import type { End } from "../types.ts";
-import { attempt, listen } from "./guard.ts";
-
-export type EndingHost = {
-  send(frame: object): void;
-  objection(): EndObjection | undefined;
-  /** Calls the app's `end` listeners, and gives what they return. */
-  fire(end: End): unknown[];
-  acknowledge(): void;
-  /** The page is also a tab of another room, which has not ended it. */
-  sharesPage(): boolean;
-};
+import type { Host } from "./contract.ts";
 
 /** Covers the page, which most browsers will not let close itself. Escape uncovers it only once it has ended. */
 function showNotice(ended: AbortSignal) {
@@ -29,27 +20,28 @@ function showNotice(ended: AbortSignal) {
   listen(ended, "keydown", ignore);
 }
 
-export function createEnding({ send, objection, fire, acknowledge, sharesPage }: EndingHost) {
+export function createEnding(host: Host, objection: () => EndObjection | undefined) {
+  const send = (frame: object) => host.post({ t: "send", text: JSON.stringify(frame) });
+  let underWay = false;
   let accepted = { n: 0, at: -Infinity };
 
   async function end({ reason, force }: End) {
-    ending.underWay = true;
-    const alone = !sharesPage();
+    underWay = true;
+    const alone = host.beginEnd();
     const ended = new AbortController();
     // First, since nothing would save what is typed while the handlers run.
     if (alone) attempt(() => showNotice(ended.signal));
     const patience = new Promise((resolve) => setTimeout(resolve, endHandlersMs));
-    await Promise.race([Promise.allSettled(fire({ reason, force })), patience]);
-    acknowledge();
+    await Promise.race([Promise.allSettled(host.fire("end", { reason, force })), patience]);
+    host.finishEnd();
     ended.abort();
     // Gives the acknowledgement a moment to leave.
     if (alone) setTimeout(() => attempt(() => window.close()), 100);
   }
 
-  const ending = {
-    underWay: false,
+  return {
     receive(frame: ServerFrame) {
-      if (ending.underWay || (frame.t !== "end-offer" && frame.t !== "end")) return;
+      if (underWay || (frame.t !== "end-offer" && frame.t !== "end")) return;
       const { n } = frame;
       if (frame.t === "end-offer") {
         accepted = { n, at: now() };
@@ -61,5 +53,4 @@ export function createEnding({ send, objection, fire, acknowledge, sharesPage }:
       else void end(frame);
     },
   };
-  return ending;
 }

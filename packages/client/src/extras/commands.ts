@@ -1,24 +1,16 @@
 // Runs the server's commands in the page, each at most once, and keeps each result until it is acknowledged.
 
-import type { CommandError, CommandResult, HandlerInfo, Offer, ServerFrame } from "@tabwatch/protocol";
-import { maxBlobBytes, maxHandlers, maxNameLength, maxTextLength, progressMs } from "@tabwatch/protocol/constants";
+import type { CommandError, CommandResult, Offer, ServerFrame } from "@tabwatch/protocol";
+import { maxBlobBytes, maxTextLength, progressMs } from "@tabwatch/protocol/constants";
 import { now } from "../backoff.ts";
-import type { ToLink } from "../messages.ts";
-import type { Handler, HandlerOptions } from "../types.ts";
-import { currentPlace } from "./describe.ts";
-import { attempt, failure, warn, withinLimit } from "./guard.ts";
-import { describeHandler, withinListLimit } from "./handlers.ts";
+import { attempt, failure, withinLimit } from "../page/guard.ts";
+import type { Handler } from "../types.ts";
+import type { Host } from "./contract.ts";
 import { fetchOwnPage } from "./new-build.ts";
+import { upload } from "./upload.ts";
 
 type Go = Extract<ServerFrame, { t: "go" }>;
 type Run = { abort: AbortController; running: boolean; acknowledged?: () => void };
-
-export type CommandHost = {
-  post(message: ToLink): void;
-  busy<Result>(label: string, work: () => Result): Result;
-  isUnsaved(): boolean;
-  upload(id: string, blob: Blob): Promise<void> | undefined;
-};
 
 function describeError(thrown: unknown): CommandError {
   const { code, name, message } = Object(thrown);
@@ -43,55 +35,14 @@ function refuseLossy(result: unknown) {
   if (lost) throw failure("not-json", `Its result holds a value of type ${lost}. Return JSON, or one Blob by itself.`);
 }
 
-export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
-  const handlers = new Map<string, { run: Handler; info: HandlerInfo }>();
+export function createCommands(host: Host) {
+  const { post, busy, isUnsaved, handlers } = host;
   let runs = new Map<string, Run>();
-  let announcing = false;
-  let welcomes = 0;
 
   const send = (frame: object, key?: string) => post({ t: "send", text: withinLimit(frame), key });
 
-  const listing = () => ({
-    t: "handlers",
-    handlers: withinListLimit(Array.from(handlers.values(), ({ info }) => info)),
-  });
-
-  /** On a later socket this list would be out of date, and a command that it lacks would be run again. */
-  function sync() {
-    post({ t: "send", text: JSON.stringify({ ...listing(), started: [...runs.keys()] }), onSocket: ++welcomes });
-  }
-
-  function announceSoon() {
-    if (announcing) return;
-    announcing = true;
-    queueMicrotask(() => {
-      announcing = false;
-      send(listing());
-    });
-  }
-
-  function handle(given: string, run: Handler, options?: HandlerOptions) {
-    const name = typeof given === "string" ? given.trim() : "";
-    const problem =
-      !name || name.length > maxNameLength
-        ? `its name must be 1 to ${maxNameLength} characters`
-        : typeof run !== "function"
-          ? "it must be a function"
-          : handlers.size >= maxHandlers && !handlers.has(name) && `it is over the limit maxHandlers (${maxHandlers})`;
-    if (problem) {
-      warn(`the handler "${name}" is left out: ${problem}`);
-      return () => {};
-    }
-    const handler = { run, info: describeHandler(name, options) };
-    handlers.set(name, handler);
-    announceSoon();
-    return () => {
-      if (handlers.get(name) === handler && handlers.delete(name)) announceSoon();
-    };
-  }
-
   const whyNot = ({ name, place }: Offer) =>
-    place && place !== currentPlace() ? "moved" : handlers.has(name) ? undefined : "unknown-command";
+    place && place !== host.place() ? "moved" : handlers.has(name) ? undefined : "unknown-command";
 
   /** Passes on the latest progress, a few times a second. */
   function progressOf(id: string, run: Run) {
@@ -113,14 +64,15 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
     const declined = whyNot(go);
     if (declined) return { declined };
     const context = { id, signal: run.abort.signal, progress: progressOf(id, run), caller };
-    const value = await busy(name, () => handlers.get(name)?.run(args, context));
+    const value = await busy(name, () => (handlers.get(name)?.run ?? builtIns[name])?.(args, context));
     if (!(value instanceof Blob)) {
       refuseLossy(value);
       return { value };
     }
     if (value.size > maxBlobBytes)
       throw failure("too-large", `Its result is over the limit maxBlobBytes (${maxBlobBytes})`);
-    await upload(id, value);
+    const load = host.load();
+    if (load) await upload(load, id, value);
     return { blob: { type: value.type, size: value.size } };
   }
 
@@ -139,10 +91,9 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
     run.running = false;
   }
 
-  handle("ping", () => "pong", { description: "Shows that the main thread answers." });
-  handle(
-    "reload",
-    async (_args, { id, signal }) => {
+  const builtIns: Record<string, Handler> = {
+    ping: () => "pong",
+    async reload(_args, { id, signal }) {
       const answers = (await fetchOwnPage()) !== undefined;
       signal.throwIfAborted();
       if (isUnsaved()) throw failure("unsaved", "The page has unsaved work, so it was not reloaded.");
@@ -152,14 +103,12 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
       run.acknowledged = () => isUnsaved() || location.reload();
       return "reloading";
     },
-    { description: "Reloads the page, unless it has unsaved work or its site does not answer." },
-  );
+  };
 
   return {
-    handle,
+    started: () => [...runs.keys()],
     anyRunning: () => [...runs.values()].some(({ running }) => running),
     receive(frame: ServerFrame) {
-      if (frame.t === "welcome") sync();
       if (frame.t === "offer") send({ t: "accept", id: frame.id, declined: whyNot(frame) });
       if (frame.t === "go") void start(frame);
       if (frame.t === "abort") runs.get(frame.id)?.abort.abort();
@@ -172,7 +121,6 @@ export function createCommands({ post, busy, isUnsaved, upload }: CommandHost) {
     endLoad() {
       for (const { abort } of runs.values()) abort.abort();
       runs = new Map();
-      welcomes = 0;
     },
   };
 }

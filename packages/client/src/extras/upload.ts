@@ -1,0 +1,19 @@
+import { identityHeader, refusalHeader } from "@tabwatch/protocol/constants";
+import { backoffMs } from "../backoff.ts";
+import { failure } from "../page/guard.ts";
+import type { LoadAddress } from "./contract.ts";
+
+/** Tries until the server has it or refuses it, or the load ends. */
+export async function upload({ url, identity, signal }: LoadAddress, id: string, body: Blob) {
+  for (let failures = 0; !signal.aborted; failures++) {
+    const headers = { [identityHeader]: `${identity.tab} ${identity.load} ${identity.secret}` };
+    const address = `${url}/commands/${encodeURIComponent(id)}/upload`;
+    const answer = await fetch(address, { method: "POST", headers, body, signal }).catch(() => {});
+    if (answer?.ok) return;
+    // A proxy's own limit on bodies will not go away either.
+    if (answer?.headers.has(refusalHeader) || answer?.status === 413) {
+      throw failure("upload-refused", `The upload of its result was refused with HTTP ${answer.status}.`);
+    }
+    await new Promise((resolve) => setTimeout(resolve, backoffMs(failures)));
+  }
+}
