@@ -9,10 +9,8 @@ import { route } from "./route.ts";
 
 const view = ({ role, prefix }: Principal): SessionView => ({ role, prefix });
 
-function cookieScope(publicUrl: string) {
-  const { protocol, pathname } = new URL(publicUrl);
-  return { path: `${pathname.replace(/\/$/, "")}/api`, secure: protocol === "https:" };
-}
+/** With no path, a browser keeps the cookie to the `…/api` that it asked, under any prefix or none. */
+const cookieScope = (publicUrl: string) => ({ path: undefined, secure: publicUrl.startsWith("https:") });
 
 /** The ticket travels in the fragment, which no proxy logs. */
 export async function signInLink(keys: Keys, principal: Principal, publicUrl: string) {
