@@ -1,16 +1,10 @@
-import { createHash, X509Certificate } from "node:crypto";
+import { newCertificate } from "./support/certificate.ts";
 import { allAtOnce, expect, test } from "./support/sdk-stage.ts";
 
-const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout - -out -";
-const pem = await Bun.$`openssl ${request.split(" ")}`.text();
-const [key, cert] = pem.split(/(?=-----BEGIN)/);
-const publicKey = new X509Certificate(cert).publicKey.export({ type: "spki", format: "der" });
+const { key, cert, trustFlag } = await newCertificate();
 
 test.use({
-  chromiumFlags: [
-    `--ignore-certificate-errors-spki-list=${createHash("sha256").update(publicKey).digest("base64")}`,
-    "--js-flags=--max-old-space-size=128",
-  ],
+  chromiumFlags: [trustFlag, "--js-flags=--max-old-space-size=128"],
 });
 
 /** HTTPS in front of an origin, since browsers send reports only from and to that. */

@@ -93,7 +93,11 @@ export class FakePage {
   async #upload(id: string, body: Blob) {
     const { tab, load, secret } = this.#hello;
     const headers = { [identityHeader]: `${tab} ${load} ${secret}` };
-    await fetch(`${this.url}/api/rooms/${this.room}/commands/${id}/upload`, { method: "POST", headers, body });
+    await fetch(`${this.url}/api/rooms/${this.room}/commands/${encodeURIComponent(id)}/upload`, {
+      method: "POST",
+      headers,
+      body,
+    });
     return { type: body.type, size: body.size };
   }
 }

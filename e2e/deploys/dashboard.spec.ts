@@ -73,7 +73,7 @@ test("the dashboard loads while two builds serve at once", async ({ cluster, bro
   const ports = [old.port, freePort()];
   await using _ = await startNextBuild(databaseUrl, ports[1]);
   await using haproxy = await startHaproxy(ports);
-  using tcp = await startTcpBalancer(ports);
+  using tcp = await startTcpBalancer(ports.map((port) => ({ port })));
 
   for (const { url } of [haproxy, tcp]) {
     const builds = new Set();

@@ -79,7 +79,7 @@ test("the SDK finds its way back", async ({ realBrowser: browser, site, cluster,
       expect(await tab.page.evaluate("[tab.error.code, tab.isLeader]")).toEqual(["refused", false]);
     },
     async "a half-open socket is replaced, a leader's and a follower's"(room) {
-      using nat = await startTcpBalancer([steady.port]);
+      using nat = await startTcpBalancer([{ port: steady.port }]);
       const tabs = [await open(steady, room, { url: nat.url }), await open(steady, room, { url: nat.url })];
       nat.forget();
       for (const { page } of tabs) await page.evaluate("emitNext(); emitNext()");

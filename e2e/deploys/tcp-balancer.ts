@@ -1,12 +1,14 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
-/** Hands each connection to the next of these ports on loopback, as a balancer that knows no HTTP does. */
-export async function startTcpBalancer(ports: number[]) {
+/** Hands each connection to the next target on loopback, as a balancer that knows no HTTP does. The list may change. */
+export async function startTcpBalancer(targets: { host?: string; port: number }[]) {
   const sockets = new Set<Socket>();
   let turn = 0;
   const listener = createServer({ allowHalfOpen: true }, (near) => {
-    const far = connect({ host: "127.0.0.1", port: ports[turn++ % ports.length] as number, allowHalfOpen: true });
+    const far = connect({ host: "127.0.0.1", ...targets[turn++ % targets.length], allowHalfOpen: true });
+    const refuse = () => near.destroy();
+    far.once("error", refuse).once("connect", () => far.off("error", refuse));
     for (const socket of [near, far]) sockets.add(socket.setNoDelay(true).on("error", () => {}));
     near.pipe(far).pipe(near);
   });
