@@ -11,7 +11,8 @@ const pgBin = process.env.TABWATCH_PG_BIN ?? null;
 export async function startCluster() {
   const dataDir = await mkdtemp(join(tmpdir(), "tabwatch-cluster-"));
   const { url, close } = await openEmbedded({ dataDir, pgBin, adminKey: null });
-  const program = join(findPostgres({ pgBin, dataDir })?.bin ?? "", "psql");
+  const bin = findPostgres({ pgBin, dataDir })?.bin ?? "";
+  const program = join(bin, "psql");
   let databases = 0;
 
   /** Runs a statement in the real `psql`, and gives its rows as text. */
@@ -24,6 +25,7 @@ export async function startCluster() {
     /** A server given this as its `TABWATCH_DATA_DIR` takes the cluster for its embedded one. */
     dataDir,
     psql,
+    dump: (databaseUrl: string) => Bun.$`${join(bin, "pg_dump")} ${databaseUrl}`.text(),
     /** Gives the URL of a new, empty database. */
     async createDatabase() {
       const name = `test_${++databases}`;

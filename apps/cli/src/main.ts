@@ -5,6 +5,7 @@ import { addBroadcast } from "./commands/broadcast.ts";
 import { addBrowser } from "./commands/browser.ts";
 import { addKeys, addRevoke, addToken } from "./commands/credentials.ts";
 import { addClose, addEnd } from "./commands/ending.ts";
+import { addErase } from "./commands/erase.ts";
 import { addEvents } from "./commands/events.ts";
 import { addHold } from "./commands/hold.ts";
 import { addMcp } from "./commands/mcp.ts";
@@ -58,6 +59,7 @@ addToken(program);
 addRevoke(program);
 addKeys(program);
 addWebhooks(program);
+addErase(program);
 addMcp(program);
 
 function remedyFor(error: unknown) {

@@ -1,17 +1,17 @@
 import { type ApiErrorBody, BadInput, refusalHeader, versionHeader } from "@tabwatch/protocol";
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
-import { routePath } from "hono/route";
 import { version } from "../../../package.json";
 import { ApiError, CursorExpired } from "./api-error.ts";
 import { DatabaseError } from "./db/database.ts";
 import { mountDescription } from "./describe/routes.ts";
 import { log } from "./log.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
-import { countRefusal, countRequests } from "./metrics/count.ts";
+import { countRefusal, countRequests, routeOf } from "./metrics/count.ts";
 import { metricRoutes } from "./metrics/routes.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { credentialRoutes } from "./routes/credentials.ts";
+import { erasureRoutes } from "./routes/erasure.ts";
 import { eventRoutes } from "./routes/events.ts";
 import { exportRoutes } from "./routes/export.ts";
 import { holdRoutes } from "./routes/holds.ts";
@@ -33,6 +33,7 @@ const sections = {
   Webhooks: webhookRoutes,
   Summaries: summaryRoutes,
   "Keys and tokens": credentialRoutes,
+  Erasure: erasureRoutes,
   "Sign-in": sessionRoutes,
   Monitoring: metricRoutes,
   "Called by tabs": tabsOwnRoutes,
@@ -46,7 +47,7 @@ function asApiError(error: unknown, c: Context) {
   if (error instanceof DatabaseError && error.passing) {
     return new ApiError(503, "database-away", "The database is away. Try again in a moment.");
   }
-  log.bug("a request", error, { method: c.req.method, route: routePath(c) });
+  log.bug("a request", error, { method: c.req.method, route: routeOf(c) });
   return new ApiError(500, "internal", "Something went wrong in the server. Its log says what.");
 }
 

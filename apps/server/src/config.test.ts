@@ -17,6 +17,7 @@ test("no settings give a private server on the embedded database", () => {
     publicUrl: null,
     takeover: false,
     advertiseUrl: null,
+    retentionDays: null,
   });
 });
 
@@ -28,6 +29,7 @@ test("blank values count as unset", () => {
 test.each([
   ["PORT", "0", { port: 0 }],
   ["PORT", " 8080\r", { port: 8080 }],
+  ["TABWATCH_RETENTION_DAYS", " 30\r", { retentionDays: 30 }],
   ["HOST", "[::1]", { host: "::1" }],
   ["HOST", "LocalHost", { host: "localhost" }],
   ["DATABASE_URL", "POSTGRES://u:Pw@db/App", { databaseUrl: "postgres://u:Pw@db/App" }],
@@ -46,10 +48,14 @@ test.each([
 test.each([
   ["PORT", "65536"],
   ["PORT", "-1"],
+  ["TABWATCH_RETENTION_DAYS", "0"],
+  ["TABWATCH_RETENTION_DAYS", "2 weeks"],
   ["PORT", "80.5"],
   ["HOST", "localhost:80"],
   ["DATABASE_URL", "mysql://u:hunter2@db/app"],
   ["DATABASE_URL", "postgres://u:hunter2#@db/app"],
+  ["DATABASE_URL", "postgres://u:/hunter2=@db/app"],
+  ["DATABASE_URL", "postgres://u:12?hunter2@db/app"],
   ["TABWATCH_ADMIN_KEY", "hunter2"],
   ["TABWATCH_ADMIN_KEY", `${key} hunter2`],
   ["TABWATCH_TOKEN_SECRET", `${key},hunter2`],

@@ -16,6 +16,7 @@ export type Config = {
   publicUrl: string | null;
   takeover: boolean;
   advertiseUrl: string | null;
+  retentionDays: number | null;
 };
 
 const minSecretLength = 32;
@@ -31,12 +32,18 @@ const host = z
     "must be an IP address or a host name, such as 127.0.0.1, with no scheme or port",
   );
 
+/** A bare / or ? in a password makes the rest of it the database's name, which errors quote. */
+const splitsPassword = /^\w+:\/\/[^/?]*(\/[^?]*|\?[^=]*)@/;
+
 const databaseUrl = z
   .string()
   .transform((text) => text.replace(/^\w+:/, (scheme) => scheme.toLowerCase()))
   .refine(
     // The driver takes a list of hosts, which a URL parser does not.
-    (text) => /^postgres(ql)?:\/\//.test(text) && URL.canParse(text.replace(/,[^/@]*(?=\/[^@]*$|$)/, "")),
+    (text) =>
+      /^postgres(ql)?:\/\//.test(text) &&
+      !splitsPassword.test(text) &&
+      URL.canParse(text.replace(/,[^/@]*(?=\/[^@]*$|$)/, "")),
     "must look like postgres://user:password@host:5432/database, with special characters percent-encoded",
   );
 
@@ -61,6 +68,13 @@ const secretList = z
     `must be one or more secrets of at least ${minSecretLength} characters, separated by commas`,
   );
 
+const daysRule = "must be a number of days above 0 and up to 36500, such as 30. Unset it to keep everything";
+const days = z
+  .string()
+  .regex(/^\d*\.?\d+$/, daysRule)
+  .transform(Number)
+  .pipe(z.number(daysRule).positive(daysRule).max(36_500, daysRule));
+
 const settings = z.object({
   PORT: port.default(defaultPort),
   HOST: host.default(defaultHost),
@@ -71,6 +85,7 @@ const settings = z.object({
   TABWATCH_PUBLIC_URL: baseUrl.optional(),
   TABWATCH_TAKEOVER: z.stringbool("must be 1 or 0").default(false),
   TABWATCH_ADVERTISE_URL: baseUrl.optional(),
+  TABWATCH_RETENTION_DAYS: days.optional(),
 });
 
 /** Throws a StartError that names the first bad setting. It never repeats a value, which may be a secret. */
@@ -92,5 +107,6 @@ export function readConfig(env: Env): Config {
     publicUrl: data.TABWATCH_PUBLIC_URL ?? null,
     takeover: data.TABWATCH_TAKEOVER,
     advertiseUrl: data.TABWATCH_ADVERTISE_URL ?? null,
+    retentionDays: data.TABWATCH_RETENTION_DAYS ?? null,
   };
 }

@@ -2,6 +2,8 @@ import type { Server } from "bun";
 import type { Hono } from "hono";
 import type { Keys } from "./auth/keys.ts";
 import type { Tokens } from "./auth/tokens.ts";
+import type { Eraser } from "./data/eraser.ts";
+import type { Retention } from "./data/retention.ts";
 import type { Database } from "./db/database.ts";
 import type { Forwarder } from "./forward/forwarder.ts";
 import type { RelayedData } from "./forward/relayed-sockets.ts";
@@ -22,6 +24,8 @@ export type Services = {
   gateway: Gateway;
   writer: Writer;
   roster: Roster;
+  eraser: Eraser;
+  retention: Retention;
   dispatcher: Dispatcher;
   /** Null unless forwarding is on. */
   forwarder: Forwarder | null;

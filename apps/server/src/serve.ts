@@ -8,6 +8,8 @@ import { Keys } from "./auth/keys.ts";
 import { Tokens } from "./auth/tokens.ts";
 import { isLoopback, localBanner } from "./banner.ts";
 import { type Config, type Env, readConfig } from "./config.ts";
+import { Eraser } from "./data/eraser.ts";
+import { Retention } from "./data/retention.ts";
 import { Database, DatabaseError } from "./db/database.ts";
 import { migrate } from "./db/migrate.ts";
 import { openEmbedded, writeLocalUrl } from "./embedded/index.ts";
@@ -56,6 +58,8 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
         writer,
         roster: new Roster(database, writer.id),
         dispatcher: new Dispatcher(url, writer, feed),
+        eraser: new Eraser(url, writer),
+        retention: new Retention(url, writer, config.retentionDays),
         forwarder,
       } satisfies Services;
     } catch (error) {
@@ -69,10 +73,13 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
   return null;
 }
 
-async function drain({ feed, writer, roster, dispatcher, database }: Services, { relayed }: Sockets) {
+async function drain(
+  { feed, writer, roster, dispatcher, eraser, retention, database }: Services,
+  { relayed }: Sockets,
+) {
   feed.close();
-  await Promise.all([writer.stop(), relayed.closeAll(), roster.leave(), dispatcher.stop()]);
-  await database.close();
+  await Promise.all([writer.stop(), relayed.closeAll(), roster.leave(), dispatcher.stop(), retention.stop()]);
+  await Promise.all([database.close(), eraser.close()]);
 }
 
 /** Resolves once the process has been told to stop and has drained. */
@@ -115,6 +122,7 @@ export async function serve(env: Env) {
     services.roster.join();
     services.writer.start(() => embedded && writeLocalUrl(config.dataDir, url));
     void services.dispatcher.run();
+    void services.retention.run();
     while (healthOf(runtime) === "starting") await services.writer.news.wait(retryMs);
     const health = healthOf(runtime);
     const about = { health, url: runtime.publicUrl, server: services.writer.id, version };

@@ -22,6 +22,7 @@ import type {
   WebhooksPage,
 } from "@tabwatch/protocol";
 import { commandMethods } from "./commands.ts";
+import { erasureMethods } from "./erasure.ts";
 import { type FeedOptions, feed } from "./feed.ts";
 import { holdMethods } from "./holds.ts";
 import type {
@@ -91,6 +92,7 @@ export function createClient(options: ClientOptions = {}) {
 
     ...commandMethods(transport),
     ...holdMethods(transport),
+    ...erasureMethods(transport),
 
     listEvents: (query: EventsQuery = {}, call?: Cancellable) => get<EventsPage>("events", query, call),
     /** Resolves to a response whose body streams the events as CSV. */

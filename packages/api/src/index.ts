@@ -10,6 +10,7 @@ export type {
   CrashesPage,
   CrashView,
   CreatedWebhook,
+  Erased,
   EventKind,
   EventsPage,
   EventView,

@@ -1,7 +1,8 @@
 // Finds the tab that a load belongs to, and connects its socket.
-import { closeBadFrame, closeReplaced, closeSuperseded } from "@tabwatch/protocol";
+import { closeBadFrame, closeOverLimit, closeReplaced, closeSuperseded } from "@tabwatch/protocol";
 import { Deadlines } from "./deadlines.ts";
 import { elect, leadOf, placeCandidate } from "./election.ts";
+import { isBeingErased } from "./erasure.ts";
 import { applyPageStatus, applyStatus, beat, goodbye, signOfLife } from "./evidence.ts";
 import { endToken, expiresInMs } from "./grants.ts";
 import { order } from "./holds/ending.ts";
@@ -20,6 +21,10 @@ export const goodbyeKey = ({ secretHash, load }: Pick<Speaker, "secretHash" | "l
 
 export function admit(world: World, newcomer: Newcomer) {
   const { grant, greeting } = newcomer;
+  if (isBeingErased(world, { room: newcomer.room, user: grant?.user, tabs: [newcomer.tab] })) {
+    if (greeting) world.refuse(greeting.socket, closeOverLimit, "an erasure is under way");
+    return;
+  }
   const tab = world.tabOf(newcomer, greeting?.spareId);
   if (!tab) {
     if (grant) create(world, newcomer.tab, newcomer, grant);

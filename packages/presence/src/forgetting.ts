@@ -1,5 +1,5 @@
 // Drops the evidence that belongs to no tab, once it can no longer matter.
-import { leavingMs, readyMs } from "@tabwatch/protocol";
+import { leavingMs, lingerMs, readyMs } from "@tabwatch/protocol";
 import type { World } from "./world.ts";
 
 function forgetUpTo(oldestFirst: Map<unknown, { at: number }>, time: number) {
@@ -9,8 +9,9 @@ function forgetUpTo(oldestFirst: Map<unknown, { at: number }>, time: number) {
   }
 }
 
-export function forgetOld({ now, paused, resumedAt, losses, earlyGoodbyes }: World) {
+export function forgetOld({ now, paused, resumedAt, losses, earlyGoodbyes, tombstones }: World) {
   forgetUpTo(losses, now - leavingMs);
+  forgetUpTo(tombstones, now - lingerMs);
   // A load that has said goodbye may be waiting for its id for as long as the server is away.
   if (!paused && now - resumedAt >= readyMs) forgetUpTo(earlyGoodbyes, now - readyMs);
 }

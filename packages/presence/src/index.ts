@@ -1,4 +1,5 @@
 export { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/model.ts";
+export { Erasure, type ErasureTarget, erasedCommand, type Tombstone, withoutTabs } from "./erasure.ts";
 export { isRevoked } from "./grants.ts";
 export type { LoadSignal, TabFrame } from "./inbox.ts";
 export type { CrashCause } from "./load.ts";

@@ -13,6 +13,7 @@ import { type BroadcastRecord, type CommandRecord, type Order, viewCommand } fro
 import { broadcast, cancel, keepBroadcast, type Selector, submit } from "./commands/orders.ts";
 import { abortCancelled, awaitedFrom } from "./commands/replies.ts";
 import { isEligible, moveLead } from "./election.ts";
+import { type Erasure, forget, isBeingErased, type Subject, type Tombstone, withoutErased } from "./erasure.ts";
 import { pong, socketClosed } from "./evidence.ts";
 import { excuse } from "./excuses.ts";
 import { forgetOld } from "./forgetting.ts";
@@ -34,6 +35,7 @@ export type Records = {
   tabs: TabRecord[];
   commands?: CommandRecord[];
   broadcasts?: BroadcastRecord[];
+  tombstones?: Tombstone[];
 };
 
 /** To be written in one transaction. Only then may its effects be carried out. */
@@ -104,8 +106,9 @@ export class Presence {
     });
   }
 
-  recall(records: Records, now: number) {
+  recall(found: Records, now: number) {
     this.#step(now, (world) => {
+      const records = withoutErased(world, found);
       for (const room of records.rooms) if (!world.rooms.has(room.name)) addRoom(world, room);
       for (const record of records.tabs) {
         if (world.tab(record.room, record.id)) continue;
@@ -278,7 +281,20 @@ export class Presence {
     this.#step(now, (world) => revoke(world, revocation));
   }
 
+  /** Drops the erasure's target from memory, and keeps it out until `endErasure`. */
+  forget(erasure: Erasure, now: number, stored?: { room: string; tabs: string[] }) {
+    this.#step(now, (world) => forget(world, erasure, stored));
+  }
+
+  endErasure(erasure: Erasure) {
+    this.#world.erasures.delete(erasure);
+  }
+
   // Outputs
+
+  isBeingErased(subject: Subject) {
+    return isBeingErased(this.#world, subject);
+  }
 
   knows(room: string, tab: string) {
     return this.#world.tab(room, tab) !== undefined;

@@ -1,4 +1,5 @@
 // Moves tabs and rooms between memory and the form in which they are stored.
+import { tombstoneKey } from "./erasure.ts";
 import { MinHeap, newSlot } from "./heap.ts";
 import type { Load } from "./load.ts";
 import type { Room, RoomRecord, Tab, TabRecord } from "./model.ts";
@@ -74,7 +75,8 @@ export function addRoom(world: World, record: RoomRecord) {
 export function useRoom(world: World, name: string) {
   const known = world.rooms.get(name);
   if (known) return known;
-  const room = addRoom(world, emptyRoom(name));
+  const { term = 0, leases = 0 } = world.tombstones.get(tombstoneKey("room", name)) ?? {};
+  const room = addRoom(world, { ...emptyRoom(name), term, leases });
   world.changes.rooms.add(room);
   return room;
 }

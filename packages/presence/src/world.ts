@@ -1,5 +1,6 @@
 import type { CommandView, EventKind, Goodbye, ServerFrame, TabState } from "@tabwatch/protocol";
 import type { BroadcastRecord, Command } from "./commands/model.ts";
+import type { Erasure, Tombstone } from "./erasure.ts";
 import { MinHeap } from "./heap.ts";
 import type { Load } from "./load.ts";
 import type { LoadRow, Revocation, Room, Speaker, Tab } from "./model.ts";
@@ -58,6 +59,9 @@ export class World {
   readonly earlyGoodbyes = new Map<string, Goodbye & { at: number }>();
   /** Sockets that ended just now with no goodbye, oldest first. */
   readonly losses = new Map<Load, { at: number; tab: Tab }>();
+  readonly erasures = new Set<Erasure>();
+  /** Those that were recalled just now, oldest first. */
+  readonly tombstones = new Map<string, Tombstone & { at: number }>();
   stormUntil = 0;
   #newestStamp = 0;
 

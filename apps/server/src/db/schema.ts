@@ -82,7 +82,10 @@ export const revocations = tabwatch.table(
     subject: text().notNull(),
     stamp: counter("stamp"),
   },
-  (table) => [primaryKey({ columns: [table.room, table.by, table.subject] })],
+  (table) => [
+    primaryKey({ columns: [table.room, table.by, table.subject] }),
+    index("revocations_subject").on(table.subject),
+  ],
 );
 
 /** What is left of an erased user, room, tab or command: a hash of its name. */

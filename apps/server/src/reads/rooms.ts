@@ -2,8 +2,9 @@ import { emptyRoom, iso, policyOf, type RoomRecord } from "@tabwatch/presence";
 import type { RoomsPage, RoomView, roomsQuery } from "@tabwatch/protocol";
 import { and, eq, gt, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
+import { roomHash } from "../data/tombstones.ts";
 import type { Database } from "../db/database.ts";
-import { roomRecords } from "../db/schema.ts";
+import { roomRecords, tombstones } from "../db/schema.ts";
 import { contains, inScope, page, positionOf, type Scope } from "./filters.ts";
 
 const counts = sql<RoomView["counts"]>`(
@@ -38,10 +39,17 @@ const select = (database: Database, where: SQL | undefined, limit: number, order
       .limit(limit),
   );
 
-/** A room that was never used reads as an empty one. */
+/** A room that was never used reads as an empty one. So does one that was erased, which keeps its term. */
 export async function readRoom(database: Database, name: string) {
   const [row] = await select(database, eq(roomRecords.room, name), 1);
-  return view(row ?? { record: emptyRoom(name), counts: {}, waitingCommands: 0 });
+  if (row) return view(row);
+  const [erased] = await database.run((db) =>
+    db
+      .select()
+      .from(tombstones)
+      .where(eq(tombstones.hash, roomHash(name))),
+  );
+  return view({ record: { ...emptyRoom(name), term: erased?.term ?? 0 }, counts: {}, waitingCommands: 0 });
 }
 
 export async function readRooms(

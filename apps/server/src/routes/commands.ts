@@ -1,4 +1,4 @@
-import type { Order } from "@tabwatch/presence";
+import { erasedCommand, type Order } from "@tabwatch/presence";
 import {
   broadcastRequest,
   broadcastView,
@@ -75,12 +75,12 @@ export const commandRoutes = [
     async handle({ c, engine, principal, runtime, room, body }) {
       const id = body.id ?? crypto.randomUUID();
       const { outcome } = await engine
-        .decide({ room, command: id, tabs: body.tab ? [body.tab] : [] }, (presence, now) => {
+        .decide({ room, command: id, tabs: body.tab ? [body.tab] : [], user: body.user }, (presence, now) => {
           throwIfDenied(presence.submit(room, id, orderOf(body, principal), now));
-          return { outcome: engine.outcomeOf(room, id, body.async ? 0 : pendingAfterMs) as Promise<CommandView> };
+          return { outcome: engine.outcomeOf(room, id, body.async ? 0 : pendingAfterMs) };
         })
         .catch(naming(id));
-      const command = await outcome;
+      const command = (await outcome) ?? erasedCommand(room, id, body.name);
       c.status(statusOf(command));
       return underPrefix(runtime, command);
     },

@@ -34,7 +34,8 @@ export const holdRoutes = [
     statuses: [200],
     handle({ c, engine, room, body: { tabs = null, ttlMs = null, viewing } }) {
       const holder = { name: holderOf(c), tabs, ttlMs, viewing };
-      return engine.decide({ room }, (presence, now) => throwIfDenied(presence.hold(room, holder, now)));
+      const wanted = { room, user: holder.name, held: tabs ?? [] };
+      return engine.decide(wanted, (presence, now) => throwIfDenied(presence.hold(room, holder, now)));
     },
   }),
   route({

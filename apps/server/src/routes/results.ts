@@ -2,12 +2,14 @@
 import { identity, identityHeader, maxBlobBytes, parseAs } from "@tabwatch/protocol";
 import { and, eq } from "drizzle-orm";
 import { ApiError } from "../api-error.ts";
+import type { DatabaseError } from "../db/database.ts";
 import { commandBlobs } from "../db/schema.ts";
 import { speakerOf } from "../gateway/newcomers.ts";
 import { commandIdOf, noSuchCommand, readCommand } from "./commands.ts";
 import { route } from "./route.ts";
 
 const blobTimeoutMs = 30_000;
+const foreignKeyViolation = "23503";
 
 /** A tab chose the type, so the content must never run as a page of this origin. */
 const inert = { "content-disposition": "attachment", "content-security-policy": "sandbox; default-src 'none'" };
@@ -30,10 +32,12 @@ export const resultRoutes = [
       await engine.recall({ room, tabs: [speaker.tab], command: id });
       if (!engine.step((presence) => presence.awaitsResult(speaker, id))) throw noSuchCommand();
       const content = Buffer.from(await c.req.arrayBuffer());
-      await database.run(
-        (db) => db.insert(commandBlobs).values({ room, id, content }).onConflictDoNothing(),
-        blobTimeoutMs,
-      );
+      await database
+        .run((db) => db.insert(commandBlobs).values({ room, id, content }).onConflictDoNothing(), blobTimeoutMs)
+        .catch((error: DatabaseError) => {
+          // The command was erased during the upload.
+          throw error.sqlState === foreignKeyViolation ? noSuchCommand() : error;
+        });
     },
   }),
   route({

@@ -1,6 +1,7 @@
-import { type Effect, isRevoked, Presence, type Records, type Revocation } from "@tabwatch/presence";
+import { type Effect, type Erasure, isRevoked, Presence, type Records, type Revocation } from "@tabwatch/presence";
 import { type CommandView, leaseTrustMs, lingerMs } from "@tabwatch/protocol";
 import { ApiError, notWriter } from "../api-error.ts";
+import { predatesErasure } from "../data/tombstones.ts";
 import type { Database } from "../db/database.ts";
 import { Journal } from "./journal.ts";
 import { Outcomes } from "./outcomes.ts";
@@ -25,9 +26,12 @@ const commitUnknown = () =>
     "The writer lost its database or its lease before this was known to be committed.",
   );
 
+const beingErased = () => new ApiError(503, "not-ready", "This is being erased. Try again in a moment.");
+
 /** The presence core with its clock and its journal, for one tenure of the lease. */
 export class Engine {
   readonly #presence = new Presence(performance.now(), Date.now());
+  readonly fence: number;
   readonly #journal: Journal;
   readonly #recaller: Recaller;
   readonly #outcomes = new Outcomes();
@@ -44,6 +48,7 @@ export class Engine {
     /** The writer moves this on with each renewal of the lease. */
     public trustedUntil: number,
   ) {
+    this.fence = start.fence;
     this.#recaller = new Recaller(parts.recallDatabase, (records: Records) =>
       this.step((presence, now) => presence.recall(records, now)),
     );
@@ -95,10 +100,11 @@ export class Engine {
 
   /** Brings a room and some of its tabs into memory. Resolves to whether the grant, if any, is revoked. */
   async recall(wanted: Wanted) {
-    const stored = await this.#recaller.recall(wanted);
+    const { revocations, erasures } = await this.#recaller.recall(wanted);
     const { room, grant } = wanted;
     const hits = (revocation: Revocation) => !!grant && revocation.room === room && isRevoked(grant, revocation);
-    return stored.some(hits) || this.#freshRevocations.values().some(hits);
+    const erased = !!grant && predatesErasure(erasures, room, grant);
+    return erased || revocations.some(hits) || this.#freshRevocations.values().some(hits);
   }
 
   /**
@@ -109,6 +115,7 @@ export class Engine {
     await this.recall(wanted);
     const result = this.step((presence, now) => {
       if (this.#paused) throw notWriter();
+      if (presence.isBeingErased(wanted)) throw beingErased();
       return decision(presence, now);
     });
     await this.#journal.committed();
@@ -136,12 +143,23 @@ export class Engine {
   }
 
   revoke(target: Omit<Revocation, "stamp">) {
-    return this.decide({ room: target.room }, (presence, now) => {
+    const user = target.by === "user" ? target.subject : undefined;
+    return this.decide({ room: target.room, user }, (presence, now) => {
       const revocation = { ...target, stamp: Date.now() };
       this.#freshRevocations.add(revocation);
       setTimeout(() => this.#freshRevocations.delete(revocation), lingerMs).unref();
       presence.revoke(revocation, now);
     });
+  }
+
+  /** Once this resolves, the journal has written its last of what the core dropped. */
+  forget(erasure: Erasure, stored?: { room: string; tabs: string[] }) {
+    return this.decide({ room: "" }, (presence, now) => presence.forget(erasure, now, stored));
+  }
+
+  /** Look-ups take turns, so after this one none is under way that may have read what was erased. */
+  endErasure(erasure: Erasure) {
+    return this.decide({ room: "" }, (presence) => presence.endErasure(erasure));
   }
 
   committed() {

@@ -1,10 +1,22 @@
 // Reads back what the core does not hold in memory.
-import type { Grant, Records, Revocation } from "@tabwatch/presence";
+import type { Grant, Records, Revocation, Tombstone } from "@tabwatch/presence";
 import { sql } from "drizzle-orm";
+import { hashOf, type StoredTombstone, userHash } from "../data/tombstones.ts";
 import type { Database } from "../db/database.ts";
 
-export type Wanted = { room: string; tabs?: string[]; command?: string; broadcast?: string; grant?: Grant | null };
-export type Recalled = Records & { revocations: Revocation[] };
+export type Wanted = {
+  room: string;
+  tabs?: string[];
+  command?: string;
+  broadcast?: string;
+  grant?: Grant | null;
+  /** A user that the decision would write down. */
+  user?: string;
+  /** Tabs of which it only matters whether they were erased. */
+  held?: string[];
+};
+/** What may have ended a token. */
+type Bans = { revocations: Revocation[]; erasures: StoredTombstone[] };
 
 const list = (query: ReturnType<typeof sql>) =>
   sql`(select coalesce(json_agg(item), '[]') from (${query}) found(item))`;
@@ -47,16 +59,30 @@ async function recallMany(database: Database, wanted: Wanted[]) {
     ...(grant?.tokenId ? [{ room, by: "token", subject: grant.tokenId }] : []),
     ...(grant?.user ? [{ room, by: "user", subject: grant.user }] : []),
   ]);
-  const [recalled] = await database.rows<Recalled>(sql`select
+  const named: Tombstone[] = [
+    ...rooms.map(({ room }) => ({ kind: "room" as const, room, id: "" })),
+    ...commands.map((command) => ({ kind: "command" as const, ...command })),
+    ...wanted.flatMap(({ room, held = [] }) => held.map((id) => ({ kind: "tab" as const, room, id }))),
+  ];
+  const byHash = new Map(named.map((name) => [hashOf(name), name]));
+  const users = wanted.flatMap(({ grant }) => (grant?.user ? userHash(grant.user) : []));
+  const hashes = [...byHash.keys(), ...users].map((hash) => ({ hash }));
+  const [row] = await database.rows<Records & Bans>(sql`select
     ${lookUp("room_records", rooms)} as rooms, ${lookUp("tab_records", tabs)} as tabs,
     ${lookUp("command_records", commands)} as commands, ${lookUp("broadcast_records", broadcasts)} as broadcasts,
-    ${lookUp("revocations", subjects, "to_json(revocations)")} as revocations`);
-  return recalled as Recalled;
+    ${lookUp("revocations", subjects, "to_json(revocations)")} as revocations,
+    ${lookUp("tombstones", hashes, "to_json(tombstones)")} as erasures`);
+  const recalled = row as Records & Bans;
+  const tombstones = recalled.erasures.flatMap(({ hash, term, leases }) => {
+    const name = byHash.get(hash);
+    return name ? { ...name, term: term ?? 0, leases: leases ?? 0 } : [];
+  });
+  return { ...recalled, tombstones };
 }
 
 /** Gathers the look-ups that come together into one query, so that a crowd of tabs costs a few round trips. */
 export class Recaller {
-  #next: { wanted: Wanted[]; result: Promise<Revocation[]> } | null = null;
+  #next: { wanted: Wanted[]; result: Promise<Bans> } | null = null;
   #previous: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -64,7 +90,7 @@ export class Recaller {
     private readonly deliver: (records: Records) => void,
   ) {}
 
-  /** Resolves once the records are delivered, to revocations among which are any that concern the grant. */
+  /** Resolves once the records are delivered, to revocations and erasures among which are any that concern the grant. */
   recall(wanted: Wanted) {
     if (!this.#next) {
       const all: Wanted[] = [];
@@ -72,7 +98,7 @@ export class Recaller {
         this.#next = null;
         const recalled = await recallMany(this.database, all);
         this.deliver(recalled);
-        return recalled.revocations;
+        return recalled;
       });
       this.#previous = result.catch(() => {});
       this.#next = { wanted: all, result };

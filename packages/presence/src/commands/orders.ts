@@ -1,6 +1,7 @@
 // What callers ask: to run a command, to cancel one, or to run one in many tabs.
 import { maxPendingCommands, prefixCovers } from "@tabwatch/protocol";
 import { leaderOf, mayLead } from "../election.ts";
+import { tombstoneKey, wasErased } from "../erasure.ts";
 import type { Denial, Tab } from "../model.ts";
 import { useRoom } from "../records.ts";
 import type { World } from "../world.ts";
@@ -37,6 +38,7 @@ function open(world: World, room: string, id: string, order: Order, tab: Tab | u
 }
 
 export function submit(world: World, name: string, id: string, order: Order): Denial | null {
+  if (wasErased(world, tombstoneKey("command", name, id))) return null;
   const room = useRoom(world, name);
   const known = room.commands.get(id);
   if (known) return known.order.fingerprint === order.fingerprint ? null : idTaken;

@@ -1,6 +1,7 @@
 // Who keeps a room's tabs alive.
 import { type HolderView, maxHolders } from "@tabwatch/protocol";
 import type { Deadlines } from "../deadlines.ts";
+import { tombstoneKey, wasErased } from "../erasure.ts";
 import type { Denial, Holder, Room } from "../model.ts";
 import { useRoom } from "../records.ts";
 import type { World } from "../world.ts";
@@ -19,8 +20,11 @@ function touchHeld(world: World, room: Room, holder: Holder | undefined) {
 }
 
 /** Each hold gets a new lease, so that a release that was delayed cannot undo a later hold. */
-export function hold(world: World, name: string, wanted: HolderView): { lease: number } | Denial {
+export function hold(world: World, name: string, asked: HolderView): { lease: number } | Denial {
   const room = useRoom(world, name);
+  // A holder that renews by itself would bring the id of an erased tab back.
+  const erased = (id: string) => !room.tabs.has(id) && wasErased(world, tombstoneKey("tab", name, id));
+  const wanted = { ...asked, tabs: asked.tabs?.filter((id) => !erased(id)) ?? null };
   const old = room.holders.find((holder) => holder.name === wanted.name);
   if (!old && room.holders.length >= maxHolders) {
     return { code: "over-limit", message: `The room is over the limit maxHolders (${maxHolders}).` };

@@ -1,0 +1,1 @@
+CREATE INDEX "revocations_subject" ON "tabwatch"."revocations" USING btree ("subject");

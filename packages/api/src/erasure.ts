@@ -1,0 +1,23 @@
+import type { Erased } from "@tabwatch/protocol";
+import { pendingAfterMs } from "@tabwatch/protocol/constants";
+import { ApiError } from "./errors.ts";
+import { type Cancellable, path, type Transport } from "./transport.ts";
+
+export function erasureMethods(transport: Transport) {
+  async function erase(route: string, call?: Cancellable) {
+    for (;;) {
+      try {
+        return await transport.json<Erased>("DELETE", route, { signal: call?.signal, waitMs: pendingAfterMs });
+      } catch (error) {
+        if (!(error instanceof ApiError && error.code === "erasing")) throw error;
+      }
+    }
+  }
+
+  return {
+    /** Resolves once the rooms that the key covers hold nothing of the user. After an error, call it again. */
+    eraseUser: (user: string, call?: Cancellable) => erase(path`users/${user}`, call),
+    /** Resolves once nothing of the room is stored. After an error, call it again. */
+    eraseRoom: (room: string, call?: Cancellable) => erase(path`rooms/${room}`, call),
+  };
+}
