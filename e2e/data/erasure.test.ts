@@ -129,7 +129,10 @@ test("only an admin erases, and only under its prefix", async () => {
   await expect(admin.eraseRoom("t:12")).rejects.toMatchObject({ status: 403 });
   await expect(admin.eraseUser(" ")).rejects.toMatchObject({ status: 400 });
 
+  const watcher = await RawTab.join(server.url, "t:1:doc", await server.api.token("t:1:doc", { can: ["peers"] }));
+  expect(await watcher.untilFrame("peers")).toMatchObject({ count: 1 });
   await admin.eraseUser("cy");
+  await until("its peer to go", () => watcher.frames.some(({ t, count }) => t === "peers" && count === 0));
   expect(await stored([inside.id, outside.id])).toEqual([outside.id]);
   expect([await comeBack(inside), outside.closed]).toEqual([4501, null]);
   expect((await RawTab.join(server.url, "t:12", outside.token)).closed).toBeNull();
@@ -171,12 +174,12 @@ test("a blob that is still uploading is not stored", async () => {
   tab.send({ t: "accept", id: "shot" });
   await tab.untilFrame("go");
 
+  const answer = Promise.withResolvers<string>();
   const socket = await Bun.connect({
     hostname: "127.0.0.1",
     port: server.port,
-    socket: { data: (_, data) => void (answer += data) },
+    socket: { data: (_, data) => answer.resolve(`${data}`) },
   });
-  let answer = "";
   const proof = `${identityHeader}: ${Object.values(tab.identity).join(" ")}`;
   socket.write(
     `POST /api/rooms/upload/commands/shot/upload HTTP/1.1\r\nhost: x\r\n${proof}\r\ncontent-length: 12\r\n\r\nblob-of-eve`,
@@ -184,7 +187,7 @@ test("a blob that is still uploading is not stored", async () => {
   await clientOf(server).getCommand("upload", "shot", { waitMs: 100 });
   await clientOf(server).eraseUser("eve");
   socket.write("!");
-  expect(await until("the answer", () => answer)).toStartWith("HTTP/1.1 404");
+  expect(await answer.promise).toStartWith("HTTP/1.1 404");
   socket.end();
   expect(await stored(["blob-of-eve"])).toEqual([]);
 });
@@ -227,12 +230,12 @@ test("tabwatch erase asks first", async () => {
   const settings = settingsFor(suite.server);
   const [tab] = await Promise.all([join(suite.server, "cli", "hal"), join(suite.server, "cli", "ivy")]);
   async function answering(reply: string) {
-    let shown = "";
+    const shown: Uint8Array[] = [];
     const child = Bun.spawn([executable, "erase", "user", "hal"], {
       env: environment(settings),
-      terminal: { data: (_terminal, chunk) => void (shown += Buffer.from(chunk)) },
+      terminal: { data: (_terminal, chunk) => void shown.push(chunk) },
     });
-    await until("the question", () => shown.includes("[y/N]"));
+    await until("the question", () => Buffer.concat(shown).includes("[y/N]"));
     child.terminal?.write(`${reply}\r`);
     return child.exited.finally(() => child.terminal?.close());
   }

@@ -132,7 +132,10 @@ export class StoredRows {
     this.erased.commands += gone.length;
   }
 
-  /** `indexed` is what an index orders by `seq`. Tabs choose their ids, so another room may have the same one. */
+  /**
+   * `indexed` is what an index orders by `seq`. Tabs choose their ids, so another room may have the same one.
+   * The `||` keeps the planner from reading the whole room to check that.
+   */
   async #events(indexed: SQL, room: string) {
     const pages = this.batches.pages<{ seq: number; gone: number }>(
       (last) => sql`
@@ -144,12 +147,12 @@ export class StoredRows {
     for await (const [page] of pages) this.erased.events += page?.gone ?? 0;
   }
 
+  /** Retention may take a whole page first, so only an empty page is the end. */
   #loads(which: SQL) {
     return this.#repeat(sql`
-      with gone as (
-        delete from tabwatch.loads
-        where ctid = any(array(select ctid from tabwatch.loads where ${which} limit ${batchRows.records})) returning loads)
-      select tabwatch.tally('{}', tabwatch.count_loads(array_agg(loads))) from gone having count(*) > 0`);
+      with page as (select ctid from tabwatch.loads where ${which} limit ${batchRows.records}),
+      gone as (delete from tabwatch.loads where ctid = any(array(select ctid from page)) returning loads)
+      select tabwatch.tally('{}', tabwatch.count_loads(array_agg(loads))) from gone having exists (select from page)`);
   }
 
   async #tabs(room: string, tabs: string[]) {

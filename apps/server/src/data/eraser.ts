@@ -48,7 +48,10 @@ export class Eraser {
         if (this.#jobs.get(key) === job) this.#jobs.delete(key);
         log.info(`Erased a ${"room" in target ? "room" : "user"}.`, erased);
       },
-      () => (job.result = null),
+      () => {
+        job.result = null;
+        if (this.writer.engine !== engine && this.#jobs.get(key) === job) this.#jobs.delete(key);
+      },
     );
     return result;
   }
