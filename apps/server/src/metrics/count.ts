@@ -1,8 +1,8 @@
 // Counts things as they happen. A beat passes through none of this.
 import type { Batch } from "@tabwatch/presence";
 import * as constants from "@tabwatch/protocol/constants";
-import type { MiddlewareHandler } from "hono";
-import { routePath } from "hono/route";
+import type { Context, MiddlewareHandler } from "hono";
+import { matchedRoutes } from "hono/route";
 import { counters, histograms } from "./registry.ts";
 
 const loopProbeMs = 100;
@@ -29,10 +29,13 @@ export function countBatch({ events, commands }: Batch) {
   }
 }
 
+/** The pattern of the route that answers, past any middleware. */
+export const routeOf = (c: Context) => matchedRoutes(c).find(({ method }) => method !== "ALL")?.path ?? "/*";
+
 export const countRequests: MiddlewareHandler = async (c, next) => {
   const method = methods.includes(c.req.method) ? c.req.method : "other";
   await next();
-  const route = routePath(c);
+  const route = routeOf(c);
   // Bun itself answers an upgrade, and the handler's response is a placeholder.
   const status = route.endsWith("/socket") && c.res.ok ? 101 : c.res.status;
   counters.requests.inc({ method, route, status });
