@@ -36,6 +36,7 @@ test("the React example installs outside the checkout, and runs as documented", 
     await expect(second.getByRole("listitem")).toHaveText(["ada is present, and leads"]);
     await second.getByRole("button", { name: "Take the lead" }).click();
     await expect(first.getByRole("status")).toHaveText("This tab follows.");
+    await expect(second.getByRole("listitem")).toHaveText(["ada is present"]);
     await second.getByLabel("Note").fill("Buy milk");
     expect(await run(app, read, env)).toBe('"Buy milk"\n');
     await second.screenshot({ path: info.outputPath("notes.png") });
