@@ -1,5 +1,8 @@
-import { delimiter } from "node:path";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { findPostgres } from "@tabwatch/server/embedded/index";
+
+const sudo = process.getuid?.() === 0 ? [] : ["sudo"];
 
 const onPath = (...names: string[]) => names.some((name) => Bun.which(name, { PATH: process.env.PATH }));
 
@@ -19,14 +22,40 @@ const isPresent = {
 
 const missingPackages = () => Object.entries(isPresent).flatMap(([name, check]) => (check() ? [] : name));
 
+const unpacked = join(import.meta.dir, "../node_modules/.cache/programs");
+
+export const promtoolPath = () => Bun.which("promtool") ?? join(unpacked, "promtool");
+
+/** Installing Debian's `prometheus` would start a server, so its one program is taken out of the package. */
+function ensurePromtool() {
+  if (existsSync(promtoolPath())) return;
+  if (onPath("apt-get")) {
+    const cwd = join(unpacked, "prometheus");
+    mkdirSync(cwd, { recursive: true });
+    const run = (...command: string[]) => Bun.spawnSync(command, { cwd }).success;
+    const download = () => run("apt-get", "download", "prometheus");
+    const downloaded = download() || (run(...sudo, "apt-get", "update") && download());
+    const file = readdirSync(cwd).find((name) => name.endsWith(".deb"));
+    if (downloaded && file && run("dpkg", "-x", file, ".") && existsSync(join(cwd, "usr/bin/promtool"))) {
+      renameSync(join(cwd, "usr/bin/promtool"), promtoolPath());
+    }
+    rmSync(cwd, { recursive: true });
+  }
+  if (!existsSync(promtoolPath())) throw new Error("The tests need promtool, which comes with Prometheus, on PATH.");
+}
+
 /** Installs the missing programs through apt-get, or throws an error that names the command. */
 export function ensurePrograms(): void {
+  ensurePackages();
+  ensurePromtool();
+}
+
+function ensurePackages() {
   // Debian keeps haproxy, nginx and pgbouncer off an ordinary user's PATH.
   process.env.PATH += `${delimiter}/usr/sbin`;
 
   const wanted = missingPackages();
   if (wanted.length === 0) return;
-  const sudo = process.getuid?.() === 0 ? [] : ["sudo"];
   if (["apt-get", ...sudo].every((name) => onPath(name))) {
     for (const args of [["update"], ["install", "--yes", "--no-install-recommends", ...wanted]]) {
       const command = [...sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", ...args];

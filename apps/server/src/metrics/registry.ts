@@ -22,6 +22,9 @@ export const gauges = {
   sockets: new Gauge(named("tabwatch_sockets", "Open sockets, served here or forwarded to the writer.", "kind")),
   backlogEvents: new Gauge(named("tabwatch_journal_backlog_events", "Events that wait to be committed.")),
   backlogBytes: new Gauge(named("tabwatch_journal_backlog_bytes", "Size of the batches that wait to be committed.")),
+  failingWebhooks: new Gauge(named("tabwatch_webhooks_failing", "Webhooks whose last attempt failed.")),
+  webhookBacklog: new Gauge(named("tabwatch_webhook_backlog_events", "Events that wait for a webhook, summed.")),
+  webhookLag: new Gauge(named("tabwatch_webhook_lag_seconds", "Age of the oldest event that waits for a webhook.")),
   memory: new Gauge(named("process_resident_memory_bytes", "Resident memory.")),
   startTime: new Gauge(named("process_start_time_seconds", "When the process started, in Unix time.")),
 };
@@ -34,6 +37,7 @@ export const counters = {
   commands: new Counter(named("tabwatch_commands_total", "Settled commands, by their first outcome.", "outcome")),
   refusals: new Counter(named("tabwatch_refusals_total", "Requests, frames and sockets refused by a limit.", "limit")),
   requests: new Counter(named("tabwatch_http_requests_total", "Answered requests.", "method", "route", "status")),
+  webhookAttempts: new Counter(named("tabwatch_webhook_attempts_total", "Attempts to deliver an event.", "result")),
   cpu: new Counter(named("process_cpu_seconds_total", "User and system CPU time.")),
 };
 

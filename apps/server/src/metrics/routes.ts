@@ -6,7 +6,7 @@ import { counters, gauges, registry } from "./registry.ts";
 import { scraperKeys } from "./scrapers.ts";
 
 /** Reads only sums that are kept up to date, so its cost does not grow with the tabs. */
-function readGauges({ writer, gateway, forwarder }: Services) {
+function readGauges({ writer, gateway, forwarder, dispatcher }: Services) {
   const { engine } = writer;
   // A writer that has lost its database may have been succeeded, and two would count each tab twice.
   const totals = engine?.ready ? engine.totals : null;
@@ -19,6 +19,13 @@ function readGauges({ writer, gateway, forwarder }: Services) {
   gauges.sockets.set({ kind: "forwarded" }, forwarder?.sockets.size ?? 0);
   gauges.backlogEvents.set(engine?.backlog.events ?? 0);
   gauges.backlogBytes.set(engine?.backlog.bytes ?? 0);
+
+  const { failing, backlog, lagMs } = dispatcher.totals;
+  gauges.failingWebhooks.set(failing);
+  gauges.webhookBacklog.set(backlog);
+  gauges.webhookLag.set(lagMs / 1000);
+  counters.webhookAttempts.reset();
+  for (const [result, count] of Object.entries(dispatcher.attempts)) counters.webhookAttempts.inc({ result }, count);
 
   const { user, system } = process.cpuUsage();
   counters.cpu.reset();

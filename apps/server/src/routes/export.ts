@@ -1,6 +1,9 @@
 import { type EventView, eventFilter, maxPageSize } from "@tabwatch/protocol";
 import { stringify } from "csv-stringify/sync";
+import { ApiError } from "../api-error.ts";
 import { authenticate } from "../auth/authenticate.ts";
+import { DatabaseError } from "../db/database.ts";
+import { log } from "../log.ts";
 import { route, scoped } from "./route.ts";
 
 const columns = ["seq", "at", "room", "tab", "kind", "state", "because", "data"];
@@ -14,6 +17,12 @@ const rowOf = ({ data, ...event }: EventView) => ({
   because: visible(String(data.because ?? "")),
   data: visible(JSON.stringify(data)),
 });
+
+/** Breaks the connection, so that a part is never taken for the whole. Bun would print an error that it is given. */
+function breakOff(output: ReadableStreamDefaultController, error: unknown) {
+  if (!(error instanceof ApiError || error instanceof DatabaseError)) log.bug("an export", error);
+  output.error();
+}
 
 export const exportRoutes = [
   route({
@@ -34,16 +43,21 @@ export const exportRoutes = [
       const { cursor } = await feed.read({ ...query, last: 0 });
       const before = Math.min(query.before ?? Infinity, Number(cursor) + 1);
       let after: string | undefined;
-      // A failure breaks the connection, so that a part is never taken for the whole.
+      let cancelled = false;
+      async function writePage(output: ReadableStreamDefaultController) {
+        await authenticate(c, keys, runtime.publicUrl);
+        const { events, next } = await feed.read({ ...query, before, after });
+        if (cancelled) return;
+        const first = after === undefined;
+        const format = { columns, header: first, bom: first, escape_formulas: true, record_delimiter: "windows" };
+        output.enqueue(Buffer.from(stringify(events.map(rowOf), format)));
+        if (next === null) output.close();
+        else after = next;
+      }
       const body = new ReadableStream({
-        async pull(output) {
-          await authenticate(c, keys, runtime.publicUrl);
-          const { events, next } = await feed.read({ ...query, before, after });
-          const first = after === undefined;
-          const format = { columns, header: first, bom: first, escape_formulas: true, record_delimiter: "windows" };
-          output.enqueue(Buffer.from(stringify(events.map(rowOf), format)));
-          if (next === null) output.close();
-          else after = next;
+        pull: (output) => writePage(output).catch((error) => breakOff(output, error)),
+        cancel() {
+          cancelled = true;
         },
       });
       return c.body(body, 200, {
