@@ -14,6 +14,7 @@ import {
   slowBeatMs,
 } from "@tabwatch/protocol";
 import { excuse, noteLoss } from "./excuses.ts";
+import { postpone } from "./lapse.ts";
 import type { Doubt } from "./load.ts";
 import type { Tab } from "./model.ts";
 import type { World } from "./world.ts";
@@ -71,7 +72,7 @@ export function beat(world: World, tab: Tab, pulse: Pulse, status?: PageStatus, 
 
   const nextMs = Math.min(Math.max(pulse.nextMs ?? (tab.socket?.beatMs || load.nextMs), fastBeatMs), slowBeatMs);
   const activity = pulse.activity ?? null;
-  // A healthy tab's ordinary beat changes nothing, and its timer finds the new time when it fires.
+  // A healthy tab's ordinary beat only moves its timer.
   const ordinary =
     tab.verdict.state === "present" &&
     pulse.lagMs < overdueMs &&
@@ -90,6 +91,7 @@ export function beat(world: World, tab: Tab, pulse: Pulse, status?: PageStatus, 
   load.lagMs = pulse.lagMs;
   load.nextMs = nextMs;
   load.activity = activity;
+  if (ordinary) postpone(world, tab);
 }
 
 export function applyStatus(world: World, tab: Tab, status: PageStatus) {

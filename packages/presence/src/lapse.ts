@@ -27,7 +27,15 @@ export function departureDeadline(departure: Departure) {
   return departure.at + (departure.kind === "goodbye" && departure.reload ? reloadMs : leavingMs);
 }
 
-export function lapse(world: World, tab: Tab, deadlines: Deadlines) {
+const silentAt = ({ heardAt, nextMs }: Load) => (heardAt ?? 0) + missedBeats * nextMs + beatSlackMs;
+
+/** Puts off the look at a tab that has just beaten, so that a healthy one is never looked at. */
+export function postpone(world: World, tab: Tab) {
+  world.timers.set(tab.timer, Math.min(tab.dueAt, silentAt(tab.load) - probeLeadMs));
+}
+
+/** `untilSilent` takes the deadlines that a beat puts off. */
+export function lapse(world: World, tab: Tab, deadlines: Deadlines, untilSilent: Deadlines) {
   const { load, grant } = tab;
   const passed: Passed = (at) => deadlines.passed(Math.max(at, load.excusedUntil));
   if (tab.verdict.gone && load.expired) return;
@@ -52,10 +60,14 @@ export function lapse(world: World, tab: Tab, deadlines: Deadlines) {
     load.expired = passed(load.arrivedAt + readyMs + unreachableGoneMs);
     return;
   }
+  heedSilence(world, tab, untilSilent);
+}
 
-  const silentAt = load.heardAt + missedBeats * load.nextMs + beatSlackMs;
-  if (tab.socket) probe(world, tab, tab.socket, Math.max(silentAt, load.excusedUntil) - probeLeadMs, deadlines);
-  const kind = passed(silentAt) ? kindOfSilence(load, tab.socket, passed) : null;
+function heedSilence(world: World, tab: Tab, deadlines: Deadlines) {
+  const { load } = tab;
+  const passed: Passed = (at) => deadlines.passed(Math.max(at, load.excusedUntil));
+  if (tab.socket) probe(world, tab, tab.socket, Math.max(silentAt(load), load.excusedUntil) - probeLeadMs, deadlines);
+  const kind = passed(silentAt(load)) ? kindOfSilence(load, tab.socket, passed) : null;
   if (kind && kind !== load.silence?.kind) load.silence = { kind, at: world.now };
 
   if (load.silence?.kind === "mute") {

@@ -3,6 +3,7 @@ import type { Command } from "./commands/model.ts";
 import type { MinHeap, Slot } from "./heap.ts";
 import type { Load } from "./load.ts";
 import type { Audience } from "./peers.ts";
+import type { Timer } from "./timers.ts";
 
 /** What a verified token allows. */
 export type Grant = {
@@ -82,8 +83,6 @@ export type Tenancy = {
   kept: { reason: EndReason; why: string; answered: boolean; at: number } | null;
 };
 
-export type Timer = Slot<() => void>;
-
 export type Socket = {
   id: number;
   /** The `beatMs` of its welcome, or 0 before that. */
@@ -145,6 +144,8 @@ export type Tab = TabRecord & {
   /** The load's row as last written, or null before that. */
   row: LoadRow | null;
   timer: Timer;
+  /** When it must next be looked at even if it goes on beating. */
+  dueAt: number;
   candidacy: Slot<() => Tab>;
 };
 

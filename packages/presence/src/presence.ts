@@ -24,7 +24,7 @@ import { type LoadSignal, receiveFrame, receiveReport, receiveSignal, type TabFr
 import type { CrashCause } from "./load.ts";
 import type { Denial, Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
 import { policyOf } from "./policy.ts";
-import { fireTimers, reconcile } from "./reconcile.ts";
+import { reconcile } from "./reconcile.ts";
 import { addRoom, recallTab, roomRecord, tabRecord, useRoom } from "./records.ts";
 import { stamped, viewTab } from "./view.ts";
 import { Changes, type Effect, type JournalEvent, World } from "./world.ts";
@@ -85,7 +85,7 @@ export class Presence {
     this.#step(now, (world) => {
       // Follows a wall clock that is set, and not its jitter.
       if (Math.abs(stamp - now - world.stampOffset) > 50) world.stampOffset = stamp - now;
-      fireTimers(world);
+      world.timers.fireUntil(now);
       forgetOld(world);
     });
   }

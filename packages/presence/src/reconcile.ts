@@ -33,19 +33,13 @@ export function reconcile(world: World) {
   }
 }
 
-export function fireTimers(world: World) {
-  for (let due = world.timers.first; due && due.key <= world.now; due = world.timers.first) {
-    world.timers.set(due, Infinity);
-    due.item();
-  }
-}
-
 function reconcileTab(world: World, tab: Tab) {
   if (tab.home.tabs.get(tab.id) !== tab) return;
   const deadlines = new Deadlines(world.now);
+  const untilSilent = new Deadlines(world.now);
   if (tab.contenders.length > 0) settleContenders(world, tab, deadlines);
   const wasGone = tab.verdict.gone;
-  if (!world.paused) lapse(world, tab, deadlines);
+  if (!world.paused) lapse(world, tab, deadlines, untilSilent);
   recordVerdict(world, tab);
   placeCandidate(world, tab);
   countHealthy(world, tab);
@@ -63,9 +57,10 @@ function reconcileTab(world: World, tab: Tab) {
   ) {
     tab.home.tabs.delete(tab.id);
     world.touchedRooms.add(tab.home);
-    deadlines.next = Infinity;
+    deadlines.next = untilSilent.next = Infinity;
   }
-  world.timers.set(tab.timer, deadlines.next);
+  tab.dueAt = deadlines.next;
+  world.timers.set(tab.timer, Math.min(tab.dueAt, untilSilent.next));
 }
 
 function reconcileRoom(world: World, room: Room) {

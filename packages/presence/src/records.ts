@@ -4,6 +4,7 @@ import { MinHeap, newSlot } from "./heap.ts";
 import type { Load } from "./load.ts";
 import type { Room, RoomRecord, Tab, TabRecord } from "./model.ts";
 import { loadRow } from "./record.ts";
+import { newTimer } from "./timers.ts";
 import type { World } from "./world.ts";
 
 /** A monotonic clock means nothing to the next process, so times are stored as wall time. */
@@ -63,7 +64,7 @@ export function addRoom(world: World, record: RoomRecord) {
     polledAt: -Infinity,
     allSilentAt: -Infinity,
     idleAt: null,
-    timer: newSlot(() => void world.touchedRooms.add(room)),
+    timer: newTimer(() => void world.touchedRooms.add(room)),
   };
   world.rooms.set(room.name, room);
   if (room.missingStamp !== null) world.totals.missingRooms++;
@@ -106,7 +107,8 @@ export function addTab(world: World, record: TabRecord) {
     changedAt: world.now,
     silentStamp: null,
     row: null,
-    timer: newSlot(() => void world.touchedTabs.add(tab)),
+    timer: newTimer(() => void world.touchedTabs.add(tab)),
+    dueAt: Infinity,
     candidacy: newSlot(() => tab),
   };
   tab.home.tabs.set(tab.id, tab);

@@ -1,9 +1,9 @@
 import type { CommandView, EventKind, Goodbye, ServerFrame, TabState } from "@tabwatch/protocol";
 import type { BroadcastRecord, Command } from "./commands/model.ts";
 import type { Erasure, Tombstone } from "./erasure.ts";
-import { MinHeap } from "./heap.ts";
 import type { Load } from "./load.ts";
 import type { LoadRow, Revocation, Room, Speaker, Tab } from "./model.ts";
+import { Timers } from "./timers.ts";
 import { Totals } from "./totals.ts";
 
 export type JournalEvent = {
@@ -54,7 +54,7 @@ export class World {
   readonly broadcasts = new Map<string, BroadcastRecord>();
   readonly tabsBySocket = new Map<number, Tab>();
   readonly totals = new Totals();
-  readonly timers = new MinHeap<() => void>();
+  readonly timers = new Timers();
   /** Goodbyes that overtook their load's arrival, oldest first. */
   readonly earlyGoodbyes = new Map<string, Goodbye & { at: number }>();
   /** Sockets that ended just now with no goodbye, oldest first. */

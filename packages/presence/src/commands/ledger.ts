@@ -1,8 +1,8 @@
 // Keeps commands in memory, in the journal, and in their tab's queue.
 import { lingerMs } from "@tabwatch/protocol";
-import { newSlot } from "../heap.ts";
 import type { Tab } from "../model.ts";
 import { useRoom } from "../records.ts";
+import { newTimer } from "../timers.ts";
 import type { World } from "../world.ts";
 import { type Command, type CommandRecord, type Ending, viewCommand } from "./model.ts";
 
@@ -17,7 +17,7 @@ export function touch(world: World, command: Command) {
 
 /** Forgets something that is settled, once it has surely been committed. */
 export function linger(world: World, forget: () => void) {
-  const timer = newSlot(() => {
+  const timer = newTimer(() => {
     if (world.paused || world.now < world.resumedAt + lingerMs) world.timers.set(timer, world.now + lingerMs);
     else forget();
   });
@@ -40,7 +40,7 @@ export function addCommand(world: World, { deadlineStamp, ...record }: CommandRe
     deadlineAt: deadlineStamp - world.stampOffset,
     offeredOn: null,
     waitsFor: "",
-    timer: newSlot(() => touch(world, command)),
+    timer: newTimer(() => touch(world, command)),
   };
   command.home.commands.set(command.id, command);
   if (command.ending) {

@@ -1,5 +1,6 @@
 import type { CommandCaller, CommandError, CommandView, Outcome } from "@tabwatch/protocol";
-import type { Room, Timer } from "../model.ts";
+import type { Room } from "../model.ts";
+import type { Timer } from "../timers.ts";
 
 /** What a caller asks for. */
 export type Order = {

@@ -237,7 +237,7 @@ export class Invariants {
   finished() {
     const { process, stored } = this.story.server;
     const { rooms, tabsBySocket, timers } = process.world;
-    const held = { rooms: rooms.size, sockets: tabsBySocket.size, timers: timers.slots.length };
+    const held = { rooms: rooms.size, sockets: tabsBySocket.size, timers: timers.nextAt !== Infinity };
     if (Object.values(held).some(Boolean)) fail(`memory that did not empty: ${JSON.stringify(held)}`);
     for (const { id, verdict, leader } of stored.tabs.values()) {
       if (!verdict.gone || leader) fail(`a tab that never went: ${id} is ${verdict.state}`);

@@ -8,9 +8,10 @@ import {
   leaseTrustMs,
 } from "@tabwatch/protocol";
 import { isRevoked } from "../../grants.ts";
-import { MinHeap, newSlot } from "../../heap.ts";
+import { newSlot } from "../../heap.ts";
 import { Presence } from "../../presence.ts";
 import { isActive } from "../../records.ts";
+import { Timers } from "../../timers.ts";
 import { World } from "../../world.ts";
 import { Gate, Spans } from "./clock.ts";
 
@@ -110,7 +111,7 @@ export class Server {
 }
 
 /** Fails where the real server would spin for ever. */
-class Timers extends MinHeap {
+class CountedTimers extends Timers {
   visits = 0;
 
   set(slot, key) {
@@ -121,7 +122,7 @@ class Timers extends MinHeap {
 
 /** One tenure of the lease, with its own monotonic clock. */
 class Process {
-  world = Object.assign(new World(), { timers: new Timers() });
+  world = Object.assign(new World(), { timers: new CountedTimers() });
   sockets = new Map();
   alive = true;
   ending = false;
@@ -177,7 +178,7 @@ class Process {
     if (presence.hasBatch && !this.#writing) this.#write();
 
     // The real engine ticks all the time. Only the ticks that find a timer due are played.
-    const tickAt = Math.ceil((world.timers.first?.key ?? Infinity) / tickMs) * tickMs + this.origin;
+    const tickAt = Math.ceil(world.timers.nextAt / tickMs) * tickMs + this.origin;
     if (tickAt < this.#tickAt) {
       this.#tickAt = tickAt;
       this.story.clock.set(this.#ticker, tickAt);

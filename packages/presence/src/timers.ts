@@ -1,0 +1,77 @@
+import { MinHeap, newSlot, type Slot } from "./heap.ts";
+
+const bucketMs = 50;
+
+export type Timer = {
+  readonly fire: () => void;
+  at: number;
+  bucket: Bucket | null;
+  before: Timer | null;
+  after: Timer | null;
+};
+type Bucket = Slot<null> & { first: Timer | null };
+
+export const newTimer = (fire: () => void): Timer => ({ fire, at: Infinity, bucket: null, before: null, after: null });
+
+/** Timers that are due at about the same time share a list, so moving one costs the same however many there are. */
+export class Timers {
+  readonly #byStart = new Map<number, Bucket>();
+  readonly #soonest = new MinHeap<null>();
+
+  /** `Infinity` stops it. */
+  set(timer: Timer, at: number) {
+    timer.at = at;
+    const start = Math.floor(at / bucketMs) * bucketMs;
+    if (start === (timer.bucket?.key ?? Infinity)) return;
+    this.#unlink(timer);
+    if (at === Infinity) return;
+    const bucket = this.#byStart.get(start) ?? this.#addBucket(start);
+    timer.bucket = bucket;
+    timer.after = bucket.first;
+    if (bucket.first) bucket.first.before = timer;
+    bucket.first = timer;
+  }
+
+  fireUntil(now: number) {
+    for (let due = this.#due(now); due.length > 0; due = this.#due(now)) {
+      for (const timer of due) {
+        if (timer.at > now) continue;
+        this.set(timer, Infinity);
+        timer.fire();
+      }
+    }
+  }
+
+  get nextAt() {
+    return this.#due(Infinity).reduce((soonest, { at }) => Math.min(soonest, at), Infinity);
+  }
+
+  /** Of the soonest bucket, in the order in which they were set. */
+  #due(now: number) {
+    const bucket = this.#soonest.first as Bucket | undefined;
+    const due: Timer[] = [];
+    for (let timer = bucket && bucket.key <= now ? bucket.first : null; timer; timer = timer.after) {
+      if (timer.at <= now) due.push(timer);
+    }
+    return due.reverse();
+  }
+
+  #addBucket(start: number) {
+    const bucket: Bucket = { ...newSlot(null), first: null };
+    this.#byStart.set(start, bucket);
+    this.#soonest.set(bucket, start);
+    return bucket;
+  }
+
+  #unlink(timer: Timer) {
+    const { bucket, before, after } = timer;
+    if (!bucket) return;
+    if (before) before.after = after;
+    else bucket.first = after;
+    if (after) after.before = before;
+    timer.bucket = timer.before = timer.after = null;
+    if (bucket.first) return;
+    this.#byStart.delete(bucket.key);
+    this.#soonest.set(bucket, Infinity);
+  }
+}
