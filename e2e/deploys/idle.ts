@@ -51,7 +51,11 @@ async function idle() {
   if (command.value !== "done" || runs !== 1) noticed.push(`The command: ${JSON.stringify(command)}`);
 
   for (const event of await api.events({ after: cursor })) {
-    if (!event.kind.startsWith("command")) noticed.push(`An event: ${JSON.stringify(event)}`);
+    // A tab is busy while its command runs.
+    const isTheCommands =
+      event.room === "work" &&
+      (event.kind.startsWith("command") || (event.kind === "tab-state" && ["busy", "present"].includes(event.state)));
+    if (!isTheCommands) noticed.push(`An event: ${JSON.stringify(event)}`);
   }
   for (const tab of tabs) {
     const { state, visibility, leader } = await api.tab(tab.room, tab.id);
@@ -68,5 +72,7 @@ async function idle() {
 }
 
 const noticed = await idle();
-console.log(noticed.join("\n") || "No reconnect, no retry and no event, and both streams still deliver.");
+console.log(
+  noticed.join("\n") || "No reconnect, no retry and no event but the command's, and both streams still deliver.",
+);
 process.exit(noticed.length === 0 ? 0 : 1);
