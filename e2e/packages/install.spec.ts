@@ -1,13 +1,26 @@
 // The README's ways to install. `npm test` takes the first, and `npm run installs` all of them.
-import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { badge, row, untilRead, visit } from "../dashboard/stage.ts";
 import { expect, test } from "../support/fixtures.ts";
 import { freePort } from "../support/ports.ts";
-import { blocksOf, root, run, scratch, start } from "./stage.ts";
+import { blocksOf, root, run, scratch, start, userEnv } from "./stage.ts";
 
 const ways = (await blocksOf("README.md", "sh", "Install it"))[0].split("\n");
-const runtimes = { npm: ["node", "npm"], bun: ["bun"] };
+const runtimes = { node: ["node", "nodejs", "npm", "npx"], bun: ["bun", "bunx"] };
+
+/** Fills `bin` with the machine's programs, less the other runtime and any Tabwatch that is installed already. */
+function linkPrograms(bin: string, runtime: string) {
+  const taken = new Set(["tabwatch", ...runtimes[runtime === "bun" ? "node" : "bun"]]);
+  mkdirSync(bin);
+  for (const folder of userEnv.PATH.split(":").filter(existsSync)) {
+    for (const name of readdirSync(folder)) {
+      if (!taken.has(name)) symlinkSync(join(folder, name), join(bin, name));
+      taken.add(name);
+    }
+  }
+  if (!taken.has("bun")) symlinkSync(process.execPath, join(bin, "bun"));
+}
 
 /** A clone whose one commit is the working tree. */
 async function makeClone(clone: string) {
@@ -17,15 +30,14 @@ async function makeClone(clone: string) {
 }
 
 for (const way of process.env.EVERY_INSTALL ? ways : ways.slice(0, 1)) {
-  const programs = runtimes[way.split(" ")[0]];
+  const runtime = way.startsWith("bun") ? "bun" : "node";
 
-  test(`with only ${programs[0]}, a tab shows in the dashboard after ${way}`, async ({ page, context, site }) => {
+  test(`with only ${runtime}, a tab shows in the dashboard after ${way}`, async ({ page, context, site }) => {
     test.setTimeout(240_000);
     using home = scratch();
     using data = scratch();
     const [clone, bin] = [join(home.path, "clone"), join(home.path, "bin")];
-    mkdirSync(bin);
-    for (const name of [...programs, "git", "sh"]) symlinkSync(Bun.which(name), join(bin, name));
+    linkPrograms(bin, runtime);
     const env = {
       PATH: bin,
       npm_config_prefix: home.path,

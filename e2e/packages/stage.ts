@@ -7,7 +7,7 @@ export const root = join(import.meta.dirname, "../..");
 
 /** What a user's shell would have: `npm test` adds the checkout's tools to PATH, and its own settings. */
 export const userEnv = {
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle)_/.test(name))),
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(NODE$|npm_(?!config_))/.test(name))),
   PATH: process.env.PATH.split(":")
     .filter((folder) => !folder.endsWith("node_modules/.bin"))
     .join(":"),
