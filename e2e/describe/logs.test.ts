@@ -98,6 +98,15 @@ test("a wrong password stops the start with one line of JSON that does not hold 
   expect(entriesOf(server.process.output)).toMatchObject([{ level: "error" }]);
 });
 
+test("the local banner stays plain beside the JSON", async () => {
+  await using server = await Server.start(undefined, { TABWATCH_DATA_DIR: suite.cluster.dataDir });
+  await server.process.until("the banner", () => server.process.output.includes("</script>"));
+  const [log, banner] = server.process.output.split("\nDashboard");
+  expect(entriesOf(log).at(-1)).toMatchObject({ health: "ready", url: server.url });
+  expect(banner).toMatch(/^ {2}http\S+#ticket=\S+$.*^ {2}psql \S+$.*^ {2}<script src="[^"]+" data-token="/ms);
+  await server.stop();
+});
+
 const failing = `
   import { log } from ${source("server/src/log.ts")};
   const secret = process.env.SECRET;

@@ -16,6 +16,8 @@ const standIn = `
   import { StartError } from "@tabwatch/server/start-error";
   export async function serve(env) {
     if (env.REFUSE) throw new StartError(env.REFUSE);
+    if (env.THROW) setTimeout(() => { throw new Error(env.THROW); });
+    if (env.REJECT) Promise.reject(new Error(env.REJECT));
     process.on("SIGTERM", () => process.exit(7));
     console.log(JSON.stringify({ pid: process.pid, cwd: process.cwd(), leaked: env.LEAKED ?? null }));
     await Bun.sleep(30_000);
@@ -70,6 +72,12 @@ test("run as a script by Node, it passes on the signal and the exit code", async
 test("a failed start is one line", () => {
   const { exitCode, stdout, stderr } = Bun.spawnSync([command, "serve"], only("bun", { REFUSE: "no\n  good" }));
   expect([exitCode, `${stdout}`, JSON.parse(`${stderr}`).message]).toEqual([1, "", "no good"]);
+});
+
+test.each(["THROW", "REJECT"])("an error that nothing catches (%s) ends the server, logged without its text", (how) => {
+  const { exitCode, stderr } = Bun.spawnSync([command, "serve"], only("bun", { [how]: "a secret" }));
+  expect([exitCode, JSON.parse(`${stderr}`).message]).toEqual([1, "Internal error in the server."]);
+  expect(`${stderr}`).not.toContain("a secret");
 });
 
 test("arguments arrive as typed", () => {
