@@ -87,6 +87,9 @@ export function requireCovered({ prefix }: Principal, room: string) {
 /** The query, confined to the key's rooms. A room outside them is refused, since an empty answer would be wrong. */
 export function scoped<Query extends { room?: string; prefix?: string }>(call: { principal: Principal; query: Query }) {
   if (call.query.room) requireCovered(call.principal, call.query.room);
+  const { prefix } = call.query;
+  // A prefix that is wider than the key's is narrowed to it.
+  if (prefix && !prefixCovers(prefix, call.principal.prefix ?? prefix)) requireCovered(call.principal, prefix);
   return { ...call.query, within: call.principal.prefix };
 }
 
