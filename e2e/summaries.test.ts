@@ -1,7 +1,9 @@
 import { beforeAll, expect, test } from "bun:test";
 import { createClient, pages } from "@tabwatch/api";
+import { streamKeepAliveMs } from "@tabwatch/protocol";
 import { RawTab } from "./support/raw-tab.ts";
 import { ADMIN_KEY, Server } from "./support/server.ts";
+import { openStream } from "./support/stream.ts";
 import { useSuite } from "./support/suite.ts";
 import { until } from "./support/wait.ts";
 
@@ -47,6 +49,7 @@ test("the overview puts trouble before deaths, and a key sees only its own rooms
   expect((await own.getTrend()).hours.reduce((sum, hour) => sum + hour.hangs + hour.crashedConfirmed, 0)).toBe(1);
   expect(await (await own.exportEvents()).text()).not.toContain("shop");
   await expect(own.listCrashes({ room: "shop:2" })).rejects.toMatchObject({ status: 403 });
+  await expect(own.listBuilds({ prefix: "shop" })).rejects.toMatchObject({ status: 403 });
   await expect(own.listServers()).rejects.toMatchObject({ status: 403 });
 });
 
@@ -94,6 +97,19 @@ test("events page backwards, and are exported whole, with no formula or control 
   const lines = (await (await api.exportEvents({ kind: "app-event" })).text()).trim().split("\r\n");
   expect([lines[0], lines.length]).toEqual(["seq,at,room,tab,kind,state,because,data", 1201]);
   expect(lines[1]).toEndWith(String.raw`,app-event,,,"{""data"":""\u001b[2J\u009b\u202e,\n"",""name"":""=cmd()""}"`);
+
+  // An event past the first page can no longer be read.
+  const damage = "update tabwatch.events set at = 'infinity' where seq = ";
+  await suite.cluster.psql(suite.server.databaseUrl, damage + lines.at(-1).split(",")[0]);
+  await expect(api.exportEvents({ kind: "app-event" }).then((part) => part.text())).rejects.toThrow();
+});
+
+test("a revoked key loses a stream on which nothing happens", async () => {
+  const { id, key } = await client().createKey({ role: "observer" });
+  await using stream = await openStream(suite.server.api.as(key), "room=quiet");
+  await client().revokeKey(id);
+  // A keep-alive would end it too, but only after this has given up.
+  expect(await until("the stream to stop", () => stream.end, streamKeepAliveMs / 2)).toBe("ended");
 });
 
 test("a standby is listed while it runs, and serves history", async () => {
@@ -105,4 +121,20 @@ test("a standby is listed while it runs, and serves history", async () => {
   expect((await api.listCrashes()).crashes).toHaveLength(2);
   await standby.stop();
   expect(await roles()).toBe("writer");
+});
+
+test("a tab that crashed needs attention though it came back, and is listed once", async () => {
+  const listed = async () => (await client().getOverview({ prefix: "kiosk" })).attention;
+  const { identity, id } = await crash("kiosk", {});
+  const reloaded = () => ({ ...identity, load: crypto.randomUUID() });
+  await crash("kiosk", reloaded());
+  expect(await listed()).toMatchObject([{ id, state: "crashed", recentCrashes: 2 }]);
+  const back = await join("kiosk", reloaded());
+  expect(await listed()).toMatchObject([{ id, state: "present", recentCrashes: 2 }]);
+
+  const age = "update tabwatch.loads set ended_at = ended_at - interval '61 min' where room = 'kiosk' and load = ";
+  await suite.cluster.psql(suite.server.databaseUrl, `${age}'${identity.load}'`);
+  back.send({ t: "beat", seq: 1e9, lagMs: 5000, nextMs: 5000 });
+  await suite.server.api.untilTab("kiosk", id, { state: "hung" });
+  expect(await listed()).toMatchObject([{ id, state: "hung", recentCrashes: 1 }]);
 });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { createClient } from "@tabwatch/api";
 import { settingsFor, tabwatch } from "../cli/cli.ts";
 import { FakePage } from "../cli/fake-page.ts";
+import { RawTab } from "../support/raw-tab.ts";
 import { startRelay } from "../support/relay.ts";
 import { ADMIN_KEY } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
@@ -104,6 +105,21 @@ test("a command whose answer is lost shows as unknown on any screen, and then ha
   relay.release();
   await tmux.shows('answered → "paid"');
   expect(page.runs).toHaveLength(1);
+});
+
+test("a close that the page declines has failed, also for a tab that is due to be reaped", async () => {
+  const { api, url } = suite.server;
+  await admin().setPolicy("kept", { closeMs: 0 });
+  const tab = await RawTab.join(url, "kept", await api.token("kept", { can: ["managed"] }));
+  await api.untilTab("kept", tab.id, { state: "present", managed: true });
+  using tmux = shell();
+  tmux.enter("tabwatch.js top kept");
+  await tmux.shows("x close");
+  tmux.press("x", "y");
+  tab.send({ t: "end-answer", n: (await tab.untilFrame("end-offer")).n, declined: "unsaved" });
+  await tmux.shows(/failed Close.*did not go ahead: unsaved/s);
+  tab.send({ t: "goodbye", cause: "goodbye" });
+  tab.crash();
 });
 
 test("it idles in silence, remembers its layout, and gives the terminal back however it ends", async () => {

@@ -1,6 +1,7 @@
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { Confirmation } from "./actions/confirm.tsx";
 import { Tray } from "./actions/tray.tsx";
+import { useSinglePress } from "./actions/use-single-press.ts";
 import { Inspector } from "./inspector/inspector.tsx";
 import { Notice, ReloadButton } from "./parts/notice.tsx";
 import { TopBar } from "./parts/top-bar.tsx";
@@ -48,6 +49,7 @@ function Dashboard() {
   const path = usePath().join("/");
   const main = useRef<HTMLElement>(null);
   useGuard();
+  useSinglePress();
   // The link that had the focus may be gone with its screen.
   useEffect(() => main.current?.focus({ preventScroll: true }), [path]);
   return (

@@ -22,11 +22,15 @@ export type Standing = {
   text: string;
   command?: CommandView;
   ending?: RoomEnding;
-  /** Until then, a `restore` undoes it. */
+  /** Set while a `restore` would undo it. */
   closesAt?: string;
 };
 
 export const mayDo = (role: Role, kind: Intent["kind"]) => roleAllows(role, kind === "run" ? "caller" : "operator");
+
+/** Whether `restore`, once it is done, has taken back `other`, which is then no longer worth showing. */
+export const takesBack = (restore: Intent, other: Intent | undefined) =>
+  restore.kind === "restore" && other?.kind === "close" && other.room === restore.room && other.tab === restore.tab;
 
 export function titleOf(intent: Intent) {
   const forced = "force" in intent && intent.force ? ", by force" : "";

@@ -9,12 +9,15 @@ import {
 } from "@tabwatch/api";
 import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import type { Action, Standing } from "./actions.ts";
+import { closeStanding, dueToClose } from "./closing.ts";
+import { quietOutageMs } from "./subjects.ts";
 import { shortId } from "./words.ts";
 
 /** A restart is over by then. Later, the operator may no longer want what they asked for. */
 const resendMs = 8000;
+const lookMs = 500;
 
-type Of<Kind> = Extract<Action, { kind: Kind }>;
+type Of<Kind> = Action & { kind: Kind };
 type Context = { api: Client; report(standing: Standing): void; signal: AbortSignal };
 
 export const answerLost: Standing = {
@@ -41,7 +44,7 @@ function endingStanding(ending: RoomEnding): Standing {
   return { status: kept.length > 0 ? "failed" : "done", text, ending };
 }
 
-const closing = (closesAt: string): Standing => ({ status: "done", text: "It will be asked to end.", closesAt });
+const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function send(action: Action, { api, signal }: Context): Promise<Standing> {
   const { room, id } = action;
@@ -53,7 +56,7 @@ async function send(action: Action, { api, signal }: Context): Promise<Standing>
     case "lead":
       return { status: "done", text: `It leads, in term ${(await api.setLeader(room, action.tab, { signal })).term}.` };
     case "close":
-      return closing((await api.closeTab(room, action.tab, action, { signal })).closesAt);
+      return dueToClose((await api.closeTab(room, action.tab, action, { signal })).closesAt);
     case "restore":
       await api.restoreTab(room, action.tab, { signal });
       return { status: "done", text: "The close is taken back." };
@@ -63,28 +66,42 @@ async function send(action: Action, { api, signal }: Context): Promise<Standing>
 }
 
 /** These have no id on the server, so they are never sent again. What holds now is read instead. */
-async function observe(action: Exclude<Action, Of<"run">>, { api, signal }: Context): Promise<Standing> {
+async function observe(action: Exclude<Action, Of<"run" | "close">>, { api, signal }: Context): Promise<Standing> {
   const found = (done: boolean, text: string): Standing => ({
     status: done ? "done" : "failed",
     text: `The answer was lost. ${text}`,
   });
   if (action.kind === "end") {
-    await new Promise((resolve) => setTimeout(resolve, endMs + endHandlersMs));
+    await pause(endMs + endHandlersMs);
     const { counts } = await api.getRoom(action.room, { signal });
     const open = Object.values(counts).reduce((sum, count) => sum + count, 0);
     return found(open === 0, `Tabs open in the room now: ${open}.`);
   }
   const tab = await api.getTab(action.room, action.tab, { signal });
   if (action.kind === "lead") return found(tab.leader, tab.leader ? "It leads now." : "It does not lead now.");
-  if (tab.gone) return found(action.kind === "close", `It is ${tab.state} now.`);
-  if (tab.ending) return found(action.kind === "close", "It has been told to end.");
-  const done = (action.kind === "close") === (tab.closesAt !== null);
-  return tab.closesAt
-    ? { ...found(done, "It is due to end."), closesAt: tab.closesAt }
-    : found(done, "It is not due to end.");
+  const { status, text } = await closeStanding(api, tab, { signal });
+  return found(status === "failed", text);
 }
 
-async function follow({ room, id }: Of<"run">, { api, report, signal }: Context): Promise<Standing> {
+async function followClose({ room, tab }: Of<"close">, { api, report, signal }: Context): Promise<Standing> {
+  let heardAt = performance.now();
+  let said = "";
+  function say(standing: Standing) {
+    if (said !== JSON.stringify(standing)) report(standing);
+    said = JSON.stringify(standing);
+  }
+  const away: Standing = { status: "unknown", text: "The server is away, so this may or may not have ended it." };
+  const onRetry = () => performance.now() - heardAt > quietOutageMs && say(away);
+  const look = async () => closeStanding(api, await api.getTab(room, tab, { signal }), { signal });
+  for (; ; await pause(lookMs)) {
+    const standing = await retrying(look, { signal, onRetry });
+    if (standing.status !== "working") return standing;
+    heardAt = performance.now();
+    say(standing);
+  }
+}
+
+async function followCommand({ room, id }: Of<"run">, { api, report, signal }: Context): Promise<Standing> {
   const onProgress = (command: CommandView) => report(standingOf(command));
   try {
     return standingOf(
@@ -100,9 +117,9 @@ async function follow({ room, id }: Of<"run">, { api, report, signal }: Context)
 export async function findOut(api: Client, action: Action, report: Context["report"], signal: AbortSignal) {
   const context = { api, report, signal };
   try {
-    report(
-      await (action.kind === "run" ? follow(action, context) : retrying(() => observe(action, context), { signal })),
-    );
+    if (action.kind === "run") report(await followCommand(action, context));
+    else if (action.kind === "close") report(await followClose(action, context));
+    else report(await retrying(() => observe(action, context), { signal }));
   } catch (error) {
     if (!signal.aborted)
       report({ status: "unknown", text: `This may or may not have happened: ${(error as Error).message}` });
@@ -125,7 +142,8 @@ export async function carryOut(api: Client, action: Action, report: Context["rep
     const answer = await retrying(() => send(action, context), { signal, onRetry }).catch((error) => {
       if (!inDoubt) throw error;
     });
-    if (answer && answer.status !== "working") return report(answer);
+    if (answer) report(answer);
+    if (answer && answer.status !== "working") return;
   } catch (error) {
     if (!signal.aborted) report({ status: "failed", text: `Nothing was done: ${(error as Error).message}` });
     return;

@@ -1,4 +1,5 @@
 export * from "./actions.ts";
+export * from "./arguments.ts";
 export * from "./carry-out.ts";
 export * from "./subjects.ts";
 export * from "./viewing.ts";

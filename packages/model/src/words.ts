@@ -25,6 +25,12 @@ export const isTrouble = (state: TabState) => stateTones[state] === "bad" || sta
 /** A tab in one of these is gone. */
 export const goneStates: TabState[] = ["ended", "closed", "crashed", "vanished"];
 
+/** Why a tab needs attention, where its state does not say it all. */
+export function crashNote({ state, recentCrashes = 0 }: { state: TabState; recentCrashes?: number }) {
+  if (recentCrashes <= Number(state === "crashed")) return undefined;
+  return `crashed ${recentCrashes === 1 ? "once" : `${recentCrashes} times`} in the last hour`;
+}
+
 /** Puts the short form in place of each whole id. */
 export const withShortIds = (text: string) => text.replace(/\b([0-9a-f]{8})-[0-9a-f-]{27}/g, "$1");
 

@@ -14,7 +14,12 @@ export const overview = z.object({
   /** Rooms that have fewer tabs than they expect, longest first. */
   missingRooms: z.array(roomView),
   /** Tabs that are hung, unresponsive or unreachable, leaders first, and then those that died in the last hour. */
-  attention: z.array(tabView),
+  attention: z.array(
+    tabView.extend({
+      /** How many of its loads crashed in the last hour. It may have come back since. */
+      recentCrashes: z.int(),
+    }),
+  ),
   /** Whether either list was cut. */
   more: z.boolean(),
 });

@@ -1,3 +1,4 @@
+import { crashNote } from "@tabwatch/model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { addCommand, type JsonOption } from "../options.ts";
@@ -31,7 +32,12 @@ export function addStatus(program: Command) {
       ["tabs", totalOf(counts)],
       ["states", countsText(counts)],
       ...missingRooms.map(({ room }): Field => ["missing", room]),
-      ...attention.map(({ room, id, state }): Field => ["trouble", idCell(`${room} ${id} ${state}`)]),
+      ...attention.map(
+        (tab): Field => [
+          "trouble",
+          idCell([`${tab.room} ${tab.id} ${tab.state}`, crashNote(tab)].filter(Boolean).join(", ")),
+        ],
+      ),
       ...(more ? [["more", "Not all trouble is listed. See: tabwatch tabs --state STATE"] as Field] : []),
     ]);
   });

@@ -1,5 +1,6 @@
 // What comes before a command is sent, to one tab or to many.
 import { type Client, retrying } from "@tabwatch/api";
+import { parseArgs } from "@tabwatch/model";
 import { defaultTimeoutMs } from "@tabwatch/protocol/constants";
 import { Option } from "commander";
 import { Failure } from "../exit.ts";
@@ -17,22 +18,13 @@ export const timeoutOption = () =>
     `its deadline, which progress extends (default: ${defaultTimeoutMs / 1000}s)`,
   ).argParser(durationMs);
 
-/** A rounded id would name another record. */
-function refuseRounded(_key: string, value: unknown, { source = "" }: { source?: string } = {}) {
-  if (typeof value !== "number") return value;
-  if (Number.isFinite(value) && (!/^-?\d+$/.test(source) || Number.isSafeInteger(value))) return value;
-  throw new Failure(`The number ${source} is too large to reach a page unchanged. Write it as a string.`);
-}
-
-export const parseArgs = (text: string): unknown => JSON.parse(text, refuseRounded);
-
 export async function readArgs(typed: string | undefined) {
   if (typed === undefined) return undefined;
   const text = (typed === "-" ? await Bun.stdin.text() : typed).trim();
   try {
     return parseArgs(text);
   } catch (error) {
-    if (error instanceof Failure) throw error;
+    if (error instanceof RangeError) throw new Failure(error.message);
     const why = text ? (error as Error).message : "there is nothing";
     throw new Failure(`The arguments are not JSON (${why}). Write them like '{"page": 2}', or '"text"'.`);
   }

@@ -17,7 +17,11 @@ import { z } from "zod";
 /** Without what changes at every beat, so that a quiet list sends no messages. */
 export const tabRow = tabView
   .omit({ lastBeatAt: true, focusedAt: true, census: true, errors: true, holders: true, load: true })
-  .extend({ commands: z.array(z.object({ name: z.string(), description: z.string().optional() })) });
+  .extend({
+    commands: z.array(z.object({ name: z.string(), description: z.string().optional() })),
+    /** Only among the tabs in trouble. */
+    recentCrashes: z.int().optional(),
+  });
 export type TabRow = z.output<typeof tabRow>;
 
 export const roomRow = roomView.pick({ room: true, leader: true, term: true, counts: true, missingSince: true });

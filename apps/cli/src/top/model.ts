@@ -1,5 +1,5 @@
 import type { Role, TabState } from "@tabwatch/api";
-import { type Action, type Intent, quietOutageMs } from "@tabwatch/model";
+import { type Action, type Intent, quietOutageMs, takesBack } from "@tabwatch/model";
 import type { EventRow, Layout, ShownStanding, Size, Snapshot, SnapshotFor, TabRow } from "./messages.ts";
 
 /** What a screen asks of the server. `pages` holds the cursor of each page that was turned. */
@@ -85,15 +85,11 @@ export const outageOf = ({ outage }: Feed, now: number) =>
 export const isUnresolved = ({ standing }: Activity) => standing.status !== "done" && standing.status !== "failed";
 
 /** The latest close that can still be taken back. */
-export const undoable = ({ activities, now }: Model) =>
+export const undoable = ({ activities }: Model) =>
   activities.find(
     ({ action, standing }, index) =>
-      action.kind === "close" &&
-      Date.parse(standing.closesAt ?? "") > now &&
+      standing.closesAt &&
       !activities
         .slice(0, index)
-        .some(
-          (later) =>
-            later.action.kind === "restore" && later.action.tab === action.tab && later.standing.status !== "failed",
-        ),
+        .some((later) => takesBack(later.action, action) && later.standing.status !== "failed"),
   );

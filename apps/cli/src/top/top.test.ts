@@ -80,6 +80,29 @@ test("an unknown outcome stays on every screen, and only an unsent command is se
   expect(top.press("G", "d").frame).not.toContain("Run lost");
 });
 
+test("a tab that crashed and came back says why it is among the trouble", () => {
+  const top = new Session(startAt(60, 15));
+  const snapshot = {
+    ...snapshotFor({ screen: "trouble" }),
+    missingRooms: [],
+    attention: [tabOf("d", { recentCrashes: 3 })],
+  };
+  expect(top.send({ type: "snapshot", watch: 0, snapshot }).frame).toMatch(
+    /present.*3 crashes.*It crashed 3 times in the last hour/s,
+  );
+});
+
+test("a close can be undone for as long as the server says, whatever this clock says", () => {
+  const target = { room: "shop", tab: hung.id };
+  const top = session()
+    .send({ type: "began", action: { id: "close", kind: "close", force: false, ...target } })
+    .send({ type: "standing", id: "close", standing: { status: "working", text: "", closesAt: hung.since } });
+  expect(begun(top.press("2", "u"))).toEqual([{ kind: "restore", ...target }]);
+  top.send({ type: "began", action: { id: "undo", kind: "restore", ...target } });
+  top.send({ type: "standing", id: "undo", standing: { status: "done", text: "" } });
+  expect(top.model.activities.map(({ action }) => action.id)).toEqual(["undo"]);
+});
+
 test("a search and a state are asked of the server, from the first page", () => {
   const top = session()
     .press("3")

@@ -1,4 +1,5 @@
 // Pure: a message and a model in, a model and its effects out. The time comes with each message.
+import { takesBack } from "@tabwatch/model";
 import { pressInDialog } from "./dialogs.ts";
 import { pressKey } from "./keys.ts";
 import type { Message, Start } from "./messages.ts";
@@ -91,7 +92,13 @@ export function update(message: Message, before: Model): Step {
     case "standing": {
       const { id, standing } = message;
       const changed = activities.map((each) => (each.action.id === id ? { ...each, standing, changedAt: at } : each));
-      return [withActivities(model, changed)];
+      const done = changed.find((each) => each.action.id === id && standing.status === "done");
+      return [
+        withActivities(
+          model,
+          changed.filter(({ action }) => !(done && takesBack(done.action, action))),
+        ),
+      ];
     }
   }
 }

@@ -1,7 +1,7 @@
 // Tabs are read as they are committed, so that a list and its feed cursor agree.
 import type { TabRecord } from "@tabwatch/presence";
 import type { pageQuery, RoomTabsPage, StateCounts, TabsPage, tabFilter } from "@tabwatch/protocol";
-import { and, count, desc, eq, not, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { and, count, eq, not, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../db/database.ts";
 import { journalHeads, tabRecords } from "../db/schema.ts";
@@ -115,28 +115,27 @@ export async function countTabs(database: Database, filter: Filter): Promise<Sta
 
 const recentDeathMs = 3_600_000;
 
-/** Tabs in trouble now, leaders first, and then recent deaths, newest first. A hidden tab that vanishes is routine. */
+/**
+ * Tabs in trouble now, leaders first, and then those that died lately, newest first. A tab that crashed counts though it
+ * came back, or one that crashes at every load would hardly ever show. A hidden tab that vanishes is routine.
+ */
 export async function readAttention({ database, engine }: Source, scope: Scope, limit: number) {
-  const select = (where: SQL, ...order: SQLWrapper[]) =>
-    database.run((db) =>
-      db
-        .select({ record, leader })
-        .from(tabRecords)
-        .where(and(inScope(room, scope), where))
-        .orderBy(sql.join(order, sql`, `))
-        .limit(limit),
-    );
-  const [troubled, dead] = await Promise.all([
-    select(
-      sql`not gone and state in ('hung', 'unresponsive', 'unreachable')`,
-      desc(leader),
-      sql`record #> '{verdict,sinceStamp}'`,
-    ),
-    select(
-      sql`state in ('crashed', 'vanished') and rank < ${recentDeathMs - Date.now()}
-        and (state = 'crashed' or record #>> '{verdict,cause}' = 'while-hung')`,
-      rank,
-    ),
-  ]);
-  return views(engine, [...troubled, ...dead].slice(0, limit));
+  const since = Date.now() - recentDeathMs;
+  const troubled = sql`not gone and state in ('hung', 'unresponsive', 'unreachable')`;
+  const inRooms = inScope(sql`room`, scope);
+  const rows = await database.rows<Stored & { crashes: number }>(sql`
+    with deaths as (
+      select room, tab_id, sum(crash)::int as crashes, min(age) as age from (
+        select room, tab_id, 1 as crash, -1000 * extract(epoch from ended_at) as age from tabwatch.loads
+          where fate = 'crashed' and ended_at > ${new Date(since).toISOString()}::text::timestamptz
+        union all select room, tab_id, 0, rank from tabwatch.tab_records
+          where state = 'vanished' and rank < ${-since} and record #>> '{verdict,cause}' = 'while-hung'
+      ) death where ${inRooms} group by room, tab_id)
+    select record, leader, coalesce(crashes, 0) as crashes from (
+      select record, leader, crashes, (not leader)::int as tier, (record #> '{verdict,sinceStamp}')::float8 as place
+        from tabwatch.tab_records left join deaths using (room, tab_id) where ${troubled} and ${inRooms}
+      union all select record, leader, crashes, 2, age
+        from tabwatch.tab_records join deaths using (room, tab_id) where not (${troubled})
+    ) listed order by tier, place limit ${limit}`);
+  return views(engine, rows).map((tab, index) => ({ ...tab, recentCrashes: rows[index]?.crashes ?? 0 }));
 }

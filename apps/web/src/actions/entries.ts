@@ -1,16 +1,15 @@
 // What the operator has set going. It lives above the screens, so moving on neither redirects nor hides it.
-import { didNothing, newId, retrying } from "@tabwatch/api";
+import { didNothing, newId } from "@tabwatch/api";
 import {
   type Action,
   answerLost,
   carryOut,
   findOut,
   type Intent,
-  quietOutageMs,
   type Standing,
+  takesBack,
   titleOf,
 } from "@tabwatch/model";
-import { pause } from "../live/poll.ts";
 import { api, root } from "../server.ts";
 import { storageOf } from "../storage.ts";
 import { Store } from "../store.ts";
@@ -32,13 +31,11 @@ const storage = storageOf("sessionStorage");
 const storageKey = `tabwatch actions ${root.pathname}`;
 const keptSettled = 4;
 const doneShownMs = 6000;
-const lookMs = 500;
 
 export const entries = new Store<Entry[]>([]);
 let lifetime = new AbortController();
 
-const isOpen = ({ standing: { status, closesAt } }: Entry) =>
-  (status !== "done" && status !== "failed") || closesAt !== undefined;
+const isOpen = ({ standing: { status } }: Entry) => status !== "done" && status !== "failed";
 
 function publish(all: Entry[]) {
   const surplus = all.filter((entry) => !isOpen(entry)).slice(keptSettled);
@@ -56,42 +53,15 @@ const standingOf = (id: string) => entries.value.find((entry) => entry.id === id
 
 export const dismiss = (id: string) => publish(entries.value.filter((entry) => entry.id !== id));
 
-/** A close is only a request: the page may decline it, or somebody take it back. */
-async function seeCloseThrough({ id, room, tab }: Action & { kind: "close" }, signal: AbortSignal) {
-  const show = (standing: Standing) => signal.aborted || change(id, { standing });
-  let heardAt = performance.now();
-  const away: Standing = { status: "unknown", text: "The server is away, so this may or may not have ended it." };
-  const onRetry = () => performance.now() - heardAt > quietOutageMs && show(away);
-  try {
-    for (; standingOf(id) && !signal.aborted; await pause(lookMs)) {
-      const { gone, state, closesAt, ending } = await retrying(() => api.getTab(room, tab, { signal }), {
-        signal,
-        onRetry,
-      });
-      heardAt = performance.now();
-      if (gone) return show({ status: "done", text: `It is ${state}.` });
-      if (ending) show({ status: "working", text: "It has been told to end." });
-      else if (closesAt) show({ status: "working", text: "It will be asked to end.", closesAt });
-      else return show({ status: "failed", text: "It is still open. Its history says why." });
-    }
-  } catch (error) {
-    show({ status: "unknown", text: `This may or may not have ended it: ${(error as Error).message}` });
-  }
-}
-
-const isCloseOf = ({ action }: Entry, { room, tab }: { room: string; tab: string }) =>
-  action?.kind === "close" && action.room === room && action.tab === tab;
-
-async function pursue(action: Action, how: typeof carryOut | null) {
+async function pursue(action: Action, how: typeof carryOut) {
   const { id } = action;
   const { signal } = lifetime;
   change(id, { following: true });
-  await how?.(api, action, (standing) => signal.aborted || change(id, { standing }), signal);
-  if (action.kind === "close" && standingOf(id)?.closesAt) await seeCloseThrough(action, signal);
+  await how(api, action, (standing) => signal.aborted || change(id, { standing }), signal);
   if (signal.aborted) return;
   change(id, { following: false });
   if (standingOf(id)?.status !== "done") return;
-  if (action.kind === "restore") publish(entries.value.filter((entry) => !isCloseOf(entry, action)));
+  publish(entries.value.filter((entry) => !takesBack(action, entry.action)));
   // A command's result stays to be read.
   if (action.kind !== "run") setTimeout(dismiss, doneShownMs, id);
 }
@@ -135,7 +105,7 @@ export function resumeTray() {
   const kept: Entry[] = JSON.parse(storage[storageKey] ?? "[]");
   const doubted = ({ action, standing }: Entry) => (!action ? unanswered : standing.closesAt ? standing : answerLost);
   publish(kept.map((entry) => ({ ...entry, standing: doubted(entry) })));
-  for (const { action, standing } of kept) if (action) pursue(action, standing.closesAt ? null : findOut);
+  for (const { action } of kept) if (action) pursue(action, findOut);
   return () => lifetime.abort();
 }
 

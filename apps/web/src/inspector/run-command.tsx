@@ -1,4 +1,5 @@
 import type { TabView } from "@tabwatch/api";
+import { parseArgs } from "@tabwatch/model";
 import { useState } from "preact/hooks";
 import { begin, entries } from "../actions/entries.ts";
 import { Card } from "../live/frame.tsx";
@@ -27,11 +28,12 @@ export function RunCommand({ tab }: { tab: TabView }) {
         room: tab.room,
         tab: tab.id,
         name,
-        args: args.trim() ? JSON.parse(args.trim()) : undefined,
+        args: args.trim() ? parseArgs(args.trim()) : undefined,
       });
       setProblem("");
     } catch (error) {
-      setProblem(`The arguments are not JSON: ${(error as Error).message}`);
+      const { message } = error as Error;
+      setProblem(error instanceof SyntaxError ? `The arguments are not JSON: ${message}` : message);
     }
   }
 

@@ -1,7 +1,8 @@
 import type { TabView } from "@tabwatch/api";
-import { duration } from "@tabwatch/model";
+import { crashNote, duration } from "@tabwatch/model";
 import { Link } from "../router.tsx";
 import { roomUrl, tabUrl } from "../urls.ts";
+import { Icon } from "./icons.tsx";
 import { LeaderBadge, StateBadge } from "./state.tsx";
 import { Table } from "./table.tsx";
 import { megabytes, Said, TabId, Time } from "./text.tsx";
@@ -30,6 +31,12 @@ function factsOf({ user, browser, build, visibility, loads, census, gone, closes
 
 const Evidence = ({ tab }: { tab: TabView }) => (
   <>
+    {crashNote(tab) && (
+      <span class="badge bad">
+        <Icon name="cross" />
+        {crashNote(tab)}
+      </span>
+    )}
     <p>
       <Said text={tab.because} /> {tab.cause && <span class="label">{tab.cause}</span>}
     </p>

@@ -61,7 +61,7 @@ function Attention({ attention, missingRooms, more }: Summary) {
         <span class="all-clear good">
           <Icon name="check" /> Nothing needs attention.
         </span>
-        No tab is hung, unresponsive or unreachable.
+        No tab is hung, unresponsive or unreachable, and none crashed in the last hour.
       </Empty>
     );
   }
@@ -74,7 +74,11 @@ function Attention({ attention, missingRooms, more }: Summary) {
         </p>
       ))}
       {attention.length > 0 && <TabTable tabs={attention} acrossRooms />}
-      {more && <p class="footnote">There are more. Choose a state above to list all of its tabs.</p>}
+      {more && (
+        <p class="footnote">
+          There are more. Choose a state above to list its tabs, or see <Link href={crashesUrl()}>all crashes</Link>.
+        </p>
+      )}
     </>
   );
 }

@@ -1,6 +1,7 @@
 // The columns of each list, and what it says of its selected row and of having none.
-import { shortId, titleOf } from "@tabwatch/model";
+import { crashNote, shortId, titleOf } from "@tabwatch/model";
 import { totalOf } from "../../output/cells.ts";
+import type { TabRow } from "../messages.ts";
 import type { Model, Query } from "../model.ts";
 import type { Row } from "../rows.ts";
 import { joined, type Line, quiet, type Style, span, strong } from "./line.ts";
@@ -21,6 +22,8 @@ import {
 
 const missing = "It has fewer healthy tabs than it expects.";
 
+const whyListed = (tab: TabRow) => (crashNote(tab) ? `It ${crashNote(tab)}. ${tab.because}` : tab.because);
+
 /** Among the tabs in trouble there are also rooms that miss theirs. */
 function tabColumns(model: Model): Column<Row>[] {
   const { query } = model.place;
@@ -30,7 +33,7 @@ function tabColumns(model: Model): Column<Row>[] {
     { title: "url", cell: ({ tab }) => tab?.url?.replace(/^https?:\/\//, ""), shrinksTo: 18 },
     { title: "labels", cell: ({ tab }) => sortedPairs(tab?.labels), shrinksTo: 14 },
   ];
-  const because: Column<Row> = { title: "because", cell: ({ tab }) => tab?.because ?? missing, shrinksTo: 30 };
+  const because: Column<Row> = { title: "because", cell: ({ tab }) => (tab ? whyListed(tab) : missing), shrinksTo: 30 };
   return [
     { title: "state", cell: ({ tab }) => (tab ? stateSpan(tab.state) : marked("missing", "bad")) },
     {
@@ -122,7 +125,8 @@ export function columnsOf(model: Model): Column<Row>[] {
 export function detailOf({ tab, room, build, crash, activity }: Row) {
   if (activity) return `${standingText(activity.standing)} (id ${activity.action.id})`;
   if (build) return "Shares are of loads. CRASHED is confirmed by the browser, and PROBABLY is inferred.";
-  return tab?.because ?? crash?.url ?? (room?.missingSince ? missing : "");
+  if (tab) return whyListed(tab);
+  return crash?.url ?? (room?.missingSince ? missing : "");
 }
 
 const noTabs =

@@ -1,5 +1,5 @@
 import type { StateCounts, TabState } from "@tabwatch/api";
-import { duration, stateTones, type Tone, withShortIds } from "@tabwatch/model";
+import { crashNote, duration, stateTones, type Tone, withShortIds } from "@tabwatch/model";
 import { pairs } from "../../output/cells.ts";
 import { statesWorstFirst } from "../choices.ts";
 import type { ShownStanding, TabRow } from "../messages.ts";
@@ -15,7 +15,8 @@ export const statusSpan = ({ status }: ShownStanding) => marked(status, statusTo
 export const standingText = ({ text, output }: ShownStanding) => (output ? `${text} → ${output}` : withShortIds(text));
 
 export const number = (count: number) => count.toLocaleString("en");
-export const counted = (count: number, noun: string) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count: number, noun: string, plural = `${noun}s`) =>
+  `${number(count)} ${count === 1 ? noun : plural}`;
 export const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`;
 
 export const sortedPairs = (values: Record<string, unknown> = {}) =>
@@ -51,8 +52,10 @@ export function clock({ now, utcOffsetMinutes }: Model, time: string | number) {
 }
 
 export function flagsOf({ now }: Model, tab: TabRow): Line[] {
-  if (tab.gone) return [];
+  const crashes = crashNote(tab) && span(counted(tab.recentCrashes ?? 0, "crash", "crashes"), "bad");
+  if (tab.gone) return crashes ? [[crashes]] : [];
   const flags = [
+    crashes,
     tab.ending && span("ending", "warn"),
     tab.closesAt && span(`ends in ${seconds(Date.parse(tab.closesAt) - now)}`, "warn"),
     tab.leader && strong("leader"),
