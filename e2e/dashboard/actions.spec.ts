@@ -21,8 +21,14 @@ async function openCounter({ server, site, context }, room, script = "") {
   const counts = `history.pushState(null, ""); runs = 0; tab.handle("count", (args) => ({ runs: ++runs, args }));`;
   await counter.goto(site.page({ connect, script: counts + script }));
   await counter.waitForFunction(`tab.connection === "connected"`);
-  return { id: await counter.evaluate("tab.id"), runs: () => counter.evaluate("runs") };
+  return {
+    id: await counter.evaluate("tab.id"),
+    runs: () => counter.evaluate("runs"),
+    aborted: () => counter.evaluate("window.aborted"),
+  };
 }
+
+const waits = `tab.handle("wait", (_, { signal }) => new Promise((end) => { signal.onabort = () => end(aborted = true); }));`;
 
 async function run(page, name, args = "") {
   await page.getByRole("combobox", { name: "Command" }).selectOption(name);
@@ -37,14 +43,28 @@ test("an operator runs a command, moves the lead, closes with an Undo and ends",
   context,
 }) => {
   const first = await openCounter({ server, site, context }, "a");
-  const unsaved = await openCounter({ server, site, context }, "a", "tab.unsaved(() => true);");
+  const unsaved = await openCounter({ server, site, context }, "a", `tab.unsaved(() => true); ${waits}`);
   await enter(page, server.api, `/rooms/a/tabs/${unsaved.id}`);
 
   await run(page, "count", "{oops");
   await expect(page.getByRole("alert")).toContainText("not JSON");
-  await run(page, "count", ' {"by": 2} ');
+  await run(page, "count", '{"id": 9007199254740993}');
+  await expect(page.getByRole("alert")).toContainText("too large");
+  await page.getByLabel("Arguments").fill(' {"by": 2} ');
+  await button(page, "Run").dblclick();
   await expect(tray(page)).toContainText(/answered.*"runs": 1,.*"by": 2/s);
   await button(tray(page), "Dismiss").click();
+
+  await page.getByRole("combobox", { name: "Command" }).selectOption("wait");
+  await button(page, "Run").focus();
+  for (let held = 0; held < 3; held++) await page.keyboard.down("Enter");
+  await page.keyboard.up("Enter");
+  await server.api.untilEvent("a", { kind: "command-started", data: { name: "wait" } });
+  await button(tray(page), "Cancel").click();
+  await expect.poll(unsaved.aborted).toBe(true);
+  await expect(button(tray(page), "Cancel")).toBeHidden();
+  expect(await server.api.events({ kind: "command-started" })).toHaveLength(2);
+
   await button(page, "Give it the lead").click();
   await expect(badge(region(page, "Verdict"), "leader")).toBeVisible();
 
@@ -66,7 +86,7 @@ test("an operator runs a command, moves the lead, closes with an Undo and ends",
   await expect(badge(region(page, "Verdict"), "leader")).toBeVisible();
   await button(page, "Close").click();
   await expect(region(page, "History")).toContainText(/kept.*unsaved/);
-  await expect(tray(page)).toContainText("It is still open");
+  await expect(tray(page)).toContainText(/It is still open.*did not go ahead: unsaved/);
 
   await button(page, "End the room…").click();
   await page.keyboard.press("Enter");

@@ -56,6 +56,7 @@ test("an admin makes a key that is shown once, and revoking it takes its dashboa
   await page.getByLabel("Prefix").fill(" shop ");
   await button(page, "Create").click();
   const key = await region(page, "The new key").locator("pre").textContent();
+  await expect(button(page, "Copy")).toBeFocused();
   await button(page, "Done").click();
   await expect(region(page, "Keys")).toContainText(/observer.*shop/);
   await expect(page.locator("body")).not.toContainText(key);

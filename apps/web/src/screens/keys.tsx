@@ -1,7 +1,7 @@
 import type { KeyView, PageQuery, Role } from "@tabwatch/api";
 import { shortId } from "@tabwatch/model";
 import { roles } from "@tabwatch/protocol/constants";
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ask } from "../actions/confirm.tsx";
 import { attempt } from "../actions/entries.ts";
 import { Card, Empty, LiveCard, Page } from "../live/frame.tsx";
@@ -34,6 +34,9 @@ const lifetimes = {
 function Secret({ id, secret, hide }: { id: string; secret: string; hide: () => void }) {
   const code = useRef<HTMLElement>(null);
   const [note, setNote] = useState("");
+  const copyButton = useRef<HTMLButtonElement>(null);
+  // The button that had the focus is gone with its form.
+  useLayoutEffect(() => copyButton.current?.focus(), []);
   return (
     <section class="card padded highlight" aria-label="The new key">
       <h2>Copy key {shortId(id)} now: it is shown only once</h2>
@@ -41,7 +44,7 @@ function Secret({ id, secret, hide }: { id: string; secret: string; hide: () => 
         <code ref={code}>{secret}</code>
       </pre>
       <div class="buttons">
-        <button type="button" class="primary" onClick={async () => setNote(await copy(code.current))}>
+        <button ref={copyButton} type="button" class="primary" onClick={async () => setNote(await copy(code.current))}>
           <Icon name="copy" />
           Copy
         </button>
