@@ -28,7 +28,7 @@ async function crash(room, hello) {
 
 beforeAll(async () => {
   tabs.unnamed = await crash("other", {});
-  tabs.fine = await join("shop:1", { build: "1.0", labels: { screen: "Lobby 100%" } }, "ada");
+  tabs.fine = await join("shop:1", { build: "1.0", labels: { screen: "Lobby 100%" } }, "zoe");
   tabs.hung = await join("shop:2", { build: "2.0" });
   tabs.hung.send({ t: "beat", seq: 1e9, lagMs: 5000, nextMs: 5000 });
   await suite.server.api.untilTab("shop:2", tabs.hung.id, { state: "hung" });
@@ -56,7 +56,7 @@ test("the overview puts trouble before deaths, and a key sees only its own rooms
 test("a search matches any part in any case, and takes % as itself", async () => {
   const api = client();
   const found = async (search) => ids((await api.listTabs({ search })).tabs);
-  for (const search of ["LOBBY", "ada", "%", tabs.fine.id.slice(0, 8)])
+  for (const search of ["LOBBY", "zoe", "%", tabs.fine.id.slice(0, 8)])
     expect(await found(search)).toEqual([tabs.fine.id]);
   expect(await api.countTabs({ search: "SHOP", build: "2.0" })).toEqual({ counts: { hung: 1 } });
   expect((await api.listRooms({ search: "HOP", state: "hung" })).rooms).toMatchObject([{ room: "shop:2" }]);

@@ -29,7 +29,9 @@ test("every screen is accessible, fits a phone, and shows what a tab says as tex
   page.on("pageerror", (error) => refused.push(error.message));
   const hello = { labels: { [markup]: markup, escapes, formula }, build: markup, url: markup };
   await crashRaw(server, "a", await joinRaw(server, "a", { ...hello, build: escapes }));
-  const tab = await joinRaw(server, "a", hello, markup);
+  const crashed = await joinRaw(server, "a", hello, markup);
+  await crashRaw(server, "a", crashed);
+  const tab = await joinRaw(server, "a", { ...hello, ...crashed.identity, load: crypto.randomUUID() }, markup);
   tab.send({ t: "census", sample: { heapBytes: 2 ** 26, gauges: { [markup]: 1 } } });
   tab.send({ t: "error", error: { message: markup + escapes } });
   tab.send({ t: "emit", n: 1, name: formula, data: { markup, escapes } });
@@ -38,6 +40,9 @@ test("every screen is accessible, fits a phone, and shows what a tab says as tex
   await expect(badge(row(page, tab.id), markup)).toHaveCount(2);
   await expect(row(page, tab.id)).toContainText(`user ${markup}`);
   await expect(row(page, tab.id)).toContainText(`escapes ${spelledOut}formula ${formula}`);
+
+  await visit(page, "/");
+  await expect(row(page, tab.id, "Needs attention")).toContainText(/present.*crashed once in the last hour/);
 
   const inspector = `/rooms/a/tabs/${tab.id}`;
   const paths = [
@@ -82,8 +87,8 @@ test("every screen is accessible, fits a phone, and shows what a tab says as tex
 });
 
 test("filters and pages live in the address, and the export follows them", async ({ server, page }) => {
-  await Promise.all(Array.from({ length: 52 }, () => joinRaw(server, "many")));
-  const odd = await joinRaw(server, "odd", { labels: { plan: "pro" }, build: "2.0" }, "ada");
+  const [talker] = await Promise.all(Array.from({ length: 52 }, () => joinRaw(server, "many")));
+  const odd = await joinRaw(server, "odd", { labels: { plan: "pro" }, build: "2.0" }, "zoe");
   const rows = region(page, "Tabs").locator("[data-tab]");
   await enter(page, server.api, "/tabs");
   await expect(region(page, "Tabs")).toContainText("53 present");
@@ -94,9 +99,9 @@ test("filters and pages live in the address, and the export follows them", async
   await button(page, "Next").click();
 
   await page.keyboard.press("/");
-  await page.keyboard.type(" ADA ");
-  await expect(page).toHaveURL(`${server.url}/tabs?search=ADA`);
-  for (const query of ["search=ADA", "user=ada", "label=plan%3Dpro", "build=2.0&state=+Present"]) {
+  await page.keyboard.type(" ZOE ");
+  await expect(page).toHaveURL(`${server.url}/tabs?search=ZOE`);
+  for (const query of ["search=ZOE", "user=zoe", "label=plan%3Dpro", "build=2.0&state=+Present"]) {
     await page.goto(`${server.url}/tabs/?${query}`);
     await expect(rows).toHaveAttribute("data-tab", odd.id);
   }
@@ -106,6 +111,18 @@ test("filters and pages live in the address, and the export follows them", async
   await button(page, "Clear").click();
   await expect(rows).toHaveCount(50);
   await expect(page.getByLabel("Build")).toHaveValue("");
+
+  for (let n = 1; n <= 60; n++) talker.send({ t: "emit", n, name: "count", data: n });
+  await server.api.untilEvent("many", { data: { name: "count", data: 60 } });
+  const journal = (await server.api.events()).map(({ seq }) => seq).reverse();
+  const shown = async () =>
+    (await region(page, "Events").locator("pre").allTextContents()).map((text) => JSON.parse(text).seq);
+  await visit(page, "/events");
+  await expect.poll(shown).toEqual(journal.slice(0, 100));
+  await button(page, "Older").click();
+  await expect.poll(shown).toEqual(journal.slice(100, 200));
+  await button(page, "Newer").click();
+  await expect.poll(shown).toEqual(journal.slice(0, 100));
 
   odd.send({ t: "emit", n: 1, name: formula, data: { markup, escapes } });
   await visit(page, "/events?room=odd");
