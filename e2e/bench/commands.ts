@@ -7,6 +7,7 @@ import { ensurePrograms } from "../../scripts/programs.ts";
 import { startCluster } from "../support/postgres.ts";
 import { newIdentity } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";
+import { cpuMs } from "./usage.ts";
 
 const targets = { medianMs: 10, perSecond: 2000 };
 const tabCount = 100;
@@ -38,16 +39,6 @@ async function openTab(server: Server, room: string) {
     resolve();
   };
   await welcomed;
-}
-
-/** Linux counts it in hundredths of a second. */
-async function cpuMs(pids: number[]) {
-  let total = 0;
-  for (const pid of pids) {
-    const fields = (await Bun.file(`/proc/${pid}/stat`).text()).split(") ")[1]?.split(" ") ?? [];
-    total += 10 * (Number(fields[11]) + Number(fields[12]));
-  }
-  return total;
 }
 
 /** Takes turns among the actions, so that all meet the same noise. Gives each one's times, sorted. */
@@ -101,11 +92,12 @@ async function measure() {
 
   const postmaster = findPostmaster(join(cluster.dataDir, "postgres"))?.pid;
   const backends = (await Bun.$`pgrep -P ${postmaster}`.text()).match(/\d+/g)?.map(Number) ?? [];
-  const spent = () => Promise.all([[server.process.pid], backends, [process.pid]].map(cpuMs));
+  const spent = () =>
+    [[server.process.pid], backends, [process.pid]].map((pids) => pids.reduce((sum, pid) => sum + cpuMs(pid), 0));
   async function underLoad(action: (tab: number) => Promise<unknown>, forMs: number) {
-    const before = await spent();
+    const before = spent();
     const { count, perSecond } = await saturate(action, forMs);
-    const [own, database, callers] = (await spent()).map((ms, at) => ((ms - (before[at] ?? 0)) / count).toFixed(3));
+    const [own, database, callers] = spent().map((ms, at) => ((ms - (before[at] ?? 0)) / count).toFixed(3));
     return { perSecond, cpu: `server ${own} ms, PostgreSQL ${database} ms, callers and tabs ${callers} ms` };
   }
   const loaded = await underLoad(command, loadMs);

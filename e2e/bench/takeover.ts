@@ -1,16 +1,16 @@
 // `npm run bench:takeover`: the time from a signal to the writer until its warm standby answers `ready`.
 import { cpus } from "node:os";
-import { fastBeatMs, leaseRenewMs, returnMs, slowBeatMs } from "@tabwatch/protocol";
+import { leaseRenewMs, returnMs } from "@tabwatch/protocol";
 import { ensurePrograms } from "../../scripts/programs.ts";
 import { startPair } from "../faults/pair.ts";
 import type { Replica } from "../faults/replica.ts";
 import { startPgbouncer } from "../support/pgbouncer.ts";
 import { type Cluster, startCluster } from "../support/postgres.ts";
-import { newIdentity } from "../support/raw-tab.ts";
-import { until } from "../support/wait.ts";
+import { Fleet, tokenSecret } from "./fleet.ts";
 
 type Case = { name: string; signal: NodeJS.Signals; targetMs: number; tabs?: number; pooled?: boolean };
 
+const settings = { TABWATCH_TOKEN_SECRET: tokenSecret };
 const runs = 5;
 const tabsPerRoom = 100;
 const cases: Case[] = [
@@ -20,41 +20,6 @@ const cases: Case[] = [
   { name: "`kill -9`, through PgBouncer", signal: "SIGKILL", targetMs: 5000, pooled: true },
   { name: "SIGSTOP", signal: "SIGSTOP", targetMs: 5000 },
 ];
-
-/** A hidden tab that beats and returns as the SDK does, and costs little enough to run by the thousand. */
-function openTab(room: string, token: string, serverUrl: () => string) {
-  const hello = JSON.stringify({ t: "hello", v: 1, token, ...newIdentity(), visibility: "hidden", ready: true });
-  let socket: WebSocket;
-  let timer: Timer;
-  const tab = {
-    welcomed: false,
-    closeCodes: [] as number[],
-    close() {
-      clearTimeout(timer);
-      socket.onclose = socket.onmessage = null;
-      socket.close();
-    },
-  };
-  function connect() {
-    let seq = 0;
-    socket = new WebSocket(`${serverUrl().replace("http", "ws")}/api/rooms/${room}/socket`);
-    socket.onopen = () => socket.send(hello);
-    socket.onmessage = ({ data }) => {
-      const { t, beatMs = slowBeatMs } = JSON.parse(data);
-      if (t !== "welcome") return;
-      tab.welcomed = true;
-      timer = setInterval(() => socket.send(JSON.stringify({ t: "beat", seq: ++seq, lagMs: 0 })), beatMs);
-    };
-    socket.onclose = ({ code }) => {
-      if (tab.welcomed) tab.closeCodes.push(code);
-      tab.welcomed = false;
-      clearInterval(timer);
-      timer = setTimeout(connect, Math.random() * fastBeatMs);
-    };
-  }
-  connect();
-  return tab;
-}
 
 async function timeTakeover(writer: Replica, standby: Replica, signal: NodeJS.Signals) {
   // Anywhere between two renewals of the lease, and two looks at it.
@@ -72,19 +37,10 @@ async function timeTakeover(writer: Replica, standby: Replica, signal: NodeJS.Si
 async function measure(cluster: Cluster, { name, signal, targetMs, tabs: count = 0, pooled }: Case) {
   const url = await cluster.createDatabase();
   await using bouncer = pooled ? await startPgbouncer(url) : null;
-  await using pair = await startPair(bouncer?.url ?? url);
+  await using pair = await startPair(bouncer?.url ?? url, undefined, settings);
   let { writer, standby } = pair;
-  let address = writer.url;
-
-  const tabs: ReturnType<typeof openTab>[] = [];
-  const untilWelcomed = (closes: number) =>
-    until("every tab's welcome", () => tabs.every((tab) => tab.welcomed && tab.closeCodes.length >= closes), 60_000);
-  while (tabs.length < count) {
-    const room = `room-${tabs.length / tabsPerRoom}`;
-    const token = await writer.api.token(room);
-    tabs.push(...Array.from({ length: tabsPerRoom }, () => openTab(room, token, () => address)));
-    await untilWelcomed(0);
-  }
+  using fleet = new Fleet(writer.url);
+  await fleet.join(count, (index) => `room-${Math.floor(index / tabsPerRoom)}`, "hidden");
   const countVerdicts = async () =>
     Number(
       await cluster.psql(url, "select count(*) from tabwatch.events where kind in ('tab-state', 'leader-changed')"),
@@ -94,21 +50,20 @@ async function measure(cluster: Cluster, { name, signal, targetMs, tabs: count =
   const times: number[] = [];
   const returns: number[] = [];
   for (let run = 1; run <= runs; run++) {
-    address = standby.url;
+    fleet.url = standby.url;
     const ms = await timeTakeover(writer, standby, signal);
     const readyAt = performance.now();
-    await untilWelcomed(run);
+    await fleet.untilWelcomed(run);
     times.push(ms);
     returns.push(ms + performance.now() - readyAt);
     await writer.stop("SIGKILL");
-    writer.start();
+    writer.start(settings);
     [writer, standby] = [standby, await writer.untilHealth("standby")];
   }
   // A tab that the last writer missed is judged only after this.
   if (count > 0) await Bun.sleep(returnMs);
   const verdicts = (await countVerdicts()) - verdictsBefore;
-  const surprised = tabs.filter(({ closeCodes }) => `${closeCodes}` !== `${Array(runs).fill(1012)}`).length;
-  for (const tab of tabs) tab.close();
+  const surprised = [...fleet.tabs].filter(({ closeCodes }) => `${closeCodes}` !== `${Array(runs).fill(1012)}`).length;
 
   const seconds = (ms = Number.NaN) => `${(ms / 1000).toFixed(2)} s`;
   times.sort((a, b) => a - b);

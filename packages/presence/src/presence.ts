@@ -325,6 +325,11 @@ export class Presence {
     return (this.#world.tab(stored.room, stored.id) ?? stored).load.census.map(stamped);
   }
 
+  /** An idle room leaves memory after its last gone tab has. */
+  get roomsInMemory() {
+    return this.#world.rooms.size;
+  }
+
   get totals() {
     return this.#world.totals;
   }

@@ -19,6 +19,7 @@ export const gauges = {
   missingRooms: new Gauge(
     named("tabwatch_missing_rooms", "Rooms with fewer tabs than they expect, on the ready writer."),
   ),
+  roomsInMemory: new Gauge(named("tabwatch_rooms_in_memory", "Rooms that are in use, or were within the last minute.")),
   sockets: new Gauge(named("tabwatch_sockets", "Open sockets, served here or forwarded to the writer.", "kind")),
   backlogEvents: new Gauge(named("tabwatch_journal_backlog_events", "Events that wait to be committed.")),
   backlogBytes: new Gauge(named("tabwatch_journal_backlog_bytes", "Size of the batches that wait to be committed.")),

@@ -14,6 +14,7 @@ function readGauges({ writer, gateway, forwarder, dispatcher }: Services) {
   gauges.writer.set(totals ? 1 : 0);
   gauges.databaseUp.set(writer.databaseAway ? 0 : 1);
   for (const state of tabStates) gauges.tabs.set({ state }, totals?.openTabs[state] ?? 0);
+  gauges.roomsInMemory.set(engine?.step((presence) => presence.roomsInMemory) ?? 0);
   gauges.missingRooms.set(totals?.missingRooms ?? 0);
   gauges.sockets.set({ kind: "served" }, gateway.size);
   gauges.sockets.set({ kind: "forwarded" }, forwarder?.sockets.size ?? 0);

@@ -1,0 +1,102 @@
+// What a tab costs, beside a bare server and Socket.IO, and how a crowd joins and returns.
+import { join } from "node:path";
+import { returnMs } from "@tabwatch/protocol";
+import { Child } from "../support/child.ts";
+import { freePort } from "../support/ports.ts";
+import type { Cluster } from "../support/postgres.ts";
+import { Fleet, socketIo } from "./fleet.ts";
+import { heading, judge, row } from "./report.ts";
+import { startTabwatch } from "./stage.ts";
+import { cpuMs, rssBytes } from "./usage.ts";
+
+const settleMs = 7000;
+const watchMs = 8000;
+/** For the process's own files and connections. */
+const spareFiles = 1000;
+const layouts = { "one room": () => "crowd", "a room each": (index: number) => `room-${index}` };
+
+type Crowd = { tabs: number; roomOf: (index: number) => string };
+
+async function costOf(fleet: Fleet, pid: number, { tabs, roomOf }: Crowd) {
+  await Bun.sleep(1000);
+  const idleBytes = rssBytes(pid);
+  const joinMs = await fleet.join(tabs, roomOf);
+  await Bun.sleep(settleMs);
+  const before = { cpu: cpuMs(pid), beats: fleet.beats };
+  await Bun.sleep(watchMs);
+  const beatUs = (1000 * (cpuMs(pid) - before.cpu)) / (fleet.beats - before.beats);
+  return { joinMs, beatUs, tabKb: (rssBytes(pid) - idleBytes) / tabs / 1000, totalMb: rssBytes(pid) / 1e6 };
+}
+
+async function measureFloor(program: string, file: string, crowd: Crowd) {
+  const port = freePort();
+  const child = new Child([program, join(import.meta.dirname, "floors", file)], {
+    PATH: process.env.PATH,
+    PORT: `${port}`,
+  });
+  await using _stop = { [Symbol.asyncDispose]: () => child.kill() };
+  await child.until("it to listen", () => child.output.includes("listening"));
+  using fleet = new Fleet(`http://127.0.0.1:${port}`, program === "node" ? socketIo : undefined);
+  return await costOf(fleet, child.pid, crowd);
+}
+
+async function measureTabwatch(cluster: Cluster, crowd: Crowd, restarts: boolean) {
+  await using server = await startTabwatch(cluster);
+  using fleet = new Fleet(server.url);
+  const cost = await costOf(fleet, server.process.pid, crowd);
+  if (!restarts) return cost;
+
+  const signalledAt = performance.now();
+  await server.restart();
+  await fleet.untilWelcomed(1);
+  const backMs = performance.now() - signalledAt;
+  await Bun.sleep(returnMs);
+  const verdicts = await server.count(
+    "events where kind = 'tab-state' and (state <> 'present' or data ->> 'from' is not null)",
+  );
+  const moves = await server.count("events where kind = 'leader-changed' and data ->> 'term' <> '1'");
+  const lostLeases = (await server.count("events where kind = 'writer-changed'")) - 2;
+  return { ...cost, backMs, faults: verdicts + moves + lostLeases };
+}
+
+export async function benchTabs(cluster: Cluster) {
+  const most = Math.min(Number(await Bun.$`sh -c "ulimit -Hn"`.text()) - spareFiles, 25_000);
+  heading("Tabs", "Tabs", "Server", "CPU per beat, µs", "RSS per tab, kB", "RSS, MB", "All joined, s", "All back, s");
+  for (const [layout, roomOf] of Object.entries(layouts)) {
+    let fewUs = Number.NaN;
+    for (const tabs of most > 10_000 ? [1000, 10_000, most] : [1000, 10_000]) {
+      const crowd = { tabs, roomOf };
+      const name = `${tabs.toLocaleString("en")}, ${layout}`;
+      const ours: Awaited<ReturnType<typeof costOf>> & { backMs?: number; faults?: number } = await measureTabwatch(
+        cluster,
+        crowd,
+        tabs > 1000,
+      );
+      const bare = await measureFloor(process.execPath, "bare.ts", crowd);
+      const usual = tabs > 10_000 ? null : await measureFloor("node", "socket-io.js", crowd);
+      for (const [server, cost] of Object.entries({ Tabwatch: ours, "Bare Bun": bare, "Socket.IO": usual })) {
+        if (!cost) continue;
+        const back = cost === ours && ours.backMs ? (ours.backMs / 1000).toFixed(1) : "";
+        row(
+          name,
+          server,
+          cost.beatUs.toFixed(1),
+          cost.tabKb.toFixed(1),
+          cost.totalMb.toFixed(0),
+          (cost.joinMs / 1000).toFixed(1),
+          back,
+        );
+      }
+      if (tabs === 1000) fewUs = ours.beatUs;
+      if (ours.faults !== undefined) judge(`False verdicts and lost leases (${name})`, ours.faults, "at most", 0);
+      if (tabs !== 10_000 || !usual) continue;
+      judge(`CPU per beat, to bare Bun (${name})`, ours.beatUs / bare.beatUs, "at most", 1.5, "x");
+      judge(`CPU per beat, to Socket.IO (${name})`, ours.beatUs / usual.beatUs, "at most", 0.5, "x");
+      judge(`CPU per beat, to 1,000 tabs (${name})`, ours.beatUs / fewUs, "at most", 1.2, "x");
+      judge(`Memory per tab (${name})`, ours.tabKb, "at most", 4, " kB");
+      judge(`Memory per tab, to Socket.IO (${name})`, ours.tabKb / usual.tabKb, "at most", 1 / 3, "x");
+      judge(`Joining at once (${name})`, ours.joinMs / 1000, "at most", 5, " s");
+      judge(`Back after a restart, from SIGTERM (${name})`, (ours.backMs ?? Number.NaN) / 1000, "at most", 5, " s");
+    }
+  }
+}
