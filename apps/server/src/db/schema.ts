@@ -141,6 +141,7 @@ export const tabRecords = tabwatch.table(
     primaryKey({ columns: [table.room, table.tabId] }),
     index("tab_records_order").on(table.room, table.gone, table.rank, table.tabId),
     index("tab_records_dead").on(table.rank).where(sql`state in ('crashed', 'vanished')`),
+    index("tab_records_state").on(table.state, table.room, table.tabId),
     index("tab_records_live").on(table.room, table.tabId).where(sql`not gone`),
     index("tab_records_gone").on(table.rank).where(sql`gone`),
     index("tab_records_user").on(table.userId, table.room, table.tabId).where(sql`user_id is not null`),
@@ -201,6 +202,13 @@ export const buildTotals = tabwatch.table("build_totals", buildCounts(), (table)
   unique("build_totals_key").on(table.build, table.browser).nullsNotDistinct(),
 ]);
 
+/** The same for the rooms whose names agree up to their first colon, which `prefix` includes. */
+export const buildPrefixes = tabwatch.table(
+  "build_prefixes",
+  { prefix: text().notNull(), ...buildCounts() },
+  (table) => [unique("build_prefixes_key").on(table.prefix, table.build, table.browser).nullsNotDistinct()],
+);
+
 export const commandRecords = tabwatch.table(
   "command_records",
   {
@@ -254,7 +262,13 @@ export const events = tabwatch.table(
     fence: counter("fence"),
   },
   (table) => [
-    index("events_room").on(table.room, table.seq),
+    // In byte order, whatever the database's collation, so that the rooms under a prefix lie together.
+    index("events_room").on(table.room.op("text_pattern_ops"), table.seq, table.kind, table.state),
+    index("events_kind").on(table.kind, table.seq),
+    index("events_state").on(table.state, table.seq, table.kind).where(sql`state is not null`),
+    index("events_later_verdicts")
+      .on(table.kind, table.state, table.seq)
+      .where(sql`state is not null and kind <> 'tab-state'`),
     index("events_tab").on(table.tabId, table.seq),
     index("events_hangs").on(table.at).where(sql`kind = 'tab-state' and state = 'hung'`),
     index("events_at").using("brin", table.at).with({ autosummarize: "on" }),

@@ -15,6 +15,10 @@ export type Scope = { within: string | null; prefix?: string; room?: string };
 export const inScope = (column: SQLWrapper, { within, prefix, room }: Scope) =>
   and(coveredBy(column, within), coveredBy(column, prefix), room ? sql`${column} = ${room}` : undefined) ?? sql`true`;
 
+/** Every room in the scope starts with it. Empty if there is none. */
+export const narrowestPrefix = ({ within, prefix = "" }: Scope) =>
+  within && within.length > prefix.length ? within : prefix;
+
 export const contains = (text: SQLWrapper, part: string | undefined) =>
   part ? sql`strpos(lower(${text}), lower(${part})) > 0` : undefined;
 

@@ -1,20 +1,21 @@
 // How builds have fared. It needs only the database, so a standby serves it too.
-import type {
-  BuildCounts,
-  BuildsPage,
-  BuildView,
-  buildsQuery,
-  CrashesPage,
-  CrashView,
-  crashesQuery,
-  TrendView,
-  trendQuery,
+import {
+  type BuildCounts,
+  type BuildsPage,
+  type BuildView,
+  type buildsQuery,
+  type CrashesPage,
+  type CrashView,
+  type crashesQuery,
+  prefixSeparators,
+  type TrendView,
+  type trendQuery,
 } from "@tabwatch/protocol";
 import { and, desc, eq, isNull, ne, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../db/database.ts";
 import { loads } from "../db/schema.ts";
-import { inScope, page, positionOf, type Scope } from "./filters.ts";
+import { inScope, narrowestPrefix, page, positionOf, type Scope } from "./filters.ts";
 
 const room = sql`room`;
 const isoOf = (time: string) => new Date(time).toISOString();
@@ -50,21 +51,33 @@ const sums = (from: (name: string, column: string) => string) =>
       .join(),
   );
 
+/** The shortest table that has the scope's counts. */
+function countsOf(scope: Scope) {
+  const prefix = narrowestPrefix(scope);
+  if (!scope.room && !prefix) return sql`tabwatch.build_totals where loads > 0`;
+  const hours = sql`tabwatch.build_health where ${inScope(room, scope)}`;
+  const [name] = prefix.split(":");
+  const group = `${name}:`;
+  const isGroup = prefix === group || (prefix === name && !prefixSeparators.includes(prefix.slice(-1)));
+  if (scope.room || !isGroup) return hours;
+  // `doc` covers the room `doc` as well as the group `doc:`.
+  const columns = sql.raw(`build, browser, first_at, ${Object.values(countColumns)}`);
+  return sql`(
+    select ${columns} from tabwatch.build_prefixes where prefix = ${group} and ${inScope(sql`prefix`, scope)} and loads > 0
+    union all select ${columns} from ${hours} and room = ${name}) counts`;
+}
+
 /** The newest build first. */
 export async function readBuilds(
   database: Database,
   { after, limit, ...scope }: z.output<typeof buildsQuery> & Scope,
 ): Promise<BuildsPage> {
   const from = positionOf(z.tuple([z.iso.datetime(), z.string()]), after);
-  const everywhere = !(scope.within || scope.prefix || scope.room);
-  const counts = everywhere
-    ? sql`tabwatch.build_totals where loads > 0`
-    : sql`tabwatch.build_health where ${inScope(room, scope)}`;
   const found = await database.rows<BuildView>(sql`
     select build, to_json(min(first_at)) as "firstAt", ${sums((name) => `"${name}"`)},
       json_agg(to_jsonb(browsers) - 'build' - 'first_at' order by loads desc, browser) as browsers
     from (select build, browser, min(first_at) as first_at, ${sums((_, column) => column)}
-      from ${counts} group by build, browser) browsers
+      from ${countsOf(scope)} group by build, browser) browsers
     group by build
     having ${from ? sql`(min(first_at), coalesce(build, '')) < (${from[0]}::text::timestamptz, ${from[1]})` : sql`true`}
     order by min(first_at) desc, coalesce(build, '') desc limit ${limit + 1}`);
