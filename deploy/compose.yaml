@@ -15,6 +15,7 @@ x-settings: &settings
   TABWATCH_TOKEN_SECRET: ${TABWATCH_TOKEN_SECRET:-}
   TABWATCH_PUBLIC_URL: ${TABWATCH_PUBLIC_URL:?set it to the address that browsers use}
   TABWATCH_RETENTION_DAYS: ${TABWATCH_RETENTION_DAYS:-}
+  TABWATCH_MAX_TABS: ${TABWATCH_MAX_TABS:-}
   # A standby serves by forwarding, so a new replica need not move the lease.
   TABWATCH_TAKEOVER: "0"
 

@@ -23,6 +23,10 @@ export class CursorExpired extends ApiError {
 export const notWriter = () =>
   new ApiError(503, "not-ready", "This process is not the ready writer. Try again in a moment.");
 
+/** Nothing was done, and there may be room later. */
+export const overLimit = (name: string, limit: number) =>
+  new ApiError(429, "over-limit", `The server is over the limit ${name} (${limit}). Try again in a moment.`);
+
 const denialStatus = { "not-found": 404, conflict: 409, "over-limit": 429 } as const;
 
 export function throwIfDenied<Result extends object | null>(result: Result | Denial) {

@@ -56,7 +56,8 @@ function answerError(error: unknown, c: Context) {
   countRefusal(message);
   if (status === 503) c.header("retry-after", "1");
   if (status === 401) c.header("www-authenticate", "Bearer");
-  if (status < 500) c.header(refusalHeader, "1");
+  // The SDK gives up for good on a refusal, and these two pass.
+  if (status < 500 && status !== 408 && status !== 429) c.header(refusalHeader, "1");
   const cursor = error instanceof CursorExpired ? error.cursor : undefined;
   return c.json({ error: { code, message, cursor } } satisfies ApiErrorBody, status);
 }

@@ -18,6 +18,7 @@ test("no settings give a private server on the embedded database", () => {
     takeover: false,
     advertiseUrl: null,
     retentionDays: null,
+    maxTabs: 15_000,
   });
 });
 
@@ -48,6 +49,7 @@ test.each([
 test.each([
   ["PORT", "65536"],
   ["PORT", "-1"],
+  ["TABWATCH_MAX_TABS", "many"],
   ["TABWATCH_RETENTION_DAYS", "0"],
   ["TABWATCH_RETENTION_DAYS", "2 weeks"],
   ["PORT", "80.5"],

@@ -1,5 +1,5 @@
 import { absolutePath, type Env, readDataDir } from "@tabwatch/api/data-dir";
-import { defaultHost, defaultPort } from "@tabwatch/protocol";
+import { defaultHost, defaultPort, maxTabs } from "@tabwatch/protocol";
 import { z } from "zod";
 import { StartError } from "./start-error.ts";
 
@@ -17,6 +17,7 @@ export type Config = {
   takeover: boolean;
   advertiseUrl: string | null;
   retentionDays: number | null;
+  maxTabs: number;
 };
 
 const minSecretLength = 32;
@@ -75,6 +76,12 @@ const days = z
   .transform(Number)
   .pipe(z.number(daysRule).positive(daysRule).max(36_500, daysRule));
 
+const tabsRule = "must be a whole number of tabs, such as 15000";
+const tabCount = z
+  .string()
+  .regex(/^[1-9]\d{0,8}$/, tabsRule)
+  .transform(Number);
+
 const settings = z.object({
   PORT: port.default(defaultPort),
   HOST: host.default(defaultHost),
@@ -86,6 +93,7 @@ const settings = z.object({
   TABWATCH_TAKEOVER: z.stringbool("must be 1 or 0").default(false),
   TABWATCH_ADVERTISE_URL: baseUrl.optional(),
   TABWATCH_RETENTION_DAYS: days.optional(),
+  TABWATCH_MAX_TABS: tabCount.default(maxTabs),
 });
 
 /** Throws a StartError that names the first bad setting. It never repeats a value, which may be a secret. */
@@ -108,5 +116,6 @@ export function readConfig(env: Env): Config {
     takeover: data.TABWATCH_TAKEOVER,
     advertiseUrl: data.TABWATCH_ADVERTISE_URL ?? null,
     retentionDays: data.TABWATCH_RETENTION_DAYS ?? null,
+    maxTabs: data.TABWATCH_MAX_TABS,
   };
 }

@@ -94,7 +94,7 @@ export async function serve(env: Env) {
     draining: false,
     stopping: stop.signal,
   };
-  const sockets = { gateway: new Gateway(), relayed: new RelayedSockets() };
+  const sockets = { gateway: new Gateway(config.maxTabs), relayed: new RelayedSockets() };
   const server = listen(config, createApp(runtime), sockets);
   const url = localUrl(config.host, server.port);
   watchEventLoop();

@@ -1,5 +1,4 @@
 export * from "./actions.ts";
-export * from "./arguments.ts";
 export * from "./carry-out.ts";
 export * from "./subjects.ts";
 export * from "./viewing.ts";

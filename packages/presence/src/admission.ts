@@ -1,5 +1,6 @@
 // Finds the tab that a load belongs to, and connects its socket.
 import { closeBadFrame, closeOverLimit, closeReplaced, closeSuperseded } from "@tabwatch/protocol";
+import { isResting, isWatchedOnly, refusalOfNew, reseat } from "./capacity.ts";
 import { Deadlines } from "./deadlines.ts";
 import { elect, leadOf, placeCandidate } from "./election.ts";
 import { isBeingErased } from "./erasure.ts";
@@ -19,6 +20,12 @@ const maxContenders = 16;
 
 export const goodbyeKey = ({ secretHash, load }: Pick<Speaker, "secretHash" | "load">) => `${secretHash} ${load}`;
 
+/** Whether there is a refusal. A load that came by signal alone hears of it when it says hello. */
+function turnsAway(world: World, { greeting }: Newcomer, refusal: string | null) {
+  if (refusal && greeting) world.refuse(greeting.socket, closeOverLimit, refusal);
+  return refusal !== null;
+}
+
 export function admit(world: World, newcomer: Newcomer) {
   const { grant, greeting } = newcomer;
   if (isBeingErased(world, { room: newcomer.room, user: grant?.user, tabs: [newcomer.tab] })) {
@@ -27,7 +34,8 @@ export function admit(world: World, newcomer: Newcomer) {
   }
   const tab = world.tabOf(newcomer, greeting?.spareId);
   if (!tab) {
-    if (grant) create(world, newcomer.tab, newcomer, grant);
+    if (grant && !turnsAway(world, newcomer, refusalOfNew(world, newcomer.room, grant)))
+      create(world, newcomer.tab, newcomer, grant);
     return;
   }
   if (tab.secretHash !== newcomer.secretHash) return separate(world, newcomer, null);
@@ -37,6 +45,7 @@ export function admit(world: World, newcomer: Newcomer) {
       endToken(world, tab, closeReplaced, "another user signed in");
     return separate(world, newcomer, null);
   }
+  if (isWatchedOnly(grant ?? tab.grant) && turnsAway(world, newcomer, reseat(world, tab))) return;
   if (tab.load.id === newcomer.load) {
     if (greeting) connect(world, tab, greeting);
     else tab.load.beacon = true;
@@ -110,6 +119,9 @@ function separate(world: World, newcomer: Newcomer, original: Tab | null, past?:
     else world.refuse(greeting.socket, same ? closeSuperseded : closeBadFrame, "this load belongs to another tab");
     return;
   }
+  // A load that was the original's is no stranger, unless anyone could have made it up.
+  const known = past && !isWatchedOnly(greeting.grant);
+  if (!known && turnsAway(world, newcomer, refusalOfNew(world, newcomer.room, greeting.grant))) return;
   if (original) {
     original.copies = [...original.copies, { load: newcomer.load, id: greeting.spareId }].slice(-maxContenders);
     world.journal("tab-duplicated", newcomer.room, greeting.spareId, { of: original.id, load: newcomer.load });
@@ -140,6 +152,7 @@ function create(world: World, id: string, newcomer: Newcomer, grant: Grant) {
     past: (newcomer.arrival.before ?? []).map(({ load, over }) => ({ id: load, over, emitted: 0, row: null })),
     verdict: { state: "loading", cause: null, gone: false, because: "", sinceStamp: world.stamp },
   });
+  world.capacity.seat(tab);
   begin(world, tab, newcomer);
   return tab;
 }
@@ -167,13 +180,14 @@ function connect(world: World, tab: Tab, { socket, hello, grant }: Greeting) {
   if (load.departure?.kind === "goodbye") return world.refuse(socket, closeSuperseded, "this load is over");
 
   world.hangUp(tab, closeReplaced, "replaced by a newer socket");
-  if (load.lost?.code) {
+  const resting = isResting(world, tab);
+  if (load.lost?.code && !resting) {
     const gapMs = Math.round(world.now - load.lost.at);
     world.journal("tab-reconnected", tab.room, tab.id, { load: load.id, code: load.lost.code, gapMs });
   }
   const { user, can, tokenId, expiresStamp } = tab.grant;
   const sameGrant = user === grant.user && tokenId === grant.tokenId && expiresStamp === grant.expiresStamp;
-  if (!sameGrant || `${can}` !== `${grant.can}`) world.changes.tabs.add(tab);
+  if (!sameGrant || `${can}` !== `${grant.can}`) world.store(tab);
   tab.grant = grant;
   const connection = {
     id: socket,
@@ -198,7 +212,7 @@ function connect(world: World, tab: Tab, { socket, hello, grant }: Greeting) {
   if (hello.seq === undefined) load.seq = -2;
   beat(world, tab, { ...hello, seq: hello.seq ?? -1, lagMs: hello.lagMs ?? 0 });
 
-  recordVerdict(world, tab);
+  if (!resting) recordVerdict(world, tab);
   placeCandidate(world, tab);
   elect(world, tab.home, new Deadlines(world.now));
   const lead = leadOf(tab);

@@ -100,6 +100,7 @@ function dropTab(world: World, tab: Tab) {
   notePeer(world, tab);
   if (room.audience) room.audience.stale = true;
   room.tabs.delete(tab.id);
+  world.capacity.unseat(tab);
   room.healthy.delete(tab);
   room.eligible.set(tab.candidacy, Infinity);
   world.timers.set(tab.timer, Infinity);

@@ -138,6 +138,8 @@ export function goodbye(world: World, tab: Tab, { cause, reload = false }: Goodb
     endedAs: tab.ending?.reason,
   };
   load.excusedUntil = 0;
+  // Even for a tab that rests: without it, the next writer could take the drop for a crash.
+  world.changes.tabs.add(tab);
   world.amend(tab);
 }
 

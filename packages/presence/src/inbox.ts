@@ -2,6 +2,7 @@
 
 import { type ClientFrame, keepAliveMs, type Signal, type SignalAnswer, slowBeatMs } from "@tabwatch/protocol";
 import { goodbyeKey } from "./admission.ts";
+import { isResting, reseat } from "./capacity.ts";
 import { receiveAccept, receiveHandlers, receiveProgress, receiveResult } from "./commands/replies.ts";
 import { claim } from "./election.ts";
 import { applyPageStatus, beat, goodbye, keepSample } from "./evidence.ts";
@@ -62,6 +63,8 @@ export function receiveFrame(world: World, tab: Tab, frame: TabFrame) {
 export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal): SignalAnswer {
   const found = world.tabOf(speaker);
   const tab = found?.secretHash === speaker.secretHash ? found : undefined;
+  const problem = tab && reseat(world, tab);
+  if (problem) return { socket: false, leader: false, problem };
 
   if (tab?.load.id === speaker.load) {
     if (signal.t === "beat") beat(world, tab, signal, signal.status, signal.down);
@@ -101,11 +104,12 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
 }
 
 export function receiveReport(world: World, tab: Tab, loadId: string, cause: CrashCause) {
+  if (reseat(world, tab)) return;
   if (tab.load.id === loadId) {
     tab.load.report = cause;
     if (tab.socket) tab.socket.reportedAt = world.now;
     return world.amend(tab);
   }
   const past = tab.past.find((load) => load.id === loadId);
-  if (past) revisePast(world, tab, past, { state: "crashed", cause }, `${crashes[cause]}.`);
+  if (past && !isResting(world, tab)) revisePast(world, tab, past, { state: "crashed", cause }, `${crashes[cause]}.`);
 }

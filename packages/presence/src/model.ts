@@ -143,6 +143,12 @@ export type Tab = TabRecord & {
   silentStamp: number | null;
   /** The load's row as last written, or null before that. */
   row: LoadRow | null;
+  /** The watched-only token that it is counted against. */
+  seat: string | null;
+  /** A watched-only tab that has written too much is not written before this. */
+  restsUntil: number;
+  /** It has changed while it rested. */
+  unwritten: boolean;
   timer: Timer;
   /** When it must next be looked at even if it goes on beating. */
   dueAt: number;

@@ -8,6 +8,7 @@ import {
   type TabView,
 } from "@tabwatch/protocol";
 import { admit } from "./admission.ts";
+import { Capacity } from "./capacity.ts";
 import { addCommand, commandRecord } from "./commands/ledger.ts";
 import { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/model.ts";
 import { broadcast, cancel, keepBroadcast, type Selector, submit } from "./commands/orders.ts";
@@ -80,6 +81,11 @@ export class Presence {
   }
 
   // Time, and the server's own condition
+
+  /** Call it before any tab is known. */
+  limitTabs(most: number) {
+    this.#world.capacity = new Capacity(most);
+  }
 
   tick(now: number, stamp: number) {
     this.#step(now, (world) => {

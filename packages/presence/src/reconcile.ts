@@ -2,6 +2,7 @@
 
 import { lingerMs } from "@tabwatch/protocol";
 import { settleContenders } from "./admission.ts";
+import { isResting } from "./capacity.ts";
 import { dispatchRoom, dispatchTab } from "./commands/dispatch.ts";
 import { Deadlines } from "./deadlines.ts";
 import { elect, placeCandidate } from "./election.ts";
@@ -35,6 +36,15 @@ export function reconcile(world: World) {
 
 function reconcileTab(world: World, tab: Tab) {
   if (tab.home.tabs.get(tab.id) !== tab) return;
+  if (tab.seat !== null || !tab.verdict.gone) world.capacity.seat(tab);
+  if (isResting(world, tab)) {
+    tab.dueAt = tab.restsUntil;
+    return world.timers.set(tab.timer, tab.dueAt);
+  }
+  if (tab.unwritten) {
+    world.store(tab);
+    tab.unwritten = false;
+  }
   const deadlines = new Deadlines(world.now);
   const untilSilent = new Deadlines(world.now);
   if (tab.contenders.length > 0) settleContenders(world, tab, deadlines);
@@ -56,6 +66,7 @@ function reconcileTab(world: World, tab: Tab) {
     deadlines.passed(tab.changedAt + lingerMs)
   ) {
     tab.home.tabs.delete(tab.id);
+    world.capacity.unseat(tab);
     world.touchedRooms.add(tab.home);
     deadlines.next = untilSilent.next = Infinity;
   }

@@ -1,4 +1,5 @@
 import type { CommandView, EventKind, Goodbye, ServerFrame, TabState } from "@tabwatch/protocol";
+import { Capacity, chargeWrite, isResting } from "./capacity.ts";
 import type { BroadcastRecord, Command } from "./commands/model.ts";
 import type { Erasure, Tombstone } from "./erasure.ts";
 import type { Load } from "./load.ts";
@@ -54,6 +55,7 @@ export class World {
   readonly broadcasts = new Map<string, BroadcastRecord>();
   readonly tabsBySocket = new Map<number, Tab>();
   readonly totals = new Totals();
+  capacity = new Capacity();
   readonly timers = new Timers();
   /** Goodbyes that overtook their load's arrival, oldest first. */
   readonly earlyGoodbyes = new Map<string, Goodbye & { at: number }>();
@@ -103,11 +105,21 @@ export class World {
 
   /** New evidence that must be stored even if it changes no verdict. */
   amend(tab: Tab) {
-    this.changes.tabs.add(tab);
+    this.store(tab);
     this.touchedTabs.add(tab);
   }
 
+  store(tab: Tab) {
+    if (this.changes.tabs.has(tab)) return;
+    tab.unwritten = isResting(this, tab);
+    if (tab.unwritten) return void this.touchedTabs.add(tab);
+    this.changes.tabs.add(tab);
+    chargeWrite(this, tab);
+  }
+
   journal(kind: EventKind, room: string | null, tab: string | null, data: JournalEvent["data"], state?: TabState) {
+    const subject = room && tab && this.tab(room, tab);
+    if (subject) chargeWrite(this, subject);
     this.changes.events.push({ stamp: this.stamp, room, tab, kind, state: state ?? null, data });
   }
 

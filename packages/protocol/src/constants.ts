@@ -1,5 +1,6 @@
 // The part of the protocol that has no dependencies, so that the browser SDK can import it.
 export * from "./access.ts";
+export * from "./arguments.ts";
 export * from "./close-codes.ts";
 export * from "./limits.ts";
 export * from "./states.ts";

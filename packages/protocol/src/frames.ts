@@ -50,7 +50,7 @@ const arrival = z.object({
   /** Earlier loads in this storage, oldest first, and whether each recorded its `pagehide`. */
   before: z
     .array(z.object({ load: uuid, over: z.boolean() }))
-    .max(keptLoads)
+    .max(keptLoads, `is over the limit keptLoads (${keptLoads})`)
     .optional(),
   discarded: z.boolean().optional(),
   workerless: z.boolean().optional(),
@@ -218,5 +218,10 @@ export type ServerFrame =
   | { t: "renewed"; expiresInMs: number | null };
 
 /** The answer to a beat by `fetch`: whether the writer holds a socket of this load, and whether it leads. */
-export const signalAnswer = z.object({ socket: z.boolean(), leader: z.boolean() });
+export const signalAnswer = z.object({
+  socket: z.boolean(),
+  leader: z.boolean(),
+  /** Why the beat was not taken. A hello on a socket still is. */
+  problem: z.string().optional(),
+});
 export type SignalAnswer = z.output<typeof signalAnswer>;

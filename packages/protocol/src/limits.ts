@@ -8,6 +8,30 @@ export const maxNameLength = 256;
 /** URLs and error messages. Longer ones are cut. */
 export const maxTextLength = 2048;
 
+/** Tabs that are not gone. `TABWATCH_MAX_TABS` changes it, and the next three in proportion. */
+export const maxTabs = 15_000;
+/** Tabs whose token has no abilities, and so may be public. */
+export const maxWatchedTabs = 5000;
+export const maxWatchedTabsPerToken = 1000;
+/** Sockets that have yet to say hello. Every tab may be one at once, after a restart. */
+export const maxSilentSockets = maxTabs;
+/** Once a watched-only tab has used its burst of writes, it is written down only this often. */
+export const watchedWriteMs = 5000;
+export const watchedWriteBurst = 30;
+
+/** Database reads for signals from unknown tabs, and as many for crash reports. */
+export const lookUpsPerSecond = 100;
+export const lookUpBurst = 500;
+
+/** What the request bodies of one kind may hold in memory together. Small ones are not counted. */
+export const maxIncomingBytes = 128 * 1024 * 1024;
+export const smallBodyBytes = 64 * 1024;
+/** A body has this long to arrive, and longer for what has arrived. */
+export const bodyMs = 5000;
+export const leastBodyBytesPerSecond = 4096;
+/** Event streams and exports that one process has open. */
+export const maxStreams = 500;
+
 export const messagesPerSecond = 50;
 export const messageBurst = 500;
 /** A long message counts as several, so that no one tab can fill the journal's buffer. */
@@ -22,6 +46,10 @@ export const maxBufferedBytes = 128 * 1024 * 1024;
 
 export const defaultPageSize = 100;
 export const maxPageSize = 1000;
+/** A page of events or tabs ends with the item that takes it past this. */
+export const maxPageBytes = 4 * 1024 * 1024;
+/** The same for a stream, which holds a few pages for a reader that does not read. */
+export const maxStreamPageBytes = 128 * 1024;
 
 /** How many census samples and page errors a tab keeps. */
 export const keptSamples = 6;

@@ -1,7 +1,6 @@
 // What comes before a command is sent, to one tab or to many.
 import { type Client, retrying } from "@tabwatch/api";
-import { parseArgs } from "@tabwatch/model";
-import { defaultTimeoutMs } from "@tabwatch/protocol/constants";
+import { defaultTimeoutMs, parseArgs } from "@tabwatch/protocol/constants";
 import { Option } from "commander";
 import { Failure } from "../exit.ts";
 import { durationMs, nonEmpty } from "../options.ts";

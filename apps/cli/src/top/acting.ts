@@ -1,6 +1,7 @@
 // Carries actions out. It alone keeps a command's arguments once they are sent.
 import { type Client, newId } from "@tabwatch/api";
-import { type Action, carryOut, type Intent, parseArgs, type Standing } from "@tabwatch/model";
+import { type Action, carryOut, type Intent, type Standing } from "@tabwatch/model";
+import { parseArgs } from "@tabwatch/protocol/constants";
 import { safeJson } from "../output/text.ts";
 import type { Send, ShownStanding } from "./messages.ts";
 

@@ -1,9 +1,10 @@
 import type { KeyView, keyRequest, SessionView } from "@tabwatch/protocol";
-import { and, asc, eq, gt, isNull, lt, or, sql } from "drizzle-orm";
+import { and, asc, eq, gt, isNull, lt, or, type SQLWrapper, sql } from "drizzle-orm";
 import type { z } from "zod";
 import type { Database } from "../db/database.ts";
 import { keys, passes } from "../db/schema.ts";
 import { coveredBy } from "../reads/filters.ts";
+import { gathered } from "./gathered.ts";
 import { hashSecret, newSecret } from "./secrets.ts";
 
 export type Principal = SessionView & { id: string; keyHash: string; expiresAt: Date | null };
@@ -13,12 +14,29 @@ const cacheMs = 500;
 export const passSeconds = { ticket: 24 * 3600, cookie: 30 * 24 * 3600 };
 
 const secondsFromNow = (seconds: number) => sql`now() + make_interval(secs => ${seconds})`;
+const among = (column: SQLWrapper, hashes: string[]) => sql`${column} = any(string_to_array(${hashes.join()}, ','))`;
 const unexpired = or(isNull(keys.expiresAt), gt(keys.expiresAt, sql`now()`));
 
 /** API keys, and the tickets and cookies that stand for them. Only hashes are stored. */
 export class Keys {
   readonly admin: Principal;
   readonly #cache = new Map<string, Promise<Principal | null>>();
+  readonly #findKey = gathered((hashes) =>
+    this.database.run((db) =>
+      db
+        .select()
+        .from(keys)
+        .where(and(among(keys.hash, hashes), unexpired)),
+    ),
+  );
+  readonly #findPass = gathered((hashes) =>
+    this.database.run((db) =>
+      db
+        .select()
+        .from(passes)
+        .where(and(among(passes.hash, hashes), gt(passes.expiresAt, sql`now()`))),
+    ),
+  );
 
   constructor(
     private readonly database: Database,
@@ -35,20 +53,9 @@ export class Keys {
     if (keyHash === this.admin.keyHash) return this.admin;
     let found = this.#cache.get(keyHash);
     if (!found) {
-      found = this.database
-        .run((db) =>
-          db
-            .select({
-              id: keys.id,
-              role: keys.role,
-              prefix: keys.prefix,
-              keyHash: keys.hash,
-              expiresAt: keys.expiresAt,
-            })
-            .from(keys)
-            .where(and(eq(keys.hash, keyHash), unexpired)),
-        )
-        .then(([principal]) => principal ?? null);
+      found = this.#findKey(keyHash).then((key) =>
+        key ? { id: key.id, role: key.role, prefix: key.prefix, keyHash, expiresAt: key.expiresAt } : null,
+      );
       this.#cache.set(keyHash, found);
       setTimeout(() => this.#cache.delete(keyHash), cacheMs).unref();
     }
@@ -102,18 +109,21 @@ export class Keys {
     return pass;
   }
 
-  #isPass(kind: keyof typeof passSeconds, pass: string) {
-    return and(eq(passes.hash, hashSecret(pass.trim())), eq(passes.kind, kind), gt(passes.expiresAt, sql`now()`));
+  async #pass(kind: keyof typeof passSeconds, secret: string) {
+    const pass = await this.#findPass(hashSecret(secret.trim()));
+    return pass?.kind === kind ? pass : undefined;
   }
 
   async byCookie(cookie: string) {
-    const [pass] = await this.database.run((db) => db.select().from(passes).where(this.#isPass("cookie", cookie)));
+    const pass = await this.#pass("cookie", cookie);
     return pass ? this.#byHash(pass.keyHash) : null;
   }
 
   /** Uses the pass up, and says whose it was. */
   async spendPass(kind: keyof typeof passSeconds, secret: string) {
-    const [pass] = await this.database.run((db) => db.delete(passes).where(this.#isPass(kind, secret)).returning());
-    return pass ? this.#byHash(pass.keyHash) : null;
+    const pass = await this.#pass(kind, secret);
+    if (!pass) return null;
+    const [spent] = await this.database.run((db) => db.delete(passes).where(eq(passes.hash, pass.hash)).returning());
+    return spent ? this.#byHash(spent.keyHash) : null;
   }
 }

@@ -1,6 +1,7 @@
 // Lets a standby pass what it cannot serve to the writer, so that a balancer may send anything anywhere.
 import type { Context } from "hono";
 import { ApiError, notWriter } from "../api-error.ts";
+import type { IncomingBody } from "../routes/body.ts";
 import type { Env } from "../runtime.ts";
 import type { LeaseState } from "../writer/lease.ts";
 import type { Writer } from "../writer/writer.ts";
@@ -44,11 +45,11 @@ export class Forwarder {
   }
 
   /** The writer's answer, or null if this process should answer after all. */
-  async forward(c: Context<Env>): Promise<Response | null> {
+  async forward(c: Context<Env>, incoming: IncomingBody): Promise<Response | null> {
     const mayForward = c.req.header(forwardedHeader) === undefined;
     for (const giveUpAt = performance.now() + holdMs; !this.writer.engine; ) {
       if (!mayForward && !this.writer.settling) return null;
-      const answer = mayForward && this.#target && (await this.#ask(c, this.#target));
+      const answer = mayForward && this.#target && (await this.#ask(c, incoming, this.#target));
       if (answer) return answer;
       if (performance.now() >= giveUpAt) throw notWriter();
       await this.writer.news.wait(giveUpAt - performance.now());
@@ -57,7 +58,7 @@ export class Forwarder {
   }
 
   /** Null if the request surely did nothing there, and so may be sent again. */
-  async #ask(c: Context<Env>, { url, ended }: Target) {
+  async #ask(c: Context<Env>, incoming: IncomingBody, { url, ended }: Target) {
     const { pathname, search } = new URL(c.req.url);
     const address = url + pathname + search;
     const headers = new Headers([...c.req.raw.headers].filter(([name]) => requestHeaders.test(name)));
@@ -78,7 +79,7 @@ export class Forwarder {
 
     const { method } = c.req;
     const reads = method === "GET" || method === "HEAD";
-    const body = reads ? undefined : await c.req.arrayBuffer();
+    const body = reads ? undefined : await incoming.bytes();
     // Bun sends these again when a reused connection breaks, and would report only the second try's refusal.
     const keepalive = method !== "PUT" && method !== "DELETE";
     const request = { method, headers, body, keepalive, signal: ended.signal, redirect: "manual" } as const;

@@ -15,7 +15,9 @@ import {
   type Hello,
   helloMs,
   maxPendingCommands,
+  maxSilentSockets,
   maxSocketBacklogBytes,
+  maxTabs,
   messageCost,
   messagesPerSecond,
   name,
@@ -55,7 +57,14 @@ const fieldsOf = (value: unknown) => (typeof value === "object" ? (value ?? {}) 
 
 export class Gateway {
   readonly #sockets = new Map<number, TabSocket>();
+  /** Those that have yet to say hello, oldest first. */
+  readonly #silent = new Set<number>();
+  readonly #mostSilent: number;
   #lastId = 0;
+
+  constructor(mostTabs: number) {
+    this.#mostSilent = Math.ceil((maxSilentSockets * mostTabs) / maxTabs);
+  }
 
   get size() {
     return this.#sockets.size;
@@ -71,6 +80,10 @@ export class Gateway {
     if (!socket.data.engine.ready) return this.#close(socket, closeRestarting, restarting);
     const reason = `no hello within the limit helloMs (${helloMs})`;
     socket.data.helloTimer = setTimeout(() => this.#close(socket, closeNoHello, reason), helloMs);
+    if (this.#silent.add(socket.data.id).size <= this.#mostSilent) return;
+    // A real tab says hello at once, so the oldest goes. Refusing the newest would let silent ones keep it out.
+    const oldest = this.#sockets.get(this.#silent.values().next().value as number) as TabSocket;
+    this.#close(oldest, closeOverLimit, `over the limit maxSilentSockets (${this.#mostSilent})`);
   }
 
   message(socket: TabSocket, text: string | Buffer) {
@@ -161,6 +174,7 @@ export class Gateway {
     if (!data.helloTimer) return;
     clearTimeout(data.helloTimer);
     data.helloTimer = null;
+    this.#silent.delete(data.id);
     const { token, secret: _, ...hello } = frame;
     const spareId = spareIdOf(frame);
     const grant = await this.#verify(data, token, [hello.tab, spareId]);
@@ -240,6 +254,7 @@ export class Gateway {
   #forget(data: TabSocketData) {
     if (data.helloTimer) clearTimeout(data.helloTimer);
     clearTimeout(data.standbyTimer);
+    this.#silent.delete(data.id);
     return this.#sockets.delete(data.id);
   }
 

@@ -1,13 +1,21 @@
-import { messageBurst, messagesPerSecond } from "@tabwatch/protocol";
+import { lookUpBurst, lookUpsPerSecond, messageBurst, messagesPerSecond } from "@tabwatch/protocol";
 
 export type Allowance = { messages: number; countedAt: number };
 
 export const fullAllowance = (now: number): Allowance => ({ messages: messageBurst, countedAt: now });
 
 /** A token bucket. False once the sender is over its rate. */
-export function spend(allowance: Allowance, cost: number, now: number) {
-  const earned = ((now - allowance.countedAt) * messagesPerSecond) / 1000;
-  allowance.messages = Math.min(allowance.messages + earned, messageBurst) - cost;
+export function spend(allowance: Allowance, cost: number, now: number, rate = messagesPerSecond, burst = messageBurst) {
+  const earned = ((now - allowance.countedAt) * rate) / 1000;
+  allowance.messages = Math.min(allowance.messages + earned, burst);
   allowance.countedAt = now;
-  return allowance.messages >= 0;
+  if (allowance.messages < cost) return false;
+  allowance.messages -= cost;
+  return true;
+}
+
+/** For database reads that anyone can ask for. The function says whether one more may be made. */
+export function lookUpRate() {
+  const allowance = { messages: lookUpBurst, countedAt: 0 };
+  return () => spend(allowance, 1, performance.now(), lookUpsPerSecond, lookUpBurst);
 }

@@ -1,6 +1,6 @@
 import { ApiError } from "../api-error.ts";
 import { localUrl } from "../listen.ts";
-import { route } from "../routes/route.ts";
+import { refuseRoundedNumbers, route } from "../routes/route.ts";
 
 export const mcpRoutes = [
   route({
@@ -15,12 +15,15 @@ export const mcpRoutes = [
     answer: null,
     statuses: [200, 202],
     media: ["application/json"],
-    async handle({ c, runtime }) {
+    async handle({ c, runtime, incoming }) {
       const key = c.req.header("authorization")?.match(/^\s*bearer\s+(\S.*)$/i)?.[1];
       if (!key) throw new ApiError(401, "unauthorized", "Send a key as: Authorization: Bearer <key>");
+      const body = await incoming.text();
+      refuseRoundedNumbers(body);
+      const request = new Request(c.req.url, { method: "POST", headers: c.req.raw.headers, body });
       // Loaded on demand, so that the server starts quickly.
       const { answerMcp } = await import("./http.ts");
-      return answerMcp(c.req.raw, { url: localUrl(c.env.hostname as string, c.env.port), key }, runtime.stopping);
+      return answerMcp(request, { url: localUrl(c.env.hostname as string, c.env.port), key }, runtime.stopping);
     },
   }),
   ...(["GET", "DELETE"] as const).map((method) =>

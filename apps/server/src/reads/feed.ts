@@ -1,12 +1,13 @@
-import { BadInput, type EventsPage, type eventsQuery } from "@tabwatch/protocol";
-import { and, desc, eq, gt, lt, lte, sql } from "drizzle-orm";
+import { BadInput, type EventsPage, type eventsQuery, maxPageBytes } from "@tabwatch/protocol";
+import { desc, eq, getTableColumns, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { CursorExpired } from "../api-error.ts";
 import { Bell } from "../bell.ts";
 import type { Database } from "../db/database.ts";
 import { events, journalHeads } from "../db/schema.ts";
 import { leaseName } from "../writer/lease.ts";
-import { inScope } from "./filters.ts";
+import { searchEvents } from "./event-search.ts";
+import { eventsThatFit, smallData } from "./page-bytes.ts";
 
 export type FeedQuery = z.output<typeof eventsQuery> & { within: string | null };
 
@@ -43,32 +44,25 @@ export class Feed {
     if (after < floor) throw new CursorExpired(String(floor));
   }
 
-  async read({ tab, kind, state, before, after, last, limit, ...scope }: FeedQuery): Promise<EventsPage> {
+  async read({ before, after, last, limit, ...filter }: FeedQuery, bytes = maxPageBytes): Promise<EventsPage> {
     if (after && !/^\d{1,15}$/.test(after)) throw new BadInput("after: must be a cursor that this server gave");
     const tail = after ? undefined : last;
     const expected = this.#head;
     const { head, found } = await this.database.run(async (db) => {
       const [{ seq: head = 0 } = {}] = await db.select().from(journalHeads).where(eq(journalHeads.name, leaseName));
-      const where = and(
-        gt(events.seq, Number(after ?? 0)),
-        lte(events.seq, head),
-        before === undefined ? undefined : lt(events.seq, before),
-        inScope(events.room, scope),
-        state ? eq(events.state, state) : undefined,
-        tab ? eq(events.tabId, tab) : undefined,
-        kind ? eq(events.kind, kind) : undefined,
-      );
-      const order = tail === undefined ? events.seq : desc(events.seq);
-      return {
-        head,
-        found: await db
-          .select()
+      const newestFirst = tail !== undefined;
+      const range = { after: Number(after ?? 0), before: Math.min(before ?? Infinity, head + 1) };
+      const found = await searchEvents(db, { ...filter, ...range, newestFirst, count: tail ?? limit + 1 }, (numbers) =>
+        db
+          .select({ ...getTableColumns(events), data: smallData })
           .from(events)
-          .where(where)
-          .orderBy(order)
-          .limit(tail ?? limit + 1),
-      };
+          .where(sql`seq = any(array(${numbers}))`)
+          .orderBy(newestFirst ? desc(events.seq) : events.seq),
+      );
+      return { head, found };
     });
+    const asked = tail === undefined ? found.slice(0, limit) : found.reverse();
+    const { fitting: rows, cutBefore } = await eventsThatFit(this.database, asked, bytes);
     // Asked after the events, so that it covers whatever was removed before they were read.
     if (after) await this.#requireKept(Number(after));
     // The database has gone back, as after a failover. Streams would otherwise ask for the rest without pause.
@@ -76,9 +70,8 @@ export class Feed {
     if (Number(after) > head)
       throw new BadInput("after: this cursor is ahead of the journal, so it is another database's");
 
-    const rows = tail === undefined ? found.slice(0, limit) : found.reverse();
-    const more = found.length > rows.length;
-    const cursor = String(more ? rows.at(-1)?.seq : head);
+    const more = cutBefore !== undefined || found.length > asked.length;
+    const cursor = String(cutBefore ? cutBefore - 1 : more ? asked.at(-1)?.seq : head);
     return {
       events: rows.map(({ seq, at, room, tabId, kind, state, data }) => ({
         seq,

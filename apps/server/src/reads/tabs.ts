@@ -8,6 +8,7 @@ import { journalHeads, tabRecords } from "../db/schema.ts";
 import type { Engine } from "../writer/engine.ts";
 import { leaseName } from "../writer/lease.ts";
 import { contains, inScope, page, positionOf, type Scope } from "./filters.ts";
+import { whileItFits } from "./page-bytes.ts";
 
 type Source = { database: Database; engine: Engine };
 type Stored = { record: TabRecord; leader: boolean };
@@ -16,6 +17,17 @@ const { room, tabId, gone, rank, record, leader } = tabRecords;
 
 const views = (engine: Engine, rows: Stored[]) =>
   engine.step((presence, now) => rows.map((row) => presence.view(row.record, row.leader, now)));
+
+/** Like `page`, but it also ends before the first record that did not fit. */
+function fittingPage<Row extends { record: TabRecord | null }>(
+  found: Row[],
+  limit: number,
+  position: (row: Row) => unknown,
+) {
+  const fitting = found.filter((row) => row.record !== null).length;
+  const { rows, next } = page(found, Math.min(limit, fitting), position);
+  return { rows: rows as (Row & { record: TabRecord })[], next };
+}
 
 const storedTab = (database: Database, name: string, id: string) =>
   database.run((db) =>
@@ -47,20 +59,28 @@ export async function readRoomTabs(
       .orderBy(gone, rank, tabId)
       .limit(limit + 1)
       .as("tab");
+    const fitted = whileItFits<TabRecord>(tabs.record, sql`${tabs.gone}, ${tabs.rank}, ${tabs.tabId}`);
     return db
-      .select()
+      .select({
+        seq: journalHeads.seq,
+        record: fitted,
+        leader: tabs.leader,
+        gone: tabs.gone,
+        rank: tabs.rank,
+        tabId: tabs.tabId,
+      })
       .from(journalHeads)
       .leftJoin(tabs, sql`true`)
       .where(eq(journalHeads.name, leaseName))
       .orderBy(tabs.gone, tabs.rank, tabs.tabId);
   });
-  const { rows, next } = page(
-    found.flatMap(({ tab }) => tab ?? []),
+  const { rows, next } = fittingPage(
+    found.flatMap((row) => (row.leader === null ? [] : { ...row, leader: row.leader })),
     limit,
     (row) => [row.gone, row.rank, row.tabId],
   );
   const all = views(engine, rows);
-  const cursor = String(found[0]?.journal_heads.seq ?? 0);
+  const cursor = String(found[0]?.seq ?? 0);
   return { tabs: all.filter((tab) => !tab.gone), gone: all.filter((tab) => tab.gone), cursor, next };
 }
 
@@ -93,15 +113,26 @@ export async function readTabs(
   { after, limit, ...filter }: Filter & z.output<typeof pageQuery>,
 ): Promise<TabsPage> {
   const from = positionOf(z.tuple([z.string(), z.string()]), after);
-  const found = await database.run((db) =>
-    db
-      .select({ record, leader })
+  const found = await database.run((db) => {
+    const tabs = db
+      .select({ record, leader, room, tabId })
       .from(tabRecords)
       .where(and(matching(filter), from && sql`(${room}, ${tabId}) > (${from[0]}, ${from[1]})`))
       .orderBy(room, tabId)
-      .limit(limit + 1),
-  );
-  const { rows, next } = page(found, limit, (row) => [row.record.room, row.record.id]);
+      .limit(limit + 1)
+      .as("tab");
+    const order = sql`${tabs.room}, ${tabs.tabId}`;
+    return db
+      .select({
+        record: whileItFits<TabRecord>(tabs.record, order),
+        leader: tabs.leader,
+        room: tabs.room,
+        tabId: tabs.tabId,
+      })
+      .from(tabs)
+      .orderBy(order);
+  });
+  const { rows, next } = fittingPage(found, limit, (row) => [row.room, row.tabId]);
   return { tabs: views(engine, rows), next };
 }
 

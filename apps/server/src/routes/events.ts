@@ -1,4 +1,11 @@
-import { type EventsPage, eventsPage, eventsQuery, maxPageSize, streamKeepAliveMs } from "@tabwatch/protocol";
+import {
+  type EventsPage,
+  eventsPage,
+  eventsQuery,
+  maxPageSize,
+  maxStreamPageBytes,
+  streamKeepAliveMs,
+} from "@tabwatch/protocol";
 import { streamSSE } from "hono/streaming";
 import { ApiError } from "../api-error.ts";
 import { authenticate } from "../auth/authenticate.ts";
@@ -6,6 +13,7 @@ import { DatabaseError } from "../db/database.ts";
 import { log } from "../log.ts";
 import type { FeedQuery } from "../reads/feed.ts";
 import { type Call, route, scoped } from "./route.ts";
+import { countStream } from "./streams.ts";
 
 const recheckKeyMs = 1000;
 
@@ -13,7 +21,12 @@ const messages = ({ events }: EventsPage) =>
   events.map((event) => `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`).join("");
 
 /** A reader that resumes from where it was loses nothing, so any trouble just ends the stream. */
-function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: FeedQuery, first: EventsPage) {
+function stream(
+  { c, feed, keys, runtime }: Call<typeof eventsQuery>,
+  query: FeedQuery,
+  first: EventsPage,
+  end: () => void,
+) {
   c.header("x-accel-buffering", "no");
   return streamSSE(c, async (output) => {
     let page = first;
@@ -25,7 +38,7 @@ function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: Fee
       while (!output.aborted && !feed.closed) {
         const untilCheckMs = Math.max(1, checkedAt + recheckKeyMs - performance.now());
         const grown = page.next !== null || (await feed.grown(page.cursor, untilCheckMs));
-        if (grown) page = await feed.read({ ...query, after: page.cursor });
+        if (grown) page = await feed.read({ ...query, after: page.cursor }, maxStreamPageBytes);
         const quiet = performance.now() - wroteAt >= streamKeepAliveMs;
         // The id keeps a reader whose filter matches nothing from falling behind retention.
         const text = (grown ? messages(page) : "") || (quiet ? `: keep-alive\nid: ${page.cursor}\n\n` : "");
@@ -40,6 +53,8 @@ function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: Fee
       }
     } catch (error) {
       if (!(error instanceof ApiError || error instanceof DatabaseError)) log.bug("an event stream", error);
+    } finally {
+      end();
     }
   });
 }
@@ -61,7 +76,12 @@ export const eventRoutes = [
       const query = scoped(call);
       if (!c.req.header("accept")?.toLowerCase().includes("text/event-stream")) return feed.read(query);
       const resumed = { ...query, after: c.req.header("last-event-id")?.trim() || query.after, limit: maxPageSize };
-      return stream(call, resumed, await feed.read(resumed));
+      const end = countStream(c.req.raw);
+      const first = await feed.read(resumed, maxStreamPageBytes).catch((error) => {
+        end();
+        throw error;
+      });
+      return stream(call, resumed, first, end);
     },
   }),
 ];

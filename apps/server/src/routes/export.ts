@@ -1,10 +1,11 @@
-import { type EventView, eventFilter, maxPageSize } from "@tabwatch/protocol";
+import { type EventView, eventFilter, maxPageSize, maxStreamPageBytes } from "@tabwatch/protocol";
 import { stringify } from "csv-stringify/sync";
 import { ApiError } from "../api-error.ts";
 import { authenticate } from "../auth/authenticate.ts";
 import { DatabaseError } from "../db/database.ts";
 import { log } from "../log.ts";
 import { route, scoped } from "./route.ts";
+import { countStream } from "./streams.ts";
 
 const columns = ["seq", "at", "room", "tab", "kind", "state", "because", "data"];
 
@@ -44,18 +45,25 @@ export const exportRoutes = [
       const before = Math.min(query.before ?? Infinity, Number(cursor) + 1);
       let after: string | undefined;
       let cancelled = false;
+      const end = countStream(c.req.raw);
       async function writePage(output: ReadableStreamDefaultController) {
         await authenticate(c, keys, runtime.publicUrl);
-        const { events, next } = await feed.read({ ...query, before, after });
+        const { events, next } = await feed.read({ ...query, before, after }, maxStreamPageBytes);
         if (cancelled) return;
         const first = after === undefined;
         const format = { columns, header: first, bom: first, escape_formulas: true, record_delimiter: "windows" };
         output.enqueue(Buffer.from(stringify(events.map(rowOf), format)));
-        if (next === null) output.close();
-        else after = next;
+        after = next ?? undefined;
+        if (next !== null) return;
+        end();
+        output.close();
       }
       const body = new ReadableStream({
-        pull: (output) => writePage(output).catch((error) => breakOff(output, error)),
+        pull: (output) =>
+          writePage(output).catch((error) => {
+            end();
+            breakOff(output, error);
+          }),
         cancel() {
           cancelled = true;
         },

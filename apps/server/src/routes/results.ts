@@ -25,13 +25,13 @@ export const resultRoutes = [
     rawBody: "application/octet-stream",
     answer: null,
     statuses: [204],
-    async handle({ c, database, engine, room }) {
+    async handle({ c, database, engine, room, incoming }) {
       const id = commandIdOf(c);
       const [tab, load, secret] = c.req.header(identityHeader)?.split(" ") ?? [];
       const speaker = speakerOf(room, parseAs(identity, { tab, load, secret }));
       await engine.recall({ room, tabs: [speaker.tab], command: id });
       if (!engine.step((presence) => presence.awaitsResult(speaker, id))) throw noSuchCommand();
-      const content = Buffer.from(await c.req.arrayBuffer());
+      const content = await incoming.bytes();
       await database
         .run((db) => db.insert(commandBlobs).values({ room, id, content }).onConflictDoNothing(), blobTimeoutMs)
         .catch((error: DatabaseError) => {

@@ -3,6 +3,7 @@
 import {
   BadInput,
   maxMessageBytes,
+  parseArgs,
   parseAs,
   parseJson,
   prefixCovers,
@@ -11,13 +12,13 @@ import {
   roomName,
 } from "@tabwatch/protocol";
 import type { Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import type { z } from "zod";
 import { ApiError, notWriter } from "../api-error.ts";
 import { authenticate, type KeyFinder } from "../auth/authenticate.ts";
 import type { Keys, Principal } from "../auth/keys.ts";
 import type { Env, Runtime, Services } from "../runtime.ts";
 import type { Engine } from "../writer/engine.ts";
+import { type BodyLimit, IncomingBody } from "./body.ts";
 
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
@@ -28,6 +29,8 @@ export type Call<Query = undefined, Body = undefined> = Services & {
   room: string;
   query: Parsed<Query>;
   body: Parsed<Body>;
+  /** For a route with a `rawBody`. */
+  incoming: IncomingBody;
   /** Throws on a route that asks for no role. */
   readonly principal: Principal;
   /** Throws unless this process is the ready writer. */
@@ -60,7 +63,7 @@ type Spec<Query, Body, Answer, Statuses, Media> = {
   /** By default only the ready writer. `any-writer` is also one that is draining or has lost its database. */
   servedBy?: "any-writer" | "any-process";
   /** The default is `maxMessageBytes`. */
-  bodyLimit?: { name: string; bytes: number };
+  bodyLimit?: BodyLimit;
   query?: Query;
   body?: Body;
   /** The content type of a body that the handler reads itself. */
@@ -86,10 +89,22 @@ export const route = <
   spec: Spec<Query, Body, Answer, Statuses, Media>,
 ) => spec as Route;
 
+/** Any other fault of the JSON is left to its own parser. */
+export function refuseRoundedNumbers(json: string) {
+  try {
+    parseArgs(json);
+  } catch (error) {
+    if (error instanceof RangeError) throw new BadInput(error.message);
+  }
+}
+
 /** Whatever its content type, since beacons and `curl -d` send others. An empty body is an empty object. */
-async function readBody(c: Context) {
-  const text = await c.req.text();
-  return text.trim() === "" ? {} : parseJson(text.trimStart());
+function readBody(text: string, keyless: boolean) {
+  const json = text.trimStart() || "{}";
+  const value = parseJson(json);
+  // A page's numbers are JavaScript's already.
+  if (!keyless) refuseRoundedNumbers(json);
+  return value;
 }
 
 /** `?user=&state=` filters nothing. A mistyped filter would give a wrong answer, so it is refused. */
@@ -139,14 +154,14 @@ async function authorise(c: Context, spec: Route, runtime: Runtime, { keys }: Se
 }
 
 export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
-  const { name, bytes } = spec.bodyLimit ?? { name: "maxMessageBytes", bytes: maxMessageBytes };
-  const tooLarge = () => {
-    throw new ApiError(413, "too-large", `The body is over the limit ${name} (${bytes}).`);
-  };
-  app.on(spec.method, spec.path, bodyLimit({ maxSize: bytes, onError: tooLarge }), async (c) => {
+  const limit = spec.bodyLimit ?? { name: "maxMessageBytes", bytes: maxMessageBytes };
+  const keyless = spec.access === "tab" || spec.access === "anyone";
+  const kind = spec.bodyLimit ? "upload" : keyless ? "keyless" : "keyed";
+  app.on(spec.method, spec.path, async (c) => {
+    using incoming = new IncomingBody(c.req.raw, limit, kind);
     const { services } = runtime;
     if (!services) throw notWriter();
-    const relayed = spec.servedBy !== "any-process" && (await services.forwarder?.forward(c));
+    const relayed = spec.servedBy !== "any-process" && (await services.forwarder?.forward(c, incoming));
     if (relayed) return relayed;
     const principal = await authorise(c, spec, runtime, services);
     const readyEngine = () => {
@@ -163,7 +178,8 @@ export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
       runtime,
       room: readRoom(c) ?? "",
       query: spec.query && readQuery(c, spec.query),
-      body: spec.body && parseAs(spec.body, await readBody(c)),
+      body: spec.body && parseAs(spec.body, readBody(await incoming.text(), keyless)),
+      incoming,
       get principal() {
         if (!principal) throw new Error(`${spec.path} asks for no role`);
         return principal;

@@ -1,18 +1,25 @@
 // The routes that tabs and their browsers call.
 
 import type { CrashCause } from "@tabwatch/presence";
-import { parseAs, type Signal, signalAnswer, signals } from "@tabwatch/protocol";
+import { lookUpsPerSecond, parseAs, type Signal, signalAnswer, signals } from "@tabwatch/protocol";
 import { inArray } from "drizzle-orm";
 import { z } from "zod";
-import { ApiError, notWriter } from "../api-error.ts";
+import { ApiError, notWriter, overLimit } from "../api-error.ts";
 import { TokenError } from "../auth/tokens.ts";
 import { loads } from "../db/schema.ts";
 import { forwardedHeader } from "../forward/marks.ts";
 import { browserOf, speakerOf } from "../gateway/newcomers.ts";
+import { lookUpRate } from "../gateway/rate.ts";
+import { countRefusal } from "../metrics/count.ts";
 import type { Engine } from "../writer/engine.ts";
 import { type Call, route } from "./route.ts";
 
 const maxReports = 100;
+const maxNonces = 5 * maxReports;
+
+const mayLookUpTab = lookUpRate();
+const mayLookUpNonces = lookUpRate();
+const tooManyLookUps = () => overLimit("lookUpsPerSecond", lookUpsPerSecond);
 
 const anySignal = z.looseObject({ t: z.string() });
 
@@ -29,8 +36,16 @@ async function takeSignal(call: Call<undefined, typeof anySignal>, engine: Engin
   const speaker = speakerOf(room, signal);
   const known = engine.step((presence) => presence.knows(room, signal.tab));
   if (signal.t !== "arrive") {
-    if (!known && engine.ready) await engine.recall({ room, tabs: [signal.tab] });
-    return engine.step((presence, now) => presence.signal(speaker, signal, now));
+    const wanted = !known && engine.ready;
+    const refusal = wanted && !mayLookUpTab() ? tooManyLookUps() : null;
+    if (wanted && !refusal) await engine.recall({ room, tabs: [signal.tab] });
+    // Even without the look-up: a goodbye may have overtaken its load's arrival.
+    const answer = engine.step((presence, now) => presence.signal(speaker, signal, now));
+    if (refusal && signal.t !== "beat") throw refusal;
+    // A page opens no socket until a beat is answered, so an error here would let a flood keep it out.
+    const problem = refusal?.message ?? answer.problem;
+    if (problem) countRefusal(problem);
+    return { ...answer, problem };
   }
 
   if (!known && !engine.ready) return;
@@ -43,6 +58,7 @@ async function takeSignal(call: Call<undefined, typeof anySignal>, engine: Engin
           if (error instanceof TokenError) return null;
           throw error;
         });
+  if (!known && !grant && !mayLookUpTab()) throw tooManyLookUps();
   if (!known && (await engine.recall({ room, tabs: [signal.tab], grant }))) grant = null;
   const browser = browserOf(c.req.header("user-agent"));
   const newcomer = { ...speaker, arrival: signal, status: signal, browser, grant, greeting: null };
@@ -103,11 +119,13 @@ export const tabsOwnRoutes = [
         for (const nonce of nonces.slice(0, maxReports)) causes.set(nonce, data?.body.reason ?? "reported");
       }
       if (causes.size === 0) return;
+      if (!mayLookUpNonces()) throw tooManyLookUps();
       const found = await database.run((db) =>
         db
           .select()
           .from(loads)
-          .where(inArray(loads.nonce, [...causes.keys()])),
+          .where(inArray(loads.nonce, [...causes.keys()].slice(0, maxNonces)))
+          .limit(maxNonces),
       );
       await Promise.all(
         found.map(({ room, tabId: tab, load, nonce }) =>

@@ -14,6 +14,7 @@ const stallMs = 750;
 export type EngineParts = {
   journalDatabase: Database;
   recallDatabase: Database;
+  maxTabs: number;
   carryOut(effect: Effect): void;
   committed(seq: number): void;
   broken(why: string): void;
@@ -49,6 +50,7 @@ export class Engine {
     public trustedUntil: number,
   ) {
     this.fence = start.fence;
+    this.#presence.limitTabs(parts.maxTabs);
     this.#recaller = new Recaller(parts.recallDatabase, (records: Records) =>
       this.step((presence, now) => presence.recall(records, now)),
     );

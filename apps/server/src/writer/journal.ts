@@ -103,9 +103,10 @@ export class Journal {
     this.#waiter = undefined;
     this.#cutAt = performance.now();
     this.#buffered = { events: this.#buffered.events + events, bytes: this.#buffered.bytes + bytes };
-    if (this.#buffered.events > maxBufferedEvents) this.hooks.broken("the journal is over the limit maxBufferedEvents");
+    if (this.#buffered.events > maxBufferedEvents)
+      this.hooks.broken(`the journal is over the limit maxBufferedEvents (${maxBufferedEvents})`);
     else if (this.#buffered.bytes > maxBufferedBytes)
-      this.hooks.broken("the journal is over the limit maxBufferedBytes");
+      this.hooks.broken(`the journal is over the limit maxBufferedBytes (${maxBufferedBytes})`);
   }
 
   async #pump() {

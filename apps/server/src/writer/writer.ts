@@ -44,7 +44,7 @@ export class Writer {
 
   constructor(
     url: string,
-    config: Pick<Config, "takeover" | "advertiseUrl">,
+    private readonly config: Pick<Config, "takeover" | "advertiseUrl" | "maxTabs">,
     private readonly hooks: WriterHooks,
   ) {
     // A writer whose session ends looks dead to the standbys, so it renews at once.
@@ -132,7 +132,8 @@ export class Writer {
 
     const { carryOut, journalAt: committed } = this.hooks;
     const broken = (why: string) => this.#abandon(tenure, why);
-    const engine = new Engine({ ...this.#databases, carryOut, committed, broken }, tenure, tenure.trustedUntil);
+    const parts = { ...this.#databases, maxTabs: this.config.maxTabs, carryOut, committed, broken };
+    const engine = new Engine(parts, tenure, tenure.trustedUntil);
     const { former, fence } = tenure;
     const clean = former.holder === null;
     // A frozen writer keeps its sockets open, and a tab that does not lead takes a while to find that out.

@@ -1,5 +1,5 @@
 import type { TabView } from "@tabwatch/api";
-import { parseArgs } from "@tabwatch/model";
+import { parseArgs } from "@tabwatch/protocol/constants";
 import { useState } from "preact/hooks";
 import { begin, entries } from "../actions/entries.ts";
 import { Card } from "../live/frame.tsx";

@@ -1,5 +1,6 @@
 // What a page says about commands.
 import { type ClientFrame, type CommandResult, pongMs } from "@tabwatch/protocol";
+import { isWatchedOnly } from "../capacity.ts";
 import { Deadlines } from "../deadlines.ts";
 import type { Tab } from "../model.ts";
 import type { World } from "../world.ts";
@@ -20,8 +21,10 @@ export function awaitedFrom(tab: Tab, id: string) {
   return its && (!command.ending || command.ending.outcome === "unknown") ? command : undefined;
 }
 
-export function receiveHandlers(world: World, tab: Tab, { handlers, started }: Frame<"handlers">) {
-  if (JSON.stringify(handlers) !== JSON.stringify(tab.load.handlers)) world.changes.tabs.add(tab);
+export function receiveHandlers(world: World, tab: Tab, { handlers: listed, started }: Frame<"handlers">) {
+  // A watched-only tab takes no commands, and anyone could fill its record with descriptions.
+  const handlers = isWatchedOnly(tab.grant) ? listed.map(({ name }) => ({ name })) : listed;
+  if (JSON.stringify(handlers) !== JSON.stringify(tab.load.handlers)) world.store(tab);
   tab.load.handlers = handlers;
   world.touchedTabs.add(tab);
   if (!started || !tab.socket || tab.socket.synced) return;

@@ -1,0 +1,92 @@
+// Writes the history of a site that journals a million events in three days, straight into the database.
+import postgres from "postgres";
+
+export const liveTabs = 1000;
+const eventsPerTab = 33;
+const eventsPerLoad = 10;
+const tabsPerDocument = 15;
+const secondsPerEvent = (3 * 86_400) / 1e6;
+
+/** The statements for each table. `sample` is the record of a real tab, which the others are made from. */
+function statements(events: number, sample: object) {
+  const tabs = Math.ceil(events / eventsPerTab);
+  const documents = Math.ceil(tabs / tabsPerDocument);
+  const now = Date.now();
+  const stamp = `(${now} - (${events} - n) * ${1000 * secondsPerEvent}::float8)::bigint`;
+  const columns = `n, tab, ${stamp} as stamp, to_timestamp(${stamp} / 1000::float8) as at, md5(tab::text)::uuid::text as id,
+    'v' || (${events} - n) / 333333 as build, 'Chrome ' || 140 + tab % 3 as browser,
+    'https://app.example.com/page/' || tab % 50 as url,
+    case when tab < 500 then 'retired:' || tab % 20 when tab % 101 = 0 then 'kiosk:' || tab % 200
+      else 'doc:' || tab % ${documents} end as room`;
+  /** A row for every `step` events. */
+  const every = (step: number) =>
+    `(select ${columns} from (select n, (n - 1) / ${eventsPerTab} as tab from
+      (select generate_series(1, ${events}, ${step}) as n) series) numbered) moment`;
+  const fate = "case when tab % 100 = 7 then 'crashed' when tab % 20 = 3 then 'vanished' else 'closed' end";
+  const cause = "case when tab % 100 = 7 then 'probable' when tab % 20 = 3 then 'while-hidden' end";
+  const gone = `tab < ${tabs - liveTabs}`;
+  const verdict = '{"from": "loading", "cause": null, "because": "Beating, ready, and its main thread answers."}';
+  return {
+    journal: `
+      insert into tabwatch.events select n, at, room, id,
+        case when n % 100000 = 0 then 'verdict-revised' when n % 10 < 6 then 'tab-state' when n % 10 = 6 then 'leader-changed'
+          when n % 30 = 7 then 'command-settled' when room like 'kiosk:%' then 'tab-reconnected' else 'app-event' end,
+        case when n % 10 >= 6 then null when n % 199 = 0 then 'hung' when n % 3301 = 0 then 'crashed'
+          when n % 3 = 0 then 'busy' else 'present' end,
+        case when n % 10 < 6 then '${verdict}'::jsonb when n % 10 = 6 then '{"from": "a", "to": "b", "reason": "closed"}'
+          else '{"name": "saved", "data": {"words": 120}}' end, 1
+      from ${every(1)}`,
+    records: `
+      insert into tabwatch.loads (room, tab_id, load, at, build, browser, url, hung, never_ready, fate, cause, ended_at, census)
+      select room, id, md5(n::text)::uuid, at, build, browser, url, tab % 50 = 0, false, ${fate}, ${cause}, at, '[{"heapBytes": 1000}]'
+      from ${every(eventsPerLoad)};
+      insert into tabwatch.tab_records select room, id, state, gone, false, name, case when gone then -stamp else stamp end,
+        sample || jsonb_build_object('id', id, 'room', room, 'createdStamp', stamp,
+          'grant', (sample -> 'grant') || jsonb_build_object('user', name),
+          'load', (sample -> 'load') || jsonb_build_object('build', build, 'browser', browser, 'url', url),
+          'verdict', (sample -> 'verdict') || jsonb_build_object('state', state, 'gone', gone, 'sinceStamp', stamp,
+            'cause', case when gone then ${cause} end))
+      from ${every(eventsPerTab)}, (values ($json$${JSON.stringify(sample)}$json$::jsonb)) real(sample), lateral (select
+        ${gone} as gone, case when ${gone} then ${fate} else 'present' end as state,
+        case when tab % ${documents} = 42 then 'ada' else 'user' || tab % ${documents} end as name) tab_now;
+      insert into tabwatch.room_records (room, active, record) select room, false, jsonb_build_object('name', room)
+        || '{"term": 2, "leader": null, "leases": 0, "policy": {}, "holders": [], "missingStamp": null}'
+      from tabwatch.tab_records group by room on conflict do nothing;
+      insert into tabwatch.command_records select room, n, case when tab % 20 = 0 then 'failed' else 'answered' end, at,
+        jsonb_build_object('order', '{"name": "export"}'::jsonb, 'bound', jsonb_build_object('tab', id))
+      from ${every(eventsPerTab)}`,
+  };
+}
+
+/** The database holds one real tab, and no server uses it. */
+export async function fillHistory(url: string, events: number) {
+  const connection = { maintenance_work_mem: "1GB", work_mem: "512MB", max_parallel_maintenance_workers: 0 };
+  const sql = postgres(url, { max: 2, onnotice: () => {}, connection });
+  const inTurn = async (...texts: string[]) => {
+    for (const text of texts) await sql.unsafe(text);
+  };
+  const [{ record }] = await sql`delete from tabwatch.tab_records returning record`;
+  const indexes = await sql`
+    select indexrelid::regclass::text as name, pg_get_indexdef(indexrelid) as definition from pg_index
+    where not indisunique and indrelid in (select oid from pg_class where relnamespace = 'tabwatch'::regnamespace)`;
+  const haste = Object.entries({ fsync: "off", autovacuum: "off", full_page_writes: "off", max_wal_size: "20GB" });
+  const reload = "select pg_reload_conf()";
+  await inTurn(...haste.map(([name, value]) => `alter system set ${name} = '${value}'`), reload);
+  await inTurn(`drop index ${indexes.map(({ name }) => name)}; truncate tabwatch.events, tabwatch.room_records`);
+
+  await Promise.all(Object.values(statements(events, record)).map((text) => sql.unsafe(text)));
+  // Before the indexes, which then need not check each row.
+  await Promise.all([
+    sql.unsafe("vacuum tabwatch.events"),
+    sql.unsafe("vacuum tabwatch.loads, tabwatch.tab_records, tabwatch.build_hours, tabwatch.command_records"),
+  ]);
+  const waiting = indexes.map(({ definition }) => definition);
+  const build = async () => {
+    while (waiting.length > 0) await sql.unsafe(waiting.pop());
+  };
+  await Promise.all([build(), build()]);
+  await inTurn("analyze", "checkpoint", ...haste.map(([name]) => `alter system reset ${name}`), reload);
+  await sql.end();
+  // Or the disk would still be busy with it during the measurement.
+  await Bun.$`sync`;
+}
