@@ -30,12 +30,17 @@ export class RawTab {
   identity = newIdentity();
   readonly frames: Frame[] = [];
   closed: { code: number; reason: string } | null = null;
+  onFrame?: (frame: Frame) => void;
   readonly #socket: WebSocket;
   #beats?: Timer;
 
   private constructor(socket: WebSocket) {
     this.#socket = socket;
-    socket.onmessage = ({ data }) => this.frames.push(JSON.parse(data));
+    socket.onmessage = ({ data }) => {
+      const frame = JSON.parse(data);
+      this.frames.push(frame);
+      this.onFrame?.(frame);
+    };
     socket.onclose = ({ code, reason }) => {
       clearInterval(this.#beats);
       this.closed = { code, reason };
