@@ -21,6 +21,13 @@ CREATE INDEX "events_state" ON "tabwatch"."events" USING btree ("state","seq","k
 CREATE INDEX "events_later_verdicts" ON "tabwatch"."events" USING btree ("kind","state","seq") WHERE state is not null and kind <> 'tab-state';--> statement-breakpoint
 CREATE INDEX "tab_records_state" ON "tabwatch"."tab_records" USING btree ("state","room","tab_id");--> statement-breakpoint
 CREATE INDEX "events_room_next" ON "tabwatch"."events" USING btree ("room" text_pattern_ops,"seq","kind","state");--> statement-breakpoint
+CREATE INDEX "tab_records_build" ON "tabwatch"."tab_records" USING btree ((record #>> '{load,build}'),"state","room","tab_id") WHERE state in ('ended', 'closed', 'crashed', 'vanished');--> statement-breakpoint
+CREATE INDEX "tab_records_labels" ON "tabwatch"."tab_records" USING gin ((record #> '{load,labels}')) WHERE state in ('ended', 'closed', 'crashed', 'vanished');--> statement-breakpoint
+CREATE INDEX "events_hangs_next" ON "tabwatch"."events" USING btree ("at","room") WHERE kind = 'tab-state' and state = 'hung';--> statement-breakpoint
+-- The planner takes no statistics from a partial index.
+CREATE STATISTICS tabwatch.tab_builds ON (record #>> '{load,build}') FROM tabwatch.tab_records;--> statement-breakpoint
+CREATE STATISTICS tabwatch.tab_labels ON (record #> '{load,labels}') FROM tabwatch.tab_records;--> statement-breakpoint
+ANALYZE tabwatch.tab_records;--> statement-breakpoint
 INSERT INTO tabwatch.build_prefixes
 SELECT split_part(room, ':', 1) || ':', build, browser, sum(loads), sum(hung_loads), sum(crashed_confirmed), sum(crashed_probable), sum(vanished_while_hung), sum(vanished_otherwise), sum(never_ready), min(first_at)
 FROM tabwatch.build_hours WHERE room LIKE '%:%' GROUP BY 1, build, browser;--> statement-breakpoint
@@ -78,6 +85,8 @@ begin
 		delete from tabwatch.build_totals where loads = 0;
 	end if;
 end $$;--> statement-breakpoint
--- Last, since it also holds up readers.
+-- Last, since these also hold up readers.
 DROP INDEX "tabwatch"."events_room";--> statement-breakpoint
-ALTER INDEX "tabwatch"."events_room_next" RENAME TO "events_room";
+ALTER INDEX "tabwatch"."events_room_next" RENAME TO "events_room";--> statement-breakpoint
+DROP INDEX "tabwatch"."events_hangs";--> statement-breakpoint
+ALTER INDEX "tabwatch"."events_hangs_next" RENAME TO "events_hangs";

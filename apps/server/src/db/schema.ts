@@ -105,6 +105,8 @@ export const tombstones = tabwatch.table(
 );
 
 // A query must spell these as its index does.
+export const tabBuild = sql`(record #>> '{load,build}')`;
+export const tabLabels = sql`(record #> '{load,labels}')`;
 export const commandTab = sql`coalesce(record #>> '{bound,tab}', record #>> '{order,tab}')`;
 export const commandUser = sql`(record #>> '{order,user}')`;
 export const broadcastStamp = sql`((record ->> 'stamp')::float8)`;
@@ -124,6 +126,9 @@ export const roomRecords = tabwatch.table(
   (table) => [index("room_records_active").on(table.room).where(sql`active`)],
 );
 
+/** Nearly all of a long history, and seldom written again. */
+const inFinalState = sql`state in ('ended', 'closed', 'crashed', 'vanished')`;
+
 export const tabRecords = tabwatch.table(
   "tab_records",
   {
@@ -142,6 +147,8 @@ export const tabRecords = tabwatch.table(
     index("tab_records_order").on(table.room, table.gone, table.rank, table.tabId),
     index("tab_records_dead").on(table.rank).where(sql`state in ('crashed', 'vanished')`),
     index("tab_records_state").on(table.state, table.room, table.tabId),
+    index("tab_records_build").on(tabBuild, table.state, table.room, table.tabId).where(inFinalState),
+    index("tab_records_labels").using("gin", tabLabels).where(inFinalState),
     index("tab_records_live").on(table.room, table.tabId).where(sql`not gone`),
     index("tab_records_gone").on(table.rank).where(sql`gone`),
     index("tab_records_user").on(table.userId, table.room, table.tabId).where(sql`user_id is not null`),
@@ -270,7 +277,7 @@ export const events = tabwatch.table(
       .on(table.kind, table.state, table.seq)
       .where(sql`state is not null and kind <> 'tab-state'`),
     index("events_tab").on(table.tabId, table.seq),
-    index("events_hangs").on(table.at).where(sql`kind = 'tab-state' and state = 'hung'`),
+    index("events_hangs").on(table.at, table.room).where(sql`kind = 'tab-state' and state = 'hung'`),
     index("events_at").using("brin", table.at).with({ autosummarize: "on" }),
     index("events_mentions").on(table.room, table.seq).where(mayMention),
     index("events_named_user").on(namedUser, table.room).where(mayNameUser),

@@ -1,6 +1,7 @@
 // Finds all that a page of events should hold, without reading through the journal for it.
 import { and, type SQL, sql } from "drizzle-orm";
 import type { PostgresJsDatabase } from "drizzle-orm/postgres-js";
+import { roomRecords } from "../db/schema.ts";
 import { inScope, narrowestPrefix, type Scope } from "./filters.ts";
 
 export type EventSearch = Scope & {
@@ -16,12 +17,14 @@ export type EventSearch = Scope & {
 
 /** How many events are tried in order before the search goes by room. */
 export const probeRows = 2000;
+/** Looking into one room costs about as much as trying this many in order, so many rooms earn a longer try. */
+const rowsPerRoom = 25;
 
 const room = sql`room`;
 const orderOf = ({ newestFirst }: EventSearch) => sql.raw(newestFirst ? "seq desc" : "seq");
 
 /** With `seq` alone to give, an index that has the filter's columns is enough, and the planner prefers it. */
-function matches(search: EventSearch, rooms: SQL | undefined, count = search.count) {
+function matches(search: EventSearch, rooms: SQL | undefined, count = search.count, columns = sql`seq`) {
   const { tab, kind, state, after, before } = search;
   const where = and(
     sql`seq > ${after} and seq < ${before}`,
@@ -30,7 +33,7 @@ function matches(search: EventSearch, rooms: SQL | undefined, count = search.cou
     state ? sql`state = ${state}` : undefined,
     rooms,
   );
-  return sql`select seq from tabwatch.events where ${where} order by ${orderOf(search)} limit ${count}`;
+  return sql`select ${columns} from tabwatch.events where ${where} order by ${orderOf(search)} limit ${count}`;
 }
 
 /** Steps from room to room in the index. A page lies within the `count` rooms whose first match is nearest. */
@@ -62,13 +65,21 @@ export async function searchEvents<Row>(
   const oneIndexHasAll = tab || (search.room ? !(kind || state) : !prefix);
   if (oneIndexHasAll || before - after <= probeRows) return read(direct);
 
-  // The nearest events of this kind and state settle it if they are all there are, or if the rooms are busy.
-  const [edge] = await db.execute<{ seq: string }>(sql`${matches(search, undefined, 1)} offset ${probeRows}`);
-  const near = edge ? { ...search, [search.newestFirst ? "after" : "before"]: Number(edge.seq) } : search;
-  const found = await read(sql`
-    select seq from (${matches(near, undefined, probeRows)}) near
-    where (select ${inScope(room, search)} from tabwatch.events where seq = near.seq)
-    order by ${orderOf(search)} limit ${count}`);
-  if (!edge || found.length === count) return found;
-  return read(search.room ? direct : roomByRoom(search, prefix));
+  /** The nearest events of this kind and state settle it if the rooms are busy, or if they are all there are. */
+  async function amongNearest(rows: number) {
+    const nearest = sql`
+      select seq from (${matches(search, undefined, rows, sql`seq, room`)}) nearest
+      where ${inScope(room, search)} order by ${orderOf(search)} limit ${count}`;
+    const found = await read(nearest);
+    if (found.length === count) return found;
+    const beyond = await db.execute(sql`${matches(search, undefined, 1)} offset ${rows}`);
+    // Read again, since there may have been more of them before an erasure.
+    return beyond.length === 0 ? read(nearest) : null;
+  }
+
+  const near = await amongNearest(probeRows);
+  if (near) return near;
+  if (search.room) return read(direct);
+  const rows = rowsPerRoom * (await db.$count(roomRecords, inScope(room, search)));
+  return (rows > probeRows && (await amongNearest(rows))) || read(roomByRoom(search, prefix));
 }

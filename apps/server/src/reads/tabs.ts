@@ -4,7 +4,7 @@ import type { pageQuery, RoomTabsPage, StateCounts, TabsPage, tabFilter } from "
 import { and, count, eq, not, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../db/database.ts";
-import { journalHeads, tabRecords } from "../db/schema.ts";
+import { journalHeads, tabBuild, tabLabels, tabRecords } from "../db/schema.ts";
 import type { Engine } from "../writer/engine.ts";
 import { leaseName } from "../writer/lease.ts";
 import { contains, inScope, page, positionOf, type Scope } from "./filters.ts";
@@ -86,10 +86,10 @@ export async function readRoomTabs(
 
 /** `name`, `name=value` or `name:value`. A name may itself hold a colon. */
 function hasLabel(filter: string) {
-  const labels = sql`(${record} #> '{load,labels}')`;
   const [, name, value] = (filter.includes("=") ? /^(.*?)=(.*)$/s : /^(.*?):(.*)$/s).exec(filter) ?? [];
-  const named = sql`${labels} ? ${filter}`;
-  return name === undefined ? named : sql`(${named} or ${labels} ->> ${name.trim()}::text = ${value?.trim()})`;
+  const named = sql`${tabLabels} ? ${filter}`;
+  if (name === undefined) return named;
+  return sql`(${named} or ${tabLabels} @> ${JSON.stringify({ [name.trim()]: value?.trim() })}::text::jsonb)`;
 }
 
 const searchable = sql`concat_ws(' ', ${tabId}, ${room}, ${tabRecords.userId}, ${record} #>> '{load,url}', ${record} #>> '{load,build}',
@@ -103,7 +103,7 @@ const matching = ({ user, label, state, build, search, ...scope }: Filter) =>
     inScope(room, scope),
     state ? eq(tabRecords.state, state) : not(gone),
     user ? eq(tabRecords.userId, user) : undefined,
-    build ? sql`${record} #>> '{load,build}' = ${build}` : undefined,
+    build ? eq(tabBuild, build) : undefined,
     label ? hasLabel(label) : undefined,
     contains(searchable, search),
   );
