@@ -1,9 +1,9 @@
 // Writes the history of a site that journals a million events in three days, straight into the database.
 import postgres from "postgres";
 
-export const liveTabs = 1000;
+const liveTabs = 1000;
 const eventsPerTab = 33;
-const eventsPerLoad = 10;
+const loadsPerTab = 3;
 const tabsPerDocument = 15;
 const secondsPerEvent = (3 * 86_400) / 1e6;
 
@@ -13,15 +13,18 @@ function statements(events: number, sample: object) {
   const documents = Math.ceil(tabs / tabsPerDocument);
   const now = Date.now();
   const stamp = `(${now} - (${events} - n) * ${1000 * secondsPerEvent}::float8)::bigint`;
-  const columns = `n, tab, ${stamp} as stamp, to_timestamp(${stamp} / 1000::float8) as at, md5(tab::text)::uuid::text as id,
-    'v' || (${events} - n) / 333333 as build, 'Chrome ' || 140 + tab % 3 as browser,
-    'https://app.example.com/page/' || tab % 50 as url,
-    case when tab < 500 then 'retired:' || tab % 20 when tab % 101 = 0 then 'kiosk:' || tab % 200
-      else 'doc:' || tab % ${documents} end as room`;
-  /** A row for every `step` events. */
-  const every = (step: number) =>
-    `(select ${columns} from (select n, (n - 1) / ${eventsPerTab} as tab from
-      (select generate_series(1, ${events}, ${step}) as n) series) numbered) moment`;
+  // `offset 0` has each tab's columns worked out once.
+  const eachTab = `(
+    select tab, md5(tab::text)::uuid::text as id, 'v' || (${tabs} - tab) / 10101 as build,
+      'Chrome ' || 140 + tab % 3 as browser, 'https://app.example.com/page/' || tab % 50 as url,
+      case when tab < 500 then 'retired:' || tab % 20 when tab % 101 = 0 then 'kiosk:' || tab % 200
+        else 'doc:' || tab % ${documents} end as room
+    from generate_series(0, ${tabs - 1}) tab offset 0) tabs`;
+  /** `n` is the number of an event at that time. */
+  const rowsPerTab = (rows: number) => `(
+    select *, ${stamp} as stamp, to_timestamp(${stamp} / 1000::float8) as at from (
+      select *, tab * ${eventsPerTab} + generate_series(1, ${eventsPerTab}, ${eventsPerTab / rows}) as n from ${eachTab}
+    ) numbered) moments`;
   const fate = "case when tab % 100 = 7 then 'crashed' when tab % 20 = 3 then 'vanished' else 'closed' end";
   const cause = "case when tab % 100 = 7 then 'probable' when tab % 20 = 3 then 'while-hidden' end";
   const gone = `tab < ${tabs - liveTabs}`;
@@ -35,18 +38,18 @@ function statements(events: number, sample: object) {
           when n % 3 = 0 then 'busy' else 'present' end,
         case when n % 10 < 6 then '${verdict}'::jsonb when n % 10 = 6 then '{"from": "a", "to": "b", "reason": "closed"}'
           else '{"name": "saved", "data": {"words": 120}}' end, 1
-      from ${every(1)}`,
+      from ${rowsPerTab(eventsPerTab)}`,
     records: `
       insert into tabwatch.loads (room, tab_id, load, at, build, browser, url, hung, never_ready, fate, cause, ended_at, census)
       select room, id, md5(n::text)::uuid, at, build, browser, url, tab % 50 = 0, false, ${fate}, ${cause}, at, '[{"heapBytes": 1000}]'
-      from ${every(eventsPerLoad)};
+      from ${rowsPerTab(loadsPerTab)};
       insert into tabwatch.tab_records select room, id, state, gone, false, name, case when gone then -stamp else stamp end,
         sample || jsonb_build_object('id', id, 'room', room, 'createdStamp', stamp,
           'grant', (sample -> 'grant') || jsonb_build_object('user', name),
           'load', (sample -> 'load') || jsonb_build_object('build', build, 'browser', browser, 'url', url),
           'verdict', (sample -> 'verdict') || jsonb_build_object('state', state, 'gone', gone, 'sinceStamp', stamp,
             'cause', case when gone then ${cause} end))
-      from ${every(eventsPerTab)}, (values ($json$${JSON.stringify(sample)}$json$::jsonb)) real(sample), lateral (select
+      from ${rowsPerTab(1)}, (values ($json$${JSON.stringify(sample)}$json$::jsonb)) real(sample), lateral (select
         ${gone} as gone, case when ${gone} then ${fate} else 'present' end as state,
         case when tab % ${documents} = 42 then 'ada' else 'user' || tab % ${documents} end as name) tab_now;
       insert into tabwatch.room_records (room, active, record) select room, false, jsonb_build_object('name', room)
@@ -54,7 +57,7 @@ function statements(events: number, sample: object) {
       from tabwatch.tab_records group by room on conflict do nothing;
       insert into tabwatch.command_records select room, n, case when tab % 20 = 0 then 'failed' else 'answered' end, at,
         jsonb_build_object('order', '{"name": "export"}'::jsonb, 'bound', jsonb_build_object('tab', id))
-      from ${every(eventsPerTab)}`,
+      from ${rowsPerTab(1)}`,
   };
 }
 
@@ -68,7 +71,8 @@ export async function fillHistory(url: string, events: number) {
   const [{ record }] = await sql`delete from tabwatch.tab_records returning record`;
   const indexes = await sql`
     select indexrelid::regclass::text as name, pg_get_indexdef(indexrelid) as definition from pg_index
-    where not indisunique and indrelid in (select oid from pg_class where relnamespace = 'tabwatch'::regnamespace)`;
+    where not indisunique and indrelid in (select oid from pg_class where relnamespace = 'tabwatch'::regnamespace)
+    order by indrelid = 'tabwatch.events'::regclass, indpred is null`;
   const haste = Object.entries({ fsync: "off", autovacuum: "off", full_page_writes: "off", max_wal_size: "20GB" });
   const reload = "select pg_reload_conf()";
   await inTurn(...haste.map(([name, value]) => `alter system set ${name} = '${value}'`), reload);
@@ -80,6 +84,7 @@ export async function fillHistory(url: string, events: number) {
     sql.unsafe("vacuum tabwatch.events"),
     sql.unsafe("vacuum tabwatch.loads, tabwatch.tab_records, tabwatch.build_hours, tabwatch.command_records"),
   ]);
+  // The longest first, so that both cores end together.
   const waiting = indexes.map(({ definition }) => definition);
   const build = async () => {
     while (waiting.length > 0) await sql.unsafe(waiting.pop());

@@ -52,6 +52,8 @@ export const otherReads = (api: Client, room: string, tab: string): Read[] => [
     { state: "closed", user: "ada" },
     { state: "crashed", search: "nowhere" },
     { state: "closed", build: "none" },
+    { state: "closed", build: "v1" },
+    { state: "closed", label: "screen=editor" },
     { state: "closed", label: "screen=none" },
     { state: "closed", search: "nowhere" },
   ]),

@@ -14,17 +14,22 @@ import { quantile } from "./usage.ts";
 const targetMs = 200;
 const room = "doc:542";
 
-/** The median of five, or of fewer once they have taken a second. */
+/** The median of five, or of fewer once they have taken a second. A read that fails takes for ever. */
 async function time(reads: Read[]) {
   const results = [];
   for (const { title, page, run } of reads) {
     const times = [];
     for (const first = performance.now(); times.length < 5 && performance.now() - first < 1000; ) {
       const from = performance.now();
-      await run();
-      times.push(performance.now() - from);
+      try {
+        await run();
+        times.push(performance.now() - from);
+      } catch (error) {
+        console.log(`${title}: ${error}`);
+        times.push(Infinity);
+      }
     }
-    results.push({ title, page, ms: quantile(times, 0.5) });
+    results.push({ title, page, ms: times.includes(Infinity) ? Infinity : quantile(times, 0.5) });
   }
   return results;
 }
