@@ -1,6 +1,6 @@
 // Tabs that beat and return as the SDK does, and cost little enough to run by the thousand.
 import { signToken } from "@tabwatch/api";
-import { fastBeatMs } from "@tabwatch/protocol";
+import { fastBeatMs, helloMs } from "@tabwatch/protocol";
 import { newIdentity } from "../support/raw-tab.ts";
 import { until } from "../support/wait.ts";
 
@@ -52,6 +52,8 @@ export class LightTab {
     const { dialect, url } = this.fleet;
     const socket = new WebSocket(url.replace("http", "ws") + dialect.path(this.room));
     this.#socket = socket;
+    // A connection that the kernel's queue dropped is tried again ever more slowly, so the SDK gives it up.
+    this.#timer = setTimeout(() => socket.close(), helloMs);
     socket.onopen = () => dialect.opened(socket, { ...this.hello, seq: ++this.#seq });
     socket.onmessage = ({ data }) => {
       const frame = dialect.unwrap(data, socket);
@@ -62,13 +64,19 @@ export class LightTab {
       if (this.welcomed) this.closeCodes.push(code);
       this.welcomed = false;
       clearTimeout(this.#timer);
-      this.#timer = setTimeout(() => this.connect(), Math.random() * fastBeatMs);
+      this.#timer = setTimeout(() => this.#reconnect(), Math.random() * fastBeatMs);
     };
+  }
+
+  #reconnect() {
+    if (this.fleet.away) this.#timer = setTimeout(() => this.#reconnect(), Math.random() * fastBeatMs);
+    else this.connect();
   }
 
   /** Real tabs do not beat in step. */
   #begin(nextMs: number) {
     this.welcomed = true;
+    clearTimeout(this.#timer);
     const beat = () => {
       this.fleet.beats++;
       this.send({ t: "beat", seq: ++this.#seq, lagMs: 0, nextMs });
@@ -95,6 +103,8 @@ export class LightTab {
 export class Fleet {
   readonly tabs = new Set<LightTab>();
   beats = 0;
+  /** Stands in for each tab asking over HTTP whether the server is back, which one machine cannot do for thousands. */
+  away = false;
   #users = 0;
 
   constructor(
