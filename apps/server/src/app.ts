@@ -85,6 +85,12 @@ export function createApp(runtime: Runtime) {
     return serving ? c.text("serving") : c.text(health, 503);
   });
 
+  // After the health checks, which a balancer may send with any Host or none.
+  app.use((c, next) => {
+    if (!URL.canParse(c.req.url)) throw new BadInput("Host: must be a host name, with or without a port");
+    return next();
+  });
+
   const anyOrigin = cors({ allowMethods: ["POST"], exposeHeaders: [refusalHeader], maxAge: 86_400 });
   for (const { access, method, path } of routes) if (access === "tab" && method !== "GET") app.use(path, anyOrigin);
   for (const spec of routes) mount(app, spec, runtime);

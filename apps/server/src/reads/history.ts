@@ -18,6 +18,8 @@ import { loads } from "../db/schema.ts";
 import { inScope, narrowestPrefix, page, positionOf, type Scope } from "./filters.ts";
 
 const room = sql`room`;
+/** A position as `toISOString` writes it. PostgreSQL has no year 0, and refuses a long fraction. */
+const timeAndName = z.tuple([z.iso.datetime({ precision: 3 }).regex(/^(?!0000)/), z.string()]);
 const isoOf = (time: string) => new Date(time).toISOString();
 
 export async function readTrend(database: Database, { hours, ...scope }: z.output<typeof trendQuery> & Scope) {
@@ -72,7 +74,7 @@ export async function readBuilds(
   database: Database,
   { after, limit, ...scope }: z.output<typeof buildsQuery> & Scope,
 ): Promise<BuildsPage> {
-  const from = positionOf(z.tuple([z.iso.datetime(), z.string()]), after);
+  const from = positionOf(timeAndName, after);
   const found = await database.rows<BuildView>(sql`
     select build, to_json(min(first_at)) as "firstAt", ${sums((name) => `"${name}"`)},
       json_agg(to_jsonb(browsers) - 'build' - 'first_at' order by loads desc, browser) as browsers
@@ -93,7 +95,7 @@ export async function readCrashes(
 ): Promise<CrashesPage> {
   const { after, limit, without, certainty } = query;
   const { room, tabId: tab, load, endedAt: at, cause, build, browser, url, census } = loads;
-  const from = positionOf(z.tuple([z.iso.datetime(), z.string()]), after);
+  const from = positionOf(timeAndName, after);
   const where = and(
     sql`fate = 'crashed'`,
     inScope(room, query),
