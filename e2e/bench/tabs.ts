@@ -95,7 +95,7 @@ export async function benchTabs(cluster: Cluster) {
       judge(`Memory per tab (${name})`, ours.tabKb, "at most", 4, " kB");
       judge(`Memory per tab, to Socket.IO (${name})`, ours.tabKb / usual.tabKb, "at most", 1 / 3, "x");
       judge(`Joining at once (${name})`, ours.joinMs / 1000, "at most", 5, " s");
-      judge(`Back after a restart, from `ready` (${name})`, (ours.backMs ?? Number.NaN) / 1000, "at most", 5, " s");
+      judge(`Back after a restart, from ready (${name})`, (ours.backMs ?? Number.NaN) / 1000, "at most", 5, " s");
     }
   }
 }
