@@ -21,7 +21,6 @@ const SCRIPT = `
     window.emitter = setInterval(() => { while (emits.length < (performance.now() - start) / 100) emitNext() }, 100);
   };`;
 
-export type WatchedTab = Awaited<ReturnType<typeof openWatchedTab>>;
 type Place = { browser: Browser; site: Site; api: Api; room: string; url?: string; hidden?: boolean };
 
 /** Opens a present tab that notes all that its page could notice from then on. The first of a room leads it. */

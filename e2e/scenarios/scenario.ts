@@ -4,7 +4,7 @@ import type { Run } from "./run.ts";
 /** A verdict is written `state` or `state/cause`, then ` gone` if it came by waiting. `a|b` allows either. */
 export type Outcome = {
   verdict: string;
-  /** The design's time. Without one, the verdict is `present` and has to stay so. */
+  /** The target time. Without one, the verdict is `present` and has to stay so. */
   withinMs?: number;
   /** The verdicts between the first `present` and this one, and those that follow it. */
   before?: string[];

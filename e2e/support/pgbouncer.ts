@@ -4,8 +4,6 @@ import { join } from "node:path";
 import { Child } from "./child.ts";
 import { freePort } from "./ports.ts";
 
-export type Pgbouncer = Awaited<ReturnType<typeof startPgbouncer>>;
-
 /** Real PgBouncer in transaction mode. Its `url` stands in for the database's. */
 export async function startPgbouncer(databaseUrl: string) {
   const url = new URL(databaseUrl);

@@ -3,9 +3,6 @@ import type { Client, EventFilter, RoomsQuery, TabsQuery } from "@tabwatch/api";
 
 /** For `watch`. */
 export type Subject<Snapshot> = { load: (signal: AbortSignal) => Promise<Snapshot>; filter: EventFilter };
-export type SnapshotOf<Make extends (...args: never[]) => Subject<unknown>> = Awaited<
-  ReturnType<ReturnType<Make>["load"]>
->;
 
 /** A restart is over by then, and deserves no alarm. After it, a picture is marked as stale. */
 export const quietOutageMs = 2500;

@@ -21,7 +21,7 @@ export type Subject = { room: string; user?: string | null | undefined; tabs?: s
 export const tombstoneKey = (kind: Tombstone["kind"], room: string, id = "") => `${kind} ${room} ${id}`;
 
 /** Stands where another's history named an erased tab. */
-export const erasedId = "erased";
+const erasedId = "erased";
 
 export const withoutTabs = (text: string, isErased: (id: string) => boolean) =>
   text.replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, (id) => (isErased(id) ? erasedId : id));

@@ -67,7 +67,7 @@ export const leastSize: Size = { columns: 60, rows: 15 };
 export const isTooSmall = ({ columns, rows }: Size) => columns < leastSize.columns || rows < leastSize.rows;
 
 /** These show the overview's feed, and need no other. */
-export const sharesOverview = ({ screen }: Query) => screen === "trouble" || screen === "actions";
+const sharesOverview = ({ screen }: Query) => screen === "trouble" || screen === "actions";
 export const feedOf = (model: Model) => (sharesOverview(model.place.query) ? model.overview : model.page);
 
 export const snapshotOf = <Screen extends Snapshot["screen"]>({ snapshot }: Feed, screen: Screen) =>

@@ -22,7 +22,7 @@ function scrubbed(_name: string, value: unknown) {
 const masked = (text: string) => "•".repeat([...text].length);
 
 /** The message as it may be kept, given the model that it is about to meet. */
-export function withoutSecrets(message: Message, { dialog }: Model): Message {
+function withoutSecrets(message: Message, { dialog }: Model): Message {
   switch (message.type) {
     case "key":
       return dialog?.kind === "run" && isCharacter(message.key) ? { ...message, key: masked(message.key) } : message;

@@ -5,7 +5,7 @@ import { z } from "zod";
 export type Schema = z.core.JSONSchema.JSONSchema;
 
 const componentsAt = "#/components/schemas/";
-export const refTo = (name: string): Schema => ({ $ref: componentsAt + name });
+const refTo = (name: string): Schema => ({ $ref: componentsAt + name });
 export const nameOfRef = (ref: string) => ref.slice(componentsAt.length);
 
 const capitalised = (name: string) => name.charAt(0).toUpperCase() + name.slice(1);

@@ -29,7 +29,6 @@ const outlines = {
   sliders: "M2 5h12M2 11h12M5.5 3v4M10.5 9v4",
   up: "M8 13V3M4 7l4-4 4 4",
   down: "M8 3v10M4 9l4 4 4-4",
-  chevron: "M6 3.5L10.5 8 6 12.5",
 };
 export type IconName = keyof typeof outlines;
 

@@ -34,7 +34,7 @@ const remedies: Partial<Record<TabState, string>> = {
 
 export const isBuiltIn = ({ order }: Command) => builtIns.includes(order.name);
 
-export function termMismatch({ order, home }: Command) {
+function termMismatch({ order, home }: Command) {
   if (order.term === undefined || order.term === home.term) return null;
   return stale("term", `It was for term ${order.term}, and the room is in term ${home.term}. Read the room again.`);
 }
