@@ -88,6 +88,26 @@ test("messagesPerSecond, messageBurst, messageCost: a flood of small or large fr
   }
 });
 
+test("maxMessageBytes: a frame is measured in bytes, and refused by name", async () => {
+  const tab = await join("giant");
+  tab.send({ t: "emit", n: 1, name: "a", data: "€".repeat(limits.maxMessageBytes / 3) });
+  expect(await tab.untilClosed()).toEqual({ code: 1009, reason: expect.stringContaining("maxMessageBytes") });
+});
+
+test("maxStrangerValues: costly JSON is taken only from a tab with abilities", async () => {
+  const { api, url } = suite.server;
+  const frame = { t: "emit", n: 1, name: "many", data: times(limits.maxStrangerValues, Number) };
+  await expectRefused(await post("/api/rooms/many/signals", frame), 400, "maxStrangerValues");
+  const watched = await RawTab.join(url, "many", await api.token("many", { can: [] }));
+  for (const tab of [watched, await RawTab.open(url, "many")]) {
+    tab.send(frame);
+    expect(await tab.untilClosed()).toEqual({ code: 1013, reason: expect.stringContaining("maxStrangerValues") });
+  }
+  const able = await join("many");
+  able.send(frame);
+  expect(await able.untilFrame("emitted")).toEqual({ t: "emitted", n: 1 });
+});
+
 test("maxSocketBacklogBytes: a tab that stops reading is dropped", async () => {
   const { api, port } = suite.server;
   using wire = await Wire.webSocket(port, "deaf");

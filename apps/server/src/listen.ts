@@ -33,7 +33,8 @@ export function listen({ host, port }: Config, app: Hono<Env>, { gateway, relaye
       idleTimeout: httpIdleSeconds,
       fetch: app.fetch,
       websocket: {
-        maxPayloadLength: maxMessageBytes,
+        // Bun cuts a longer frame off with no reason. Up to here, the gateway names the limit.
+        maxPayloadLength: 2 * maxMessageBytes,
         idleTimeout: socketIdleSeconds,
         open: (socket) => ownerOf(socket).open(socket),
         message: (socket, text) => ownerOf(socket).message(socket, text),

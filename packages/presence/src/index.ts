@@ -1,3 +1,4 @@
+export { isWatchedOnly } from "./capacity.ts";
 export { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/model.ts";
 export { Erasure, type ErasureTarget, erasedCommand, type Tombstone, withoutTabs } from "./erasure.ts";
 export { isRevoked } from "./grants.ts";

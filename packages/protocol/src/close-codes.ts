@@ -2,6 +2,7 @@
 export const closeGoingAway = 1001;
 /** No close frame arrived: the path, or the whole browser, is gone. */
 export const closeAbnormal = 1006;
+export const closeTooLarge = 1009;
 export const closeRestarting = 1012;
 export const closeOverLimit = 1013;
 /** Either end gave the socket up for another. It says nothing about the page. */

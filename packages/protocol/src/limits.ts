@@ -1,6 +1,8 @@
 /** One frame, or one request body. */
 export const maxMessageBytes = 1024 * 1024;
 export const maxJsonDepth = 64;
+/** Brackets, braces and commas in JSON from a sender with neither a key nor abilities. Parsing costs by these. */
+export const maxStrangerValues = 20_000;
 export const maxLabels = 32;
 export const maxGauges = 16;
 /** Names, labels, builds, users and activities. */
@@ -48,7 +50,7 @@ export const defaultPageSize = 100;
 export const maxPageSize = 1000;
 /** A page of events or tabs ends with the item that takes it past this. */
 export const maxPageBytes = 4 * 1024 * 1024;
-/** The same for a stream, which holds a few pages for a reader that does not read. */
+/** The same for a stream, which holds a page for a reader that does not read. */
 export const maxStreamPageBytes = 128 * 1024;
 
 /** How many census samples and page errors a tab keeps. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { maxJsonDepth, maxLabels, maxNameLength, maxTextLength } from "./limits.ts";
+import { maxJsonDepth, maxLabels, maxNameLength, maxStrangerValues, maxTextLength } from "./limits.ts";
 
 export const roomName = z
   .string()
@@ -31,6 +31,23 @@ export class BadInput extends Error {}
 export class TooDeep extends BadInput {
   constructor(readonly value: unknown) {
     super(`the JSON is over the limit maxJsonDepth (${maxJsonDepth})`);
+  }
+}
+
+export class TooManyValues extends BadInput {
+  constructor() {
+    super(`the JSON is over the limit maxStrangerValues (${maxStrangerValues})`);
+  }
+}
+
+/** A megabyte of `{},` takes a hundred times as long to parse as one of text, and anyone could send many. */
+export function requireFewValues(json: string) {
+  if (json.length <= maxStrangerValues) return;
+  let count = 0;
+  for (const mark of "[{,") {
+    for (let at = json.indexOf(mark); at !== -1; at = json.indexOf(mark, at + 1)) {
+      if (++count > maxStrangerValues) throw new TooManyValues();
+    }
   }
 }
 

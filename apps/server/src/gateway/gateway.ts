@@ -1,6 +1,6 @@
 // The tabs' sockets. It checks and passes on what they say, and carries out the core's effects.
 
-import type { Effect } from "@tabwatch/presence";
+import { type Effect, isWatchedOnly } from "@tabwatch/presence";
 import {
   BadInput,
   type ClientFrame,
@@ -11,9 +11,11 @@ import {
   closeNoHello,
   closeOverLimit,
   closeRestarting,
+  closeTooLarge,
   closeUnsupportedVersion,
   type Hello,
   helloMs,
+  maxMessageBytes,
   maxPendingCommands,
   maxSilentSockets,
   maxSocketBacklogBytes,
@@ -24,9 +26,11 @@ import {
   parseAs,
   parseJson,
   protocolVersion,
+  requireFewValues,
   type ServerFrame,
   storableText,
   TooDeep,
+  TooManyValues,
 } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
 import { TokenError, type Tokens } from "../auth/tokens.ts";
@@ -48,7 +52,14 @@ export type Caller = {
   /** A standby stands between it and the browser. */
   forwarded: boolean;
 };
-export type TabSocketData = Caller & Allowance & { id: number; helloTimer: Timer | null; standbyTimer?: Timer };
+export type TabSocketData = Caller &
+  Allowance & {
+    id: number;
+    helloTimer: Timer | null;
+    standbyTimer?: Timer;
+    /** It has shown a token with abilities. */
+    trusted: boolean;
+  };
 type TabSocket = ServerWebSocket<TabSocketData>;
 
 const maxReasonBytes = 123;
@@ -72,7 +83,7 @@ export class Gateway {
 
   /** What to upgrade a request with. */
   dataFor(caller: Caller): TabSocketData {
-    return { ...caller, ...fullAllowance(performance.now()), id: ++this.#lastId, helloTimer: null };
+    return { ...caller, ...fullAllowance(performance.now()), id: ++this.#lastId, helloTimer: null, trusted: false };
   }
 
   open(socket: TabSocket) {
@@ -88,12 +99,16 @@ export class Gateway {
 
   message(socket: TabSocket, text: string | Buffer) {
     if (!this.#sockets.has(socket.data.id)) return;
+    if (text.length > maxMessageBytes / 3 && Buffer.byteLength(text) > maxMessageBytes) {
+      return this.#drop(socket, closeTooLarge, `over the limit maxMessageBytes (${maxMessageBytes})`);
+    }
     if (!spend(socket.data, messageCost(text), performance.now())) {
       return this.#drop(socket, closeOverLimit, `over the limit messagesPerSecond (${messagesPerSecond})`);
     }
     let value: unknown;
     try {
       if (typeof text !== "string") throw new BadInput("frames must be JSON text");
+      if (!socket.data.trusted) requireFewValues(text);
       value = parseJson(text);
       this.#receive(socket, fieldsOf(value));
     } catch (error) {
@@ -163,9 +178,11 @@ export class Gateway {
     engine.step((presence, now) => presence.frame(id, result, now));
   }
 
-  async #verify({ tokens, engine, room, origin }: Caller, token: string, tabs: string[]) {
+  async #verify(data: TabSocketData, token: string, tabs: string[]) {
+    const { tokens, engine, room, origin } = data;
     const grant = await tokens.verify(token, room, origin);
     if (await engine.recall({ room, tabs, grant })) throw new TokenError(closeInvalidToken, "token revoked");
+    data.trusted = !isWatchedOnly(grant);
     return grant;
   }
 
@@ -209,6 +226,8 @@ export class Gateway {
       this.#drop(socket, error.closeCode, error.message);
     } else if (error instanceof DatabaseError) {
       this.#drop(socket, closeRestarting, restarting);
+    } else if (error instanceof TooManyValues) {
+      this.#drop(socket, closeOverLimit, error.message);
     } else if (!(error instanceof BadInput)) {
       log.bug("a tab's frame", error);
       this.#drop(socket, 1011, "internal error");

@@ -15,6 +15,17 @@ type Data = typeof events.$inferSelect.data;
 export const smallData = sql<Data | null>`case when pg_column_compression(${events.data}) is null
   and pg_column_size(${events.data}) <= 2048 then ${events.data} end`;
 
+let lastRead: Promise<unknown> | null = null;
+
+/** Large data is read for one reader at a time, or hundreds would hold theirs at once. Those in line share a failure. */
+function inTurn<Result>(read: () => Promise<Result>) {
+  const result = (lastRead ?? Promise.resolve()).then(read).finally(() => {
+    if (lastRead === result) lastRead = null;
+  });
+  lastRead = result;
+  return result;
+}
+
 /** The first of these events that fit, with their large data read. A thousand may hold a gigabyte, so it reads no more. */
 export async function eventsThatFit<Row extends { seq: number; data: Data | null }>(
   database: Database,
@@ -25,13 +36,15 @@ export async function eventsThatFit<Row extends { seq: number; data: Data | null
   const read =
     seqs.length === 0
       ? []
-      : await database.rows<{ json: string | null }>(sql`
+      : await inTurn(() =>
+          database.rows<{ json: string | null }>(sql`
     with recursive walk(n, json, bytes) as (
       select 0, null::text, 0
       union all select n + 1, item, bytes + coalesce(octet_length(item), 0) from walk, lateral (
         select (select data::text from ${events} where seq = (${`{${seqs}}`}::text::bigint[])[n + 1]) as item offset 0) found
       where bytes < ${bytes} and n < ${seqs.length})
-    select json from walk where n > 0 order by n`);
+    select json from walk where n > 0 order by n`),
+        );
   const fitting: (Row & { data: Data })[] = [];
   let size = 0;
   for (const row of rows) {

@@ -58,16 +58,19 @@ export const exportRoutes = [
         end();
         output.close();
       }
-      const body = new ReadableStream({
-        pull: (output) =>
-          writePage(output).catch((error) => {
-            end();
-            breakOff(output, error);
-          }),
-        cancel() {
-          cancelled = true;
+      const body = new ReadableStream(
+        {
+          pull: (output) =>
+            writePage(output).catch((error) => {
+              end();
+              breakOff(output, error);
+            }),
+          cancel() {
+            cancelled = true;
+          },
         },
-      });
+        { highWaterMark: 0 },
+      );
       return c.body(body, 200, {
         "content-type": "text/csv; charset=utf-8",
         "content-disposition": 'attachment; filename="tabwatch-events.csv"',

@@ -8,6 +8,7 @@ import {
   parseJson,
   prefixCovers,
   type Role,
+  requireFewValues,
   roleAllows,
   roomName,
 } from "@tabwatch/protocol";
@@ -101,6 +102,7 @@ export function refuseRoundedNumbers(json: string) {
 /** Whatever its content type, since beacons and `curl -d` send others. An empty body is an empty object. */
 function readBody(text: string, keyless: boolean) {
   const json = text.trimStart() || "{}";
+  if (keyless) requireFewValues(json);
   const value = parseJson(json);
   // A page's numbers are JavaScript's already.
   if (!keyless) refuseRoundedNumbers(json);
