@@ -24,6 +24,9 @@ export class TokenError extends Error {
   }
 }
 
+/** More than a backend's clock is off, even by a wrong time zone. */
+const wrongClockMs = 86_400_000;
+
 const invalid = (why: string) => new TokenError(closeInvalidToken, `invalid token: ${why}`);
 
 const hmacKey = (secret: string) =>
@@ -75,11 +78,14 @@ export class Tokens {
     const expiresStamp = claims.exp == null ? null : claims.exp * 1000;
     if (expiresStamp !== null && expiresStamp <= Date.now()) throw new TokenError(closeTokenExpired, "token expired");
     if ((claims.nbf ?? 0) * 1000 > Date.now() + 60_000) throw invalid("it is not valid yet");
+    const issuedStamp = claims.iat_ms ?? (claims.iat === undefined ? null : claims.iat * 1000);
+    // A user's revocation or erasure reaches only the tokens that were issued before it.
+    if ((issuedStamp ?? 0) > Date.now() + wrongClockMs) throw invalid("its iat is in the future: give it in seconds");
     return {
       user: claims.sub ?? null,
       can: claims.can,
       tokenId: claims.jti ?? null,
-      issuedStamp: claims.iat_ms ?? (claims.iat === undefined ? null : claims.iat * 1000),
+      issuedStamp,
       expiresStamp,
     };
   }
