@@ -1,4 +1,4 @@
-// `npm run measure [-- --runs 20 --browser firefox --only crash]`: prints the table of docs/verdicts.md.
+// `npm run measure [-- --runs 20 --browser firefox --only crash]`: prints the table of docs/accuracy.md.
 import { parseArgs } from "node:util";
 import { ensurePrograms } from "../../scripts/programs.ts";
 import { startCluster } from "../support/postgres.ts";
