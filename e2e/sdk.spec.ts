@@ -6,7 +6,7 @@ for (const engine of ["chromium", "firefox"]) {
   test.describe(engine, () => {
     test.use({ engine });
 
-    test("the SDK works in pages that refuse it things", async ({ stage, server, site }) => {
+    test("the SDK works in pages that refuse it things", async ({ stage, server, site, realBrowser }) => {
       const { api, join, verdicts, beatsFor } = stage;
       const sources = `script-src 'self' ${server.url}; connect-src ${server.url} ${server.url.replace("http", "ws")}`;
       const headers = { "content-security-policy": `default-src 'none'; ${sources}` };
@@ -30,6 +30,21 @@ for (const engine of ["chromium", "firefox"]) {
           await api.untilTab(room, page.id, { errors: [{ message: (await page.evaluate("thrown"))[0] }] });
           expect(await api.events({ room, kind: "app-event" })).toHaveLength(1);
           expect(await page.evaluate("thrown")).toEqual([expect.stringContaining("in boot")]);
+        },
+        async "a CSP that allows scripts by nonce takes commands, and the page's import map still counts"(room) {
+          const options = JSON.stringify({ token: await api.token(room) });
+          const start = `<!doctype html><script nonce="n" src="${server.url}/tabwatch.js"></script>
+            <script nonce="n">tab = Tabwatch.connect(${options}); tab.handle("early", () => {})</script>`;
+          const rest = `<script nonce="n" type="importmap">{ "imports": { "x": "/x.js" } }</script>
+            <script nonce="n" type="module">tab.handle("mapped", () => import.meta.resolve("x"))</script>`;
+          const csp = {
+            "content-type": "text/html",
+            "content-security-policy": "script-src 'nonce-n'; worker-src blob:",
+          };
+          await realBrowser.open(site.route(`/${room}`, () => new Response(start + rest, { headers: csp })));
+          await api.untilEvent(room, { state: "present" });
+          const command = await api.json("POST", `/api/rooms/${room}/commands`, { name: "mapped", wait: true });
+          expect(command).toMatchObject({ outcome: "answered", value: `${site.origin}/x.js` });
         },
         async "with no Worker, a hidden leader stays present and leads"(room) {
           const page = await join(room, { before: "delete window.Worker" });
