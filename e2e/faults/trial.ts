@@ -49,7 +49,9 @@ export async function runTrial({ seed, kinds, signal, ...options }: Trial) {
   problems.push(...audit({ ...traffic, journal, commands }));
 
   const printed = rig.replicas.flatMap(({ output }, index) =>
-    output.split("\n").flatMap((line) => (line ? `${line} [replica${index + 1}]` : [])),
+    output
+      .split("\n")
+      .flatMap((line) => (line ? `${line.replace(/^\{"time":"(.*?)",/, "$1 {")} [replica${index + 1}]` : [])),
   );
   // The server dates every line that it means to print.
   const unmeant = printed.filter((line) => line.includes("Internal error") || !/^\d{4}-/.test(line));
