@@ -1,11 +1,13 @@
-// The core's part in an erasure: it drops a user or a room from memory with no verdict, and keeps them out
-// while the shell deletes what is stored.
+// The core's part in an erasure: it drops a user or a room from memory, and keeps them out while the shell deletes
+// what is stored. What it drops is first stored as ended, since a writer that takes over midway restores the rest.
 import { type CommandView, closeInvalidToken, prefixCovers } from "@tabwatch/protocol";
 import type { Command, CommandRecord } from "./commands/model.ts";
 import { moveLead } from "./election.ts";
+import { endToken } from "./grants.ts";
 import type { Room, RoomRecord, Tab, TabRecord } from "./model.ts";
 import { notePeer } from "./peers.ts";
 import type { Records } from "./presence.ts";
+import { recordVerdict } from "./record.ts";
 import type { World } from "./world.ts";
 
 export type ErasureTarget = { user: string; prefix: string | null } | { room: string };
@@ -26,14 +28,18 @@ export const erasedId = "erased";
 export const withoutTabs = (text: string, isErased: (id: string) => boolean) =>
   text.replace(/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, (id) => (isErased(id) ? erasedId : id));
 
+const erasedEnding = {
+  outcome: "unknown",
+  reason: "erased",
+  because: "It was erased. It may have taken effect, and is never run again.",
+} as const;
+
 export const erasedCommand = (room: string, id: string, name: string): CommandView => ({
   id,
   room,
   name,
   tab: null,
-  outcome: "unknown",
-  reason: "erased",
-  because: "It was erased. It may have taken effect, and is never run again.",
+  ...erasedEnding,
 });
 
 /** One that is under way. */
@@ -94,15 +100,20 @@ export function withoutErased(world: World, records: Records): Records {
 
 function dropTab(world: World, tab: Tab) {
   const { home: room } = tab;
-  const sockets = [tab.socket?.id, ...tab.contenders.map(({ greeting }) => greeting?.socket)];
-  for (const socket of sockets) if (socket !== undefined) world.refuse(socket, closeInvalidToken, "token revoked");
-  tab.socket = null;
+  for (const { greeting } of tab.contenders)
+    if (greeting) world.refuse(greeting.socket, closeInvalidToken, "token revoked");
+  endToken(world, tab, closeInvalidToken, "token revoked");
+  if (!tab.verdict.gone) {
+    tab.load.departure = { kind: "token-ended", at: world.now, final: true };
+    recordVerdict(world, tab);
+  }
   notePeer(world, tab);
   if (room.audience) room.audience.stale = true;
   room.tabs.delete(tab.id);
   room.healthy.delete(tab);
   room.eligible.set(tab.candidacy, Infinity);
   world.timers.set(tab.timer, Infinity);
+  world.touchedTabs.delete(tab);
   world.losses.delete(tab.load);
   world.totals.countTab(tab.verdict, -1);
   world.touchedRooms.add(room);
@@ -110,7 +121,12 @@ function dropTab(world: World, tab: Tab) {
 
 function dropCommand(world: World, command: Command) {
   const { home: room, id, bound, order } = command;
-  if (!command.ending) world.changes.settled.push(erasedCommand(room.name, id, order.name));
+  if (!command.ending) {
+    command.ending = erasedEnding;
+    command.order = { ...order, args: undefined };
+    world.changes.commands.add(command);
+    world.changes.settled.push(erasedCommand(room.name, id, order.name));
+  }
   if (bound) room.tabs.get(bound.tab)?.commands.delete(command);
   room.commands.delete(id);
   room.unbound.delete(command);
@@ -120,6 +136,8 @@ function dropCommand(world: World, command: Command) {
 
 function dropRoom(world: World, room: Room) {
   if (room.missingStamp !== null) world.totals.missingRooms--;
+  Object.assign(room, { leader: null, policy: {}, holders: [], missingStamp: null } satisfies Partial<RoomRecord>);
+  world.changes.rooms.add(room);
   world.timers.set(room.timer, Infinity);
   world.touchedRooms.delete(room);
   world.rooms.delete(room.name);
