@@ -23,6 +23,26 @@ async function comeBack({ room, token, identity }: Joined, server = suite.server
   return (await again.untilClosed()).code;
 }
 
+/** Makes each deletion from the table wait until `release`. The journal's own writes go on. */
+async function holdDeletions({ databaseUrl }: Server, table: string) {
+  const sql = postgres(databaseUrl as string, { max: 1 });
+  await sql.unsafe(`select pg_advisory_lock(1);
+    create function held() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock(1); return old; end';
+    create trigger held before delete on tabwatch.${table} for each row execute function held()`);
+  return {
+    reached: () =>
+      until(
+        "it to wait",
+        async () =>
+          (
+            await sql`select from pg_locks
+      where locktype = 'advisory' and not granted and database = (select oid from pg_database where datname = current_database())`
+          ).length,
+      ),
+    release: () => sql.end(),
+  };
+}
+
 test("a dump holds nothing of an erased user, whatever their open tabs do, and all of another", async () => {
   await using server = await Server.start(await suite.cluster.createDatabase());
   const api = clientOf(server);
@@ -200,12 +220,10 @@ test.each(["user", "room"])("the erasure of a %s that is killed midway is finish
   await api.runCommand("doc", { name: "read", id: "once" });
   const texts = ["user-fay", page.id, "value-of-fay"];
 
-  // A lock on her load holds the erasure up, after her events and commands have gone.
-  const sql = postgres(server.databaseUrl as string, { max: 1 });
-  await sql`begin`;
-  await sql`select from tabwatch.loads for update`;
+  // By then her events and commands have gone.
+  const held = await holdDeletions(server, "loads");
   const first = erase().catch((error) => error);
-  await until("it to wait", async () => (await sql`select from pg_locks where not granted`).length);
+  await held.reached();
 
   // Meanwhile the writer goes on, and keeps her out even with a new token.
   const other = await join(server, "other", "gus");
@@ -217,13 +235,64 @@ test.each(["user", "room"])("the erasure of a %s that is killed midway is finish
 
   await server.stop("SIGKILL");
   expect(await first).toMatchObject({ code: "unreachable" });
-  await sql.end();
+  await held.release();
   await server.restart();
   expect(await stored(texts, server)).toEqual(["user-fay", page.id]);
   await erase();
   expect(await comeBack({ room: "doc", token, identity: early.identity } as Joined, server)).toBe(4501);
   expect(await api.runCommand("doc", { name: "read", id: "once" })).toMatchObject({ reason: "erased" });
   expect(await stored([...texts, other.id], server)).toEqual([other.id]);
+});
+
+test.concurrent.each(["user", "room"])(
+  "a handover in the erasure of a %s brings back nothing that it ended",
+  async (kind) => {
+    const url = await suite.cluster.createDatabase();
+    await using former = await Server.start(url);
+    const erase = (at: Server) => (kind === "user" ? clientOf(at).eraseUser("user-jo") : clientOf(at).eraseRoom("doc"));
+    const tab = await join(former, "doc", "user-jo");
+    const order = { name: "read", id: "queued", args: "args-of-jo", user: "user-jo", wait: true, timeoutMs: 50_000 };
+    const queued = clientOf(former).runCommand("doc", order);
+
+    await until("the command", async () => (await stored(["args-of-jo"], former)).length);
+    const held = await holdDeletions(former, "command_records");
+    const first = erase(former).catch((error) => error);
+    await held.reached();
+    expect(await queued).toMatchObject({ outcome: "unknown", reason: "erased" });
+
+    await using next = await Server.start(url, { TABWATCH_TAKEOVER: "1" });
+    expect(await next.api.tab("doc", tab.id)).toMatchObject({ state: "closed", gone: true, leader: false });
+    expect(await next.api.room("doc")).toMatchObject({ leader: null });
+    expect(await clientOf(next).getCommand("doc", "queued", { waitMs: 0 })).toMatchObject({ reason: "erased" });
+    await held.release();
+    expect(await first).toMatchObject({ code: "erasure-interrupted" });
+    await erase(next);
+    expect(await comeBack(tab, next)).toBe(4501);
+    expect(await stored(["user-jo", "args-of-jo", tab.id], next)).toEqual([]);
+  },
+);
+
+test("a request that may have meant less erases nothing", async () => {
+  const { api } = suite.server;
+  const tab = await join(suite.server, "meant", "kim");
+  for (const [path, body, named] of [
+    ["/api/rooms/meant?user=lee", undefined, "user"],
+    ["/api/rooms/meant", { user: "lee" }, "body"],
+    ["/api/users/kim?prefix=other", undefined, "prefix"],
+    ["/api/users/kim", { room: "other" }, "body"],
+    // A URL resolves this to the room itself.
+    ["/api/rooms/meant/holders/..", undefined, "slash"],
+  ] as const) {
+    const response = await api.request("DELETE", path, body);
+    expect([path, response.status, await response.text()]).toEqual([path, 400, expect.stringContaining(named)]);
+  }
+  expect(tab.closed).toBeNull();
+  expect(await api.json("DELETE", "/api/users/kim/", {})).toMatchObject({ tabs: 1 });
+});
+
+test.each([".", ".."])("a user whose id is %p can be erased", async (user) => {
+  await join(suite.server, "dots", user);
+  expect(await clientOf(suite.server).eraseUser(user)).toMatchObject({ tabs: 1 });
 });
 
 test("tabwatch erase asks first", async () => {

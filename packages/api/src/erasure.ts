@@ -3,6 +3,9 @@ import { pendingAfterMs } from "@tabwatch/protocol/constants";
 import { ApiError } from "./errors.ts";
 import { type Cancellable, path, type Transport } from "./transport.ts";
 
+/** A token may name the user `.` or `..`, which a URL would resolve. The server trims the space. */
+const inPath = (user: string) => (/^\.\.?$/.test(user) ? `${user} ` : user);
+
 export function erasureMethods(transport: Transport) {
   async function erase(route: string, call?: Cancellable) {
     for (;;) {
@@ -16,7 +19,7 @@ export function erasureMethods(transport: Transport) {
 
   return {
     /** Resolves once the rooms that the key covers hold nothing of the user. After an error, call it again. */
-    eraseUser: (user: string, call?: Cancellable) => erase(path`users/${user}`, call),
+    eraseUser: (user: string, call?: Cancellable) => erase(path`users/${inPath(user)}`, call),
     /** Resolves once nothing of the room is stored. After an error, call it again. */
     eraseRoom: (room: string, call?: Cancellable) => erase(path`rooms/${room}`, call),
   };

@@ -1,4 +1,5 @@
-import { type Erased, erased, parseAs, pendingAfterMs, userId } from "@tabwatch/protocol";
+import { BadInput, type Erased, erased, parseAs, pendingAfterMs, userId } from "@tabwatch/protocol";
+import type { Context } from "hono";
 import { z } from "zod";
 import { ApiError } from "../api-error.ts";
 import { route } from "./route.ts";
@@ -11,6 +12,19 @@ async function finished(erasure: Promise<Erased>) {
   return Promise.race([erasure, late.promise]).finally(() => clearTimeout(timer));
 }
 
+/** Whoever sends a filter expects less to go, and an erasure cannot be undone. */
+async function refuseFilters(c: Context) {
+  const [parameter] = Object.keys(c.req.query());
+  const filter = parameter ?? (/^\s*(\{\s*\})?\s*$/.test(await c.req.text()) ? undefined : "body");
+  if (filter !== undefined) throw new BadInput(`${filter}: an erasure takes no filter, so nothing was erased`);
+}
+
+/** A URL resolves `rooms/doc/holders/..` to `rooms/doc/`, so the release of a holder named `..` would erase the room. */
+function refuseTrailingSlash(c: Context) {
+  if (new URL(c.req.url).pathname.endsWith("/"))
+    throw new BadInput("Nothing was erased. To erase the whole room, leave out the slash after its name.");
+}
+
 export const erasureRoutes = [
   route({
     name: "eraseUser",
@@ -20,7 +34,8 @@ export const erasureRoutes = [
     access: "admin",
     answer: erased,
     statuses: [200],
-    handle({ c, engine, eraser, principal }) {
+    async handle({ c, engine, eraser, principal }) {
+      await refuseFilters(c);
       const { user } = parseAs(z.object({ user: userId }), c.req.param());
       return finished(eraser.erase(engine, { user, prefix: principal.prefix }));
     },
@@ -33,6 +48,10 @@ export const erasureRoutes = [
     access: "admin",
     answer: erased,
     statuses: [200],
-    handle: ({ engine, eraser, room }) => finished(eraser.erase(engine, { room })),
+    async handle({ c, engine, eraser, room }) {
+      refuseTrailingSlash(c);
+      await refuseFilters(c);
+      return finished(eraser.erase(engine, { room }));
+    },
   }),
 ];
