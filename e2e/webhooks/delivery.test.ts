@@ -1,7 +1,11 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { webhookScanEvents } from "@tabwatch/protocol";
+import { clientOf, join as joinAs } from "../data/stage.ts";
+import { throughPort } from "../faults/database.ts";
+import { startPgbouncer } from "../support/pgbouncer.ts";
 import { RawTab } from "../support/raw-tab.ts";
+import { startRelay } from "../support/relay.ts";
 import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
 import { until } from "../support/wait.ts";
@@ -233,4 +237,72 @@ test.concurrent("HTTPS needs a certificate for the URL's name", async () => {
   await receiver.register({ url: `https://localhost:${receiver.port}/` });
   await happen(server.api, "tls");
   expect(await receiver.untilEvents(1)).toEqual((await server.api.events({ room: "tls" })).slice(1));
+});
+
+/** An answer that waits for `resolve`. */
+function heldAnswer() {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  return { answer: () => promise.then(ok), resolve };
+}
+
+test.concurrent("through PgBouncer and an outage of the database, every event arrives in order", async () => {
+  const url = await suite.cluster.createDatabase();
+  await using pooler = await startPgbouncer(url);
+  using network = await startRelay(pooler.port);
+  await using server = await Server.start(throughPort(url, network.port));
+  const { api } = server;
+  const held = heldAnswer();
+  using receiver = await Receiver.subscribe(api, { kinds: ["hold-taken"] }, held.answer);
+  await happen(api, "shop", 5);
+  await until("the first delivery", () => receiver.deliveries.length);
+
+  // The receiver takes an event whose cursor cannot be saved.
+  network.hold();
+  held.resolve();
+  await server.untilHealth("standby");
+  network.reset();
+  network.release();
+  await server.untilHealth("ready");
+  await happen(api, "shop", 5);
+  await receiver.untilListed(({ backlog }) => backlog === 0);
+
+  const firstArrivals = [...new Map(receiver.events.map((event) => [event.seq, event])).values()];
+  expect(firstArrivals).toHaveLength(10);
+  expect(firstArrivals).toEqual(await api.events({ kind: "hold-taken" }));
+  expect(server.process.output).not.toContain('"level":"error"');
+});
+
+test.concurrent("an erasure takes a user's events out of a backlog, the one being retried too", async () => {
+  const { server } = suite;
+  const filter = { prefix: "backlog", kinds: ["app-event" as const] };
+  using receiver = await Receiver.subscribe(server.api, filter, () => new Response(null, { status: 500 }));
+  for (const user of ["leaver", "bob"]) {
+    const tab = await joinAs(server, "backlog", user);
+    for (const n of [1, 2]) tab.send({ t: "emit", n, name: `${user} ${n}` });
+    await server.api.untilEvent("backlog", { data: { name: `${user} 2` } });
+  }
+  await receiver.untilListed(({ failures }) => failures > 0);
+  await clientOf(server).eraseUser("leaver");
+  await until("a try at what is left", () => receiver.deliveries.at(-1)?.body.includes("bob 1"));
+  receiver.answer = ok;
+  await receiver.untilListed(({ backlog, failures }) => backlog + failures === 0);
+  expect(receiver.events.map(({ data }) => data.name)).toEqual(["bob 1", "bob 2"]);
+});
+
+test.concurrent("a webhook and a key whose prefix is an erased room go on serving it, and the rooms under it", async () => {
+  const { server } = suite;
+  const { key } = await clientOf(server).createKey({ role: "admin", prefix: "acct:1" });
+  const api = server.api.as(key);
+  const held = heldAnswer();
+  using receiver = await Receiver.subscribe(api, {}, held.answer);
+  await happen(api, "acct:1:doc");
+  await happen(api, "acct:1", 2);
+  await until("the first delivery", () => receiver.deliveries.length);
+  expect(await clientOf(server, key).eraseRoom("acct:1")).toMatchObject({ events: 2 });
+  held.resolve();
+  await happen(server.api, "acct:12");
+  await happen(api, "acct:1");
+  await receiver.untilListed(({ backlog }) => backlog === 0);
+  expect(receiver.events.map(({ room }) => room)).toEqual(["acct:1:doc", "acct:1"]);
+  expect(receiver.events).toEqual(await api.events());
 });
