@@ -9,7 +9,7 @@ import { until } from "./support/wait.ts";
 const suite = useSuite();
 
 /** Carries an action out through a proxy that loses the first change's `request` or `answer`. */
-async function act(intent, loses?) {
+async function act(intent, loses?, onStanding = (_standing) => {}) {
   const changes = [];
   using proxy = Bun.serve({
     hostname: "127.0.0.1",
@@ -25,7 +25,12 @@ async function act(intent, loses?) {
   });
   const standings = [];
   const api = createClient({ url: proxy.url, key: ADMIN_KEY });
-  await carryOut(api, { ...intent, id: newId() }, (standing) => standings.push(standing), new AbortController().signal);
+  await carryOut(
+    api,
+    { ...intent, id: newId() },
+    (standing) => standings.push(standing) && onStanding(standing),
+    new AbortController().signal,
+  );
   return { changes, statuses: [...new Set(standings.map(({ status }) => status))], last: standings.at(-1) };
 }
 
@@ -47,12 +52,13 @@ test.each([
   ["answer", "done"],
 ])("a close whose %s is lost is never resent, and turns out %s", async (loses, status) => {
   using page = await FakePage.open(suite.server, "close");
-  const { changes, statuses, last } = await act({ kind: "close", room: "close", tab: page.id, force: false }, loses);
-  expect([changes.length, statuses, "closesAt" in last]).toEqual([
-    1,
-    ["working", "unknown", status],
-    status === "done",
-  ]);
+  const leaveOnceDue = ({ closesAt }) => closesAt && page[Symbol.dispose]();
+  const { changes, statuses } = await act(
+    { kind: "close", room: "close", tab: page.id, force: false },
+    loses,
+    leaveOnceDue,
+  );
+  expect([changes.length, statuses]).toEqual([1, ["working", "unknown", status]]);
 });
 
 test("a refusal says that nothing was done", async () => {
