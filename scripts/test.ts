@@ -30,9 +30,11 @@ try {
 }
 
 // These files mostly wait for processes, so more can run at once than there are cores.
+// Too many servers starting together would starve a writer of its lease.
 const unit = await runSuite((reportPath) => [
   "test",
   "--parallel=3",
+  "--max-concurrency=4",
   "--reporter=junit",
   `--reporter-outfile=${reportPath}`,
 ]);
