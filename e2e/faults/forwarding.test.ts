@@ -163,3 +163,14 @@ test.concurrent("a cookie works through a standby, and only from the page's own 
   expect((await patch({ cookie, origin: url })).status).toBe(200);
   expect((await pair.writer.api.room(room)).policy.failoverMs).toBe(7);
 });
+
+test("a standby hands no request, and so no key, to the proxy in HTTP_PROXY", async () => {
+  const proxied = [];
+  using proxy = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: ({ url }) => new Response(`${proxied.push(url)}`, { status: 502 }),
+  });
+  await using pair = await startPair(await suite.cluster.createDatabase(), undefined, { HTTP_PROXY: proxy.url.href });
+  expect([(await pair.standby.api.request("GET", "/api/rooms")).status, proxied]).toEqual([200, []]);
+});

@@ -84,7 +84,8 @@ export class Forwarder {
     const keepalive = method !== "PUT" && method !== "DELETE";
     const request = { method, headers, body, keepalive, signal: ended.signal, redirect: "manual" } as const;
     try {
-      const answer = await fetch(address, request);
+      // Bun would hand the caller's key to the proxy that HTTP_PROXY names.
+      const answer = await fetch(address, { ...request, ...({ proxy: false } as object) });
       const content = await answer.arrayBuffer();
       if (answer.status === 503 && JSON.parse(Buffer.from(content).toString()).error.code === "not-ready") return null;
       const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));

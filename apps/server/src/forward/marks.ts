@@ -10,7 +10,7 @@ export const browsersPong = "browser";
 /** How long the standby's own pong may take: less than the core waits before it blames the tab. */
 export const standbyPongMs = 0.9 * pongMs;
 
-/** A client may not send 1001 or 1006, so the browser's own code travels in the reason of this one. */
+/** A client may not send 1006, so the browser's own code travels in the reason of this one. */
 const closeRelayed = 4100;
 
 export const wrapClose = (code: number, reason: string) =>
