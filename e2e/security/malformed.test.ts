@@ -293,7 +293,7 @@ test("after all that, a restart restores everything and every list still reads",
     const tabs = (await readAll(named("listRoomTabs"))).flatMap(({ tabs, gone }) => [...tabs, ...gone]);
     return {
       events: (await readAll(named("listEvents"))).flatMap(({ events }) => events),
-      tabs: Object.fromEntries(tabs.map(({ id, user, build, labels }) => [id, { user, build, labels }])),
+      tabs: Object.fromEntries(tabs.map(({ id, loads, user, build, labels }) => [id, { loads, user, build, labels }])),
     };
   }
   const before = await readEverything();
@@ -306,5 +306,8 @@ test("after all that, a restart restores everything and every list still reads",
   expect(bystander.id).toBe(identity.tab);
   const after = await readEverything();
   expect(after.events.slice(0, before.events.length)).toEqual(before.events);
-  expect(after.tabs).toMatchObject(before.tabs);
+  for (const [id, tab] of Object.entries(before.tabs)) {
+    // A load that was waiting to succeed another may have done so meanwhile.
+    if (!(after.tabs[id]?.loads > tab.loads)) expect(after.tabs[id], id).toEqual(tab);
+  }
 });
