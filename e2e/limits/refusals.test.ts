@@ -201,13 +201,11 @@ test("maxIncomingBytes, smallBodyBytes, bodyMs, leastBodyBytesPerSecond: stalled
   const status = JSON.stringify({ t: "status", status: {}, ...bystander.identity });
   const steady = begin(limits.smallBodyBytes);
   steady.socket.write(status.padEnd(limits.smallBodyBytes - 1));
-  const stalled = times(limits.maxIncomingBytes / limits.maxMessageBytes, () => begin(limits.maxMessageBytes));
+  const stalled = times(limits.maxIncomingBytes / limits.maxMessageBytes + 1, () => begin(limits.maxMessageBytes));
   const large = () => post(path, status.padEnd(limits.smallBodyBytes + 1));
-  await expectRefused(
-    await until("a refusal", () => large().then((answer) => !answer.ok && answer)),
-    429,
-    "maxIncomingBytes",
-  );
+  // The last one in is refused at once. Until then, another large body could take a stalled one's place.
+  await Promise.any(stalled.map((wire) => wire.until("maxIncomingBytes")));
+  await expectRefused(await large(), 429, "maxIncomingBytes");
   expect((await post(path, status)).status).toBe(200);
   expect((await post("/api/rooms/a/tokens", "{}".padEnd(limits.maxMessageBytes))).ok).toBe(true);
 

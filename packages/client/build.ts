@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { minify } from "terser";
 import { privateNames } from "./private-names.ts";
 
 const root = join(import.meta.dir, "../..");
@@ -26,7 +25,8 @@ export async function buildScript() {
     ${await bundle("script.ts", "esm")}
   })()`;
   const properties = { regex: new RegExp(`^(${privateNames.join("|")})$`) };
-  // Compressing again would save 100 bytes, and double the time that this adds to each start.
+  const { minify } = await import("terser");
+  // Compressing again would save 100 bytes, and double the time that this takes.
   const { code } = await minify(whole, { ecma: 2020, compress: false, mangle: { properties } });
   return code as string;
 }

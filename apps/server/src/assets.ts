@@ -88,10 +88,9 @@ export async function buildAssets(): Promise<Hono> {
   const hashed = "[name]-[hash].[ext]";
   const naming = { entry: hashed, chunk: hashed, asset: hashed };
   const { source: worker, define } = await buildWorker();
-  const [web, script, extras] = await Promise.all([
+  const [web, extras] = await Promise.all([
     // Preloading would write more of Bun's hashes into the code.
     build("apps/web/src/main.tsx", { splitting: true, modulePreload: false, naming, define }).then(withStableNames),
-    buildScript(),
     buildExtras(),
   ]);
   const entry = find(web, isEntry);
@@ -110,16 +109,25 @@ export async function buildAssets(): Promise<Hono> {
     });
   });
 
-  for (const [path, body] of [
-    ["/tabwatch.js", script],
-    ["/tabwatch-extras.js", extras],
-    ["/tabwatch-worker.js", worker],
+  // Minifying it would nearly double the time to start, so that waits until it is first asked for.
+  let script: Promise<string> | undefined;
+  for (const [path, read] of [
+    ["/tabwatch.js", () => (script ??= buildScript())],
+    ["/tabwatch-extras.js", () => extras],
+    ["/tabwatch-worker.js", () => worker],
   ] as const) {
     const anyOrigin = { "access-control-allow-origin": "*", "cross-origin-resource-policy": "cross-origin" };
-    const validity = { "cache-control": "no-cache", etag: `"${Bun.hash(body).toString(36)}"` };
-    app.get(path, etag({ retainedHeaders: Object.keys({ ...anyOrigin, ...validity }) }), (c) =>
-      c.body(body, 200, { "content-type": entry.type, "x-content-type-options": "nosniff", ...anyOrigin, ...validity }),
-    );
+    const retainedHeaders = [...Object.keys(anyOrigin), "cache-control", "etag"];
+    app.get(path, etag({ retainedHeaders }), async (c) => {
+      const body = await read();
+      const validity = { "cache-control": "no-cache", etag: `"${Bun.hash(body).toString(36)}"` };
+      return c.body(body, 200, {
+        "content-type": entry.type,
+        "x-content-type-options": "nosniff",
+        ...anyOrigin,
+        ...validity,
+      });
+    });
   }
 
   app.get("*", (c) =>
