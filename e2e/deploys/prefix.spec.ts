@@ -43,19 +43,21 @@ for (const name of webServerNames) {
       expect(await closing.page.evaluate(`fetch("/api/cookies").then((answer) => answer.json())`)).toBeNull();
     });
 
-    await test.step("the largest Blob goes up, and comes down from its URL", async () => {
-      const request = { id: "a/file", name: "file", args: maxBlobBytes, timeoutMs: 20_000 };
-      const { value } = await api.json("POST", `/api/rooms/${room}/commands`, request);
-      const download = `fetch("${value.url}").then((answer) => answer.blob()).then(({ size }) => size)`;
-      expect(await dashboard.evaluate(download)).toBe(maxBlobBytes);
-    });
-
     await test.step("a close is a close, a crash is a crash, and the dashboard's stream tells", async () => {
       await closing.page.close();
       await crashing.page.crash();
       await api.untilTab(room, closing.id, { state: "closed", cause: "goodbye" });
       await api.untilTab(room, crashing.id, { state: "crashed", cause: "probable" });
       await shows("The browser dropped a visible");
+    });
+
+    // After the crash: a machine that this keeps busy delays beats, and a crash just then is rightly in doubt.
+    await test.step("the largest Blob goes up, and comes down from its URL", async () => {
+      await openByScriptTag();
+      const request = { id: "a/file", name: "file", args: maxBlobBytes, timeoutMs: 20_000 };
+      const { value } = await api.json("POST", `/api/rooms/${room}/commands`, request);
+      const download = `fetch("${value.url}").then((answer) => answer.blob()).then(({ size }) => size)`;
+      expect(await dashboard.evaluate(download)).toBe(maxBlobBytes);
     });
 
     await test.step("the prefix works without its slash", async () => {
