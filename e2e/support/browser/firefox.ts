@@ -41,7 +41,10 @@ export async function launchFirefox(more: Record<string, number | boolean> = {})
   async function open(url: string) {
     const { context } = await remote.call<{ context: string }>("browsingContext.create", { type: "window" });
     await remote.call("browsingContext.navigate", { context, url, wait: "complete" });
-    return new FirefoxPage(remote, context);
+    const page = new FirefoxPage(remote, context);
+    // In a new window, that can answer before the page's scripts have run.
+    await page.untilLoaded();
+    return page;
   }
   return {
     ...remote.processes,
