@@ -92,6 +92,11 @@ test("a new socket gets the whole list: after a reconnect, a reload and a restar
   const all = ["ann present leads", "cy present"];
   expect(gist(bob)).toEqual(all);
 
+  // The server has not seen the old socket close.
+  bob.hello();
+  time.pass(turnMs);
+  expect(gist(bob)).toEqual(all);
+
   const reloaded = bob.reload();
   time.pass(turnMs);
   expect(gist(reloaded)).toEqual(all);
