@@ -11,7 +11,7 @@ import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import type { Action, Standing } from "./actions.ts";
 import { closeStanding, dueToClose } from "./closing.ts";
 import { quietOutageMs } from "./subjects.ts";
-import { shortId } from "./words.ts";
+import { shortId, totalOf } from "./words.ts";
 
 /** A restart is over by then. Later, the operator may no longer want what they asked for. */
 const resendMs = 8000;
@@ -74,7 +74,7 @@ async function observe(action: Exclude<Action, Of<"run" | "close">>, { api, sign
   if (action.kind === "end") {
     await pause(endMs + endHandlersMs);
     const { counts } = await api.getRoom(action.room, { signal });
-    const open = Object.values(counts).reduce((sum, count) => sum + count, 0);
+    const open = totalOf(counts);
     return found(open === 0, `Tabs open in the room now: ${open}.`);
   }
   const tab = await api.getTab(action.room, action.tab, { signal });

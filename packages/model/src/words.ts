@@ -1,5 +1,5 @@
 // How the server's answers are put to a person. The results are plain text, which may hold anything that a tab said.
-import type { EventKind, EventView, TabState } from "@tabwatch/api";
+import type { EventKind, EventView, StateCounts, TabState } from "@tabwatch/api";
 
 export type Tone = "good" | "info" | "warn" | "bad" | "quiet";
 
@@ -33,6 +33,8 @@ export function crashNote({ state, recentCrashes = 0 }: { state: TabState; recen
 
 /** Puts the short form in place of each whole id. */
 export const withShortIds = (text: string) => text.replace(/\b([0-9a-f]{8})-[0-9a-f-]{27}/g, "$1");
+
+export const totalOf = (counts: StateCounts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 
 export const shortId = (id: string) => id.slice(0, 8);
 

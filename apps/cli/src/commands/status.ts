@@ -1,8 +1,8 @@
-import { crashNote } from "@tabwatch/model";
+import { crashNote, totalOf } from "@tabwatch/model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { addCommand, type JsonOption } from "../options.ts";
-import { countsText, idCell, totalOf } from "../output/cells.ts";
+import { countsText, idCell } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
 import { printFields, type Value } from "../output/table.ts";
 

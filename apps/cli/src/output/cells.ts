@@ -35,8 +35,6 @@ export const pairs = (values: Record<string, unknown>) =>
     .map(([name, value]) => `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`)
     .join(" ");
 
-export const totalOf = (counts: RoomView["counts"]) => Object.values(counts).reduce((sum, count) => sum + count, 0);
-
 export const countsText = (counts: RoomView["counts"]) =>
   Object.entries(counts)
     .map(([state, count]) => `${count} ${state}`)

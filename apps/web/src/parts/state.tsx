@@ -2,7 +2,6 @@ import type { StateCounts, TabState } from "@tabwatch/api";
 import { stateTones } from "@tabwatch/model";
 import { Link } from "../router.tsx";
 import { Icon, type IconName } from "./icons.tsx";
-import { sum } from "./text.tsx";
 
 const icons: Record<TabState, IconName> = {
   present: "check",
@@ -41,7 +40,6 @@ export const LeaderBadge = () => (
   </span>
 );
 
-export const total = (counts: StateCounts) => sum(Object.values(counts));
 export const statesIn = (counts: StateCounts) =>
   [...new Set([...states, ...(Object.keys(counts) as TabState[])])].filter((state) => counts[state]);
 

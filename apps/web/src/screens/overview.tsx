@@ -1,5 +1,5 @@
 import type { ServersView, StateCounts, Overview as Summary } from "@tabwatch/api";
-import { isTrouble, watchedOverview } from "@tabwatch/model";
+import { isTrouble, totalOf, watchedOverview } from "@tabwatch/model";
 import type { ComponentChildren } from "preact";
 import { TrendChart, totalsOf } from "../charts/trend.tsx";
 import { Empty, LiveCard, Loaded, Page } from "../live/frame.tsx";
@@ -10,7 +10,7 @@ import { FirstTab } from "../parts/first-tab.tsx";
 import { Icon } from "../parts/icons.tsx";
 import { LatestBuild } from "../parts/latest-build.tsx";
 import { Missing } from "../parts/missing.tsx";
-import { Counts, statesIn, toneOf, total } from "../parts/state.tsx";
+import { Counts, statesIn, toneOf } from "../parts/state.tsx";
 import { TabTable } from "../parts/tabs.tsx";
 import { Time } from "../parts/text.tsx";
 import { Link, useQuery } from "../router.tsx";
@@ -119,14 +119,14 @@ export function Overview() {
   const builds = useRead((call) => api.listBuilds({ limit: 3 }, call), [], { cue });
   const range = <Range name="hours" label="Span of the chart" value={`${hours}`} options={ranges} />;
   const period = ranges[hours].toLowerCase();
-  const deserted = live.snapshot && total(live.snapshot.counts) === 0;
+  const deserted = live.snapshot && totalOf(live.snapshot.counts) === 0;
 
   return (
     <Page title="Overview" live={live}>
       {deserted && <FirstTab title="No tab is connected" room={prefix ?? "dev"} />}
       <div class="tiles">
         <Tile title="Open tabs" live={live}>
-          {({ counts }) => [total(counts), <ByState key="states" counts={counts} />]}
+          {({ counts }) => [totalOf(counts), <ByState key="states" counts={counts} />]}
         </Tile>
         <Tile title={`Hangs, ${period}`} live={trend}>
           {(view) => [

@@ -1,5 +1,5 @@
 import type { RoomView, TabView } from "@tabwatch/api";
-import { watchedRoom } from "@tabwatch/model";
+import { totalOf, watchedRoom } from "@tabwatch/model";
 import type { ComponentChildren } from "preact";
 import { EndRoomButton } from "../actions/buttons.tsx";
 import { LiveCard, Page } from "../live/frame.tsx";
@@ -11,7 +11,7 @@ import { FirstTab } from "../parts/first-tab.tsx";
 import { Holders } from "../parts/holders.tsx";
 import { Icon } from "../parts/icons.tsx";
 import { Missing } from "../parts/missing.tsx";
-import { Counts, total } from "../parts/state.tsx";
+import { Counts } from "../parts/state.tsx";
 import { TabTable } from "../parts/tabs.tsx";
 import { hereWith, Link } from "../router.tsx";
 import { api } from "../server.ts";
@@ -45,7 +45,7 @@ export function Room({ room, own }: Props) {
   const { room: view, tabs = [], next } = live.snapshot ?? {};
   const open = tabs.filter(({ gone }) => !gone);
   const gone = tabs.filter(({ gone }) => gone);
-  const deserted = view && total(view.counts) === 0;
+  const deserted = view && totalOf(view.counts) === 0;
   const unused = live.events?.length === 0 && !isFiltered(query);
   const list = (title: string, tabs: TabView[]) => (
     <LiveCard title={title} live={live}>

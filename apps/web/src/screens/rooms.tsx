@@ -1,12 +1,12 @@
 import type { RoomsQuery, RoomView } from "@tabwatch/api";
-import { goneStates, watchedRooms } from "@tabwatch/model";
+import { goneStates, totalOf, watchedRooms } from "@tabwatch/model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useLive } from "../live/use-live.ts";
 import { TabLink } from "../parts/events.tsx";
 import { Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";
 import { FirstTab } from "../parts/first-tab.tsx";
 import { Missing } from "../parts/missing.tsx";
-import { Counts, states, total } from "../parts/state.tsx";
+import { Counts, states } from "../parts/state.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { Link, useQuery } from "../router.tsx";
 import { api } from "../server.ts";
@@ -47,7 +47,7 @@ export function Rooms() {
   const query = useQuery<RoomsQuery>("search", "state", "after");
   const live = useLive(watchedRooms(api, { ...query, limit: pageSize }), [query]);
   const { rooms, next } = live.snapshot ?? {};
-  const deserted = !isFiltered(query) && !next && rooms?.every(({ counts }) => total(counts) === 0);
+  const deserted = !isFiltered(query) && !next && rooms?.every(({ counts }) => totalOf(counts) === 0);
 
   return (
     <Page title="Rooms" live={live}>

@@ -1,10 +1,10 @@
 import type { TabsQuery } from "@tabwatch/api";
-import { watchedTabs } from "@tabwatch/model";
+import { totalOf, watchedTabs } from "@tabwatch/model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useLive } from "../live/use-live.ts";
 import { type Field, Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";
 import { FirstTab } from "../parts/first-tab.tsx";
-import { Counts, states, total } from "../parts/state.tsx";
+import { Counts, states } from "../parts/state.tsx";
 import { TabTable } from "../parts/tabs.tsx";
 import { hereWith, useQuery } from "../router.tsx";
 import { api } from "../server.ts";
@@ -29,7 +29,7 @@ export function Tabs() {
   const query = useTabsQuery();
   const live = useLive(watchedTabs(api, { ...query, limit: pageSize }), [query]);
   const { counts, tabs, next } = live.snapshot ?? {};
-  const byState = counts && total(counts) > 0 && (
+  const byState = counts && totalOf(counts) > 0 && (
     <Counts counts={counts} hrefOf={(state) => hereWith({ state, after: undefined })} />
   );
 

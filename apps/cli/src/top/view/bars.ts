@@ -1,6 +1,5 @@
 // The lines above and below a screen.
-import { type Intent, mayDo, titleOf } from "@tabwatch/model";
-import { totalOf } from "../../output/cells.ts";
+import { type Intent, mayDo, titleOf, totalOf } from "@tabwatch/model";
 import { homeScreens } from "../messages.ts";
 import {
   type Activity,

@@ -1,6 +1,5 @@
 // The columns of each list, and what it says of its selected row and of having none.
-import { crashNote, shortId, titleOf } from "@tabwatch/model";
-import { totalOf } from "../../output/cells.ts";
+import { crashNote, shortId, titleOf, totalOf } from "@tabwatch/model";
 import type { TabRow } from "../messages.ts";
 import type { Model, Query } from "../model.ts";
 import type { Row } from "../rows.ts";
