@@ -16,7 +16,8 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
   const { load, grant, focusedStamp } = current ? live : stored;
   const ages = current && live.verdict.state === verdict.state && !verdict.gone && !load.awaited;
   const kept = verdict.gone ? undefined : live;
-  const endsAt = kept ? Math.min(closesAt(world, kept), reapsAt(world, kept)) : Infinity;
+  // Memory may be a commit ahead, and a close that has run its course there would read as dropped.
+  const endsAt = kept ? Math.min(closesAt(world, kept, stored.closing), reapsAt(world, kept)) : Infinity;
   const ending = verdict.gone && load.departure ? null : stored.ending;
   const sample = load.census.at(-1);
   const heardStamp = load.heardAt === null ? null : current ? load.heardAt + world.stampOffset : load.heardAt;

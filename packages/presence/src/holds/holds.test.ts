@@ -239,3 +239,15 @@ test("a forced end still reaches a load that returns after a copy took its id", 
   original.hello();
   expect([original.verdict, copy.verdict]).toEqual(["ended/room-ended", "present"]);
 });
+
+test.each([
+  ["gone", (page, time) => page.goodbye().drop() && time.pass(3000)],
+  ["told to end", (_page, time) => time.pass(10_000)],
+])("a committed close still shows while the tab is already %s in memory", (_, moveOn) => {
+  const { time, act } = setUp();
+  const page = time.open();
+  const { closesAt } = act("close", page.id, true);
+  const { record } = time.stored.tabs.get(page.id);
+  moveOn(page, time);
+  expect(time.presence.view(record, false, time.now)).toMatchObject({ gone: false, ending: null, closesAt });
+});

@@ -36,8 +36,8 @@ export function reapsAt(world: World, tab: Tab) {
   );
 }
 
-export const closesAt = (world: World, tab: Tab) =>
-  tab.closing ? counted(world, tab.tenancy.closingAt) + policyOf(tab.home).closeMs : Infinity;
+export const closesAt = (world: World, tab: Tab, closing = tab.closing) =>
+  closing ? counted(world, tab.tenancy.closingAt) + policyOf(tab.home).closeMs : Infinity;
 
 /** A tab that has just become ready gets a moment in which to claim the lead. */
 export function yieldsAt(tab: Tab) {
