@@ -9,6 +9,7 @@ import { endToken, expiresInMs } from "./grants.ts";
 import { order } from "./holds/ending.ts";
 import { newLoad } from "./load.ts";
 import type { Grant, Greeting, Newcomer, PastLoad, Speaker, Tab } from "./model.ts";
+import { none } from "./none.ts";
 import { maySeePeers } from "./peers.ts";
 import { recordVerdict } from "./record.ts";
 import { addTab } from "./records.ts";
@@ -78,17 +79,17 @@ function contend(world: World, tab: Tab, newcomer: Newcomer) {
   if (!earlier && tab.contenders.length >= maxContenders) return separate(world, newcomer, tab);
 
   if (earlier) Object.assign(earlier, newcomer);
-  else tab.contenders.push({ ...newcomer, at: world.now });
+  else tab.contenders = [...tab.contenders, { ...newcomer, at: world.now }];
   if (greeting) world.tabsBySocket.set(greeting.socket, tab);
   world.reply(tab, { t: "poke" });
   world.touchedTabs.add(tab);
 }
 
 export function settleContenders(world: World, tab: Tab, deadlines: Deadlines) {
-  for (const contender of [...tab.contenders]) {
+  for (const contender of tab.contenders) {
     const standing = standingOf(world, tab, contender, deadlines);
     if (standing === "waiting") continue;
-    tab.contenders.splice(tab.contenders.indexOf(contender), 1);
+    tab.contenders = tab.contenders.filter((other) => other !== contender);
     if (standing === "copy") {
       separate(world, contender, tab);
       continue;
@@ -102,8 +103,9 @@ export function settleContenders(world: World, tab: Tab, deadlines: Deadlines) {
     world.journal("tab-reloaded", tab.room, tab.id, { load: tab.load.id, from, loads: tab.loads });
     begin(world, tab, contender);
     // The rest now stand against another load.
-    tab.contenders = tab.contenders.filter((other) => other.greeting || !tab.past.some(({ id }) => id === other.load));
-    for (const other of tab.contenders.splice(0)) admit(world, other);
+    const rest = tab.contenders.filter((other) => other.greeting || !tab.past.some(({ id }) => id === other.load));
+    tab.contenders = none;
+    for (const other of rest) admit(world, other);
     return;
   }
 }
@@ -149,7 +151,7 @@ function create(world: World, id: string, newcomer: Newcomer, grant: Grant) {
     closing: null,
     ending: null,
     load: loadOf(world, newcomer, true),
-    past: (newcomer.arrival.before ?? []).map(({ load, over }) => ({ id: load, over, emitted: 0, row: null })),
+    past: newcomer.arrival.before?.map(({ load, over }) => ({ id: load, over, emitted: 0, row: null })) ?? none,
     verdict: { state: "loading", cause: null, gone: false, because: "", sinceStamp: world.stamp },
   });
   world.capacity.seat(tab);
@@ -192,11 +194,11 @@ function connect(world: World, tab: Tab, { socket, hello, grant }: Greeting) {
   const connection = {
     id: socket,
     beatMs: 0,
-    openedAt: world.now,
     toldAt: world.now,
-    synced: false,
     pingedAt: null,
     pongs: null,
+    openedAt: world.now,
+    synced: false,
   };
   tab.socket = connection;
   world.tabsBySocket.set(socket, tab);

@@ -186,6 +186,5 @@ export function socketClosed(world: World, tab: Tab, code: number, reason: strin
   noteLoss(world, tab);
 }
 
-export function keepSample<Sample>(samples: Sample[], sample: Sample) {
-  if (samples.push(sample) > keptSamples) samples.shift();
-}
+export const withSample = <Sample>(samples: readonly Sample[], sample: Sample) =>
+  [...samples, sample].slice(-keptSamples);

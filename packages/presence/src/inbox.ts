@@ -5,7 +5,7 @@ import { goodbyeKey } from "./admission.ts";
 import { isResting, reseat } from "./capacity.ts";
 import { receiveAccept, receiveHandlers, receiveProgress, receiveResult } from "./commands/replies.ts";
 import { claim } from "./election.ts";
-import { applyPageStatus, beat, goodbye, keepSample } from "./evidence.ts";
+import { applyPageStatus, beat, goodbye, withSample } from "./evidence.ts";
 import { crashes } from "./explain.ts";
 import { receiveEndAnswer } from "./holds/ending.ts";
 import type { CrashCause } from "./load.ts";
@@ -32,9 +32,11 @@ export function receiveFrame(world: World, tab: Tab, frame: TabFrame) {
     case "goodbye":
       return goodbye(world, tab, frame);
     case "census":
-      return keepSample(load.census, { ...frame.sample, stamp: world.stamp });
+      load.census = withSample(load.census, { ...frame.sample, stamp: world.stamp });
+      return;
     case "error":
-      return keepSample(load.errors, { ...frame.error, stamp: world.stamp });
+      load.errors = withSample(load.errors, { ...frame.error, stamp: world.stamp });
+      return;
     case "claim":
       return world.tell(tab, { t: "claimed", n: frame.n, granted: claim(world, tab) });
     case "handlers":

@@ -11,6 +11,7 @@ import {
   type Pulse,
   type Visibility,
 } from "@tabwatch/protocol";
+import { none } from "./none.ts";
 
 /** Why a dropped page cannot be called crashed. */
 export type Doubt = "while-hidden" | "while-hung" | "discarded" | "unobserved";
@@ -56,15 +57,15 @@ export type Load = {
   url: string | null;
   place: string | null;
   labels: Record<string, string>;
-  handlers: HandlerInfo[];
+  handlers: readonly HandlerInfo[];
 
   heardAt: number | null;
   seq: number;
   lagMs: number;
   nextMs: number;
   activity: NonNullable<Pulse["activity"]> | null;
-  census: (CensusSample & { stamp: number })[];
-  errors: (PageError & { stamp: number })[];
+  census: readonly (CensusSample & { stamp: number })[];
+  errors: readonly (PageError & { stamp: number })[];
   emitted: number;
 
   departure: Departure | null;
@@ -95,7 +96,20 @@ export function newLoad(
   now: number,
   stamp: number,
 ): Load {
+  // What a beat touches comes first, so that it shares few lines of the processor's cache.
   return {
+    seq: -1,
+    heardAt: null,
+    lagMs: 0,
+    nextMs: fastBeatMs,
+    activity: null,
+    departure: null,
+    silence: null,
+    report: null,
+    expired: false,
+    excusedUntil: 0,
+    awaited: false,
+
     id,
     first: arrival.first,
     arrivedAt: now,
@@ -113,25 +127,14 @@ export function newLoad(
     url: null,
     place: null,
     labels: {},
-    handlers: [],
-    heardAt: null,
-    seq: -1,
-    lagMs: 0,
-    nextMs: fastBeatMs,
-    activity: null,
-    census: [],
-    errors: [],
+    handlers: none,
+    census: none,
+    errors: none,
     emitted: 0,
-    departure: null,
-    silence: null,
-    report: null,
     overslow: false,
-    expired: false,
     everHung: false,
     beacon: false,
     blindUntil: 0,
-    excusedUntil: 0,
-    awaited: false,
     thawedAt: null,
     lost: null,
   };

@@ -54,7 +54,7 @@ export type TabRecord = {
   grant: Grant;
   loads: number;
   load: Load;
-  past: PastLoad[];
+  past: readonly PastLoad[];
   verdict: Verdict;
   /** Whether it has ever had a holder, and a viewer. */
   used: { held: boolean; viewed: boolean };
@@ -128,11 +128,11 @@ export type Tab = TabRecord & {
   home: Room;
   socket: Socket | null;
   tenancy: Tenancy;
-  contenders: Contender[];
+  contenders: readonly Contender[];
   /** Its unsettled commands, in the order they were accepted. */
   commands: Set<Command>;
   /** The last few loads that asked for this tab's id and got their own. */
-  copies: { load: string; id: string }[];
+  copies: readonly { load: string; id: string }[];
   /** When it last stopped being fit to lead. */
   troubledAt: number;
   /** A result overtakes the beat that ends a hang, so until then a hang is not held against it. */

@@ -44,7 +44,7 @@ export function recordVerdict(world: World, tab: Tab) {
     tab.silentStamp = silent && load.heardAt !== null ? Math.round(load.heardAt + world.stampOffset) : null;
     world.totals.countTab(was, -1);
     world.totals.countTab(finding, 1);
-    tab.verdict = { ...finding, because, sinceStamp: moved ? world.stamp : was.sinceStamp };
+    tab.verdict = { state, cause, gone, because, sinceStamp: moved ? world.stamp : was.sinceStamp };
     load.everHung ||= state === "hung";
     world.changes.tabs.add(tab);
     world.touchedRooms.add(tab.home);

@@ -1,8 +1,9 @@
 // Moves tabs and rooms between memory and the form in which they are stored.
 import { tombstoneKey } from "./erasure.ts";
 import { MinHeap, newSlot } from "./heap.ts";
-import type { Load } from "./load.ts";
+import { type Load, newLoad } from "./load.ts";
 import type { Room, RoomRecord, Tab, TabRecord } from "./model.ts";
+import { none } from "./none.ts";
 import { loadRow } from "./record.ts";
 import { newTimer } from "./timers.ts";
 import type { World } from "./world.ts";
@@ -83,10 +84,27 @@ export function useRoom(world: World, name: string) {
 }
 
 export function addTab(world: World, record: TabRecord) {
+  // Spelled out, since a spread object keeps its fields in a second, larger block. What a beat touches comes first.
   const tab: Tab = {
-    ...record,
-    home: useRoom(world, record.room),
+    id: record.id,
     socket: null,
+    load: record.load,
+    verdict: record.verdict,
+    contenders: none,
+    timer: newTimer(() => void world.touchedTabs.add(tab)),
+    dueAt: Infinity,
+    home: useRoom(world, record.room),
+
+    room: record.room,
+    secretHash: record.secretHash,
+    createdStamp: record.createdStamp,
+    focusedStamp: record.focusedStamp,
+    grant: record.grant,
+    loads: record.loads,
+    past: record.past,
+    used: record.used,
+    closing: record.closing,
+    ending: record.ending,
     tenancy: {
       since: world.now,
       heldUntil: world.now,
@@ -99,9 +117,8 @@ export function addTab(world: World, record: TabRecord) {
       toldOn: null,
       kept: null,
     },
-    contenders: [],
     commands: new Set(),
-    copies: [],
+    copies: none,
     troubledAt: world.now,
     recoversBy: -Infinity,
     changedAt: world.now,
@@ -110,8 +127,6 @@ export function addTab(world: World, record: TabRecord) {
     seat: null,
     restsUntil: -Infinity,
     unwritten: false,
-    timer: newTimer(() => void world.touchedTabs.add(tab)),
-    dueAt: Infinity,
     candidacy: newSlot(() => tab),
   };
   tab.home.tabs.set(tab.id, tab);
@@ -122,7 +137,9 @@ export function addTab(world: World, record: TabRecord) {
 }
 
 export function recallTab(world: World, record: TabRecord) {
-  const load = retimed(record.load, (stamp) => Math.min(stamp - world.stampOffset, world.now));
+  const stored = retimed(record.load, (stamp) => Math.min(stamp - world.stampOffset, world.now));
+  // The database sorts the fields, and loads of two shapes would slow every beat.
+  const load = Object.assign(newLoad(stored.id, { first: stored.first, browser: null }, 0, 0), stored);
   const tab = addTab(world, { ...record, load });
   tab.row = loadRow(tab);
   if (record.verdict.gone) tab.silentStamp = record.load.heardAt;

@@ -20,16 +20,10 @@ export class Timers {
 
   /** `Infinity` stops it. */
   set(timer: Timer, at: number) {
+    // Every beat puts a timer off. It is moved only once its bucket is due, which is less often.
+    const putOff = timer.bucket !== null && at >= timer.at && at !== Infinity;
     timer.at = at;
-    const start = Math.floor(at / bucketMs) * bucketMs;
-    if (start === (timer.bucket?.key ?? Infinity)) return;
-    this.#unlink(timer);
-    if (at === Infinity) return;
-    const bucket = this.#byStart.get(start) ?? this.#addBucket(start);
-    timer.bucket = bucket;
-    timer.after = bucket.first;
-    if (bucket.first) bucket.first.before = timer;
-    bucket.first = timer;
+    if (!putOff) this.#place(timer);
   }
 
   fireUntil(now: number) {
@@ -46,14 +40,32 @@ export class Timers {
     return this.#due(Infinity).reduce((soonest, { at }) => Math.min(soonest, at), Infinity);
   }
 
-  /** Of the soonest bucket, in the order in which they were set. */
+  /** Of the soonest bucket that has any, in the order in which they entered it. */
   #due(now: number) {
-    const bucket = this.#soonest.first as Bucket | undefined;
     const due: Timer[] = [];
-    for (let timer = bucket && bucket.key <= now ? bucket.first : null; timer; timer = timer.after) {
-      if (timer.at <= now) due.push(timer);
+    for (;;) {
+      const bucket = this.#soonest.first as Bucket | undefined;
+      if (!bucket || bucket.key > now) return due;
+      for (let timer = bucket.first; timer; ) {
+        const { after } = timer;
+        this.#place(timer);
+        if (timer.bucket === bucket && timer.at <= now) due.push(timer);
+        timer = after;
+      }
+      if (bucket.first) return due.reverse();
     }
-    return due.reverse();
+  }
+
+  #place(timer: Timer) {
+    const start = Math.floor(timer.at / bucketMs) * bucketMs;
+    if (start === (timer.bucket?.key ?? Infinity)) return;
+    this.#unlink(timer);
+    if (start === Infinity) return;
+    const bucket = this.#byStart.get(start) ?? this.#addBucket(start);
+    timer.bucket = bucket;
+    timer.after = bucket.first;
+    if (bucket.first) bucket.first.before = timer;
+    bucket.first = timer;
   }
 
   #addBucket(start: number) {

@@ -20,6 +20,7 @@ import {
   maxSilentSockets,
   maxSocketBacklogBytes,
   maxTabs,
+  messageBurst,
   messageCost,
   messagesPerSecond,
   name,
@@ -40,8 +41,9 @@ import { log } from "../log.ts";
 import { countRefusal } from "../metrics/count.ts";
 import type { Engine } from "../writer/engine.ts";
 import { spareIdOf, speakerOf } from "./newcomers.ts";
-import { type Allowance, fullAllowance, spend } from "./rate.ts";
+import { type Allowance, spend } from "./rate.ts";
 import { closeInSlices, restarting } from "./slices.ts";
+import { Turnstile } from "./turnstile.ts";
 
 export type Caller = {
   engine: Engine;
@@ -55,8 +57,9 @@ export type Caller = {
 export type TabSocketData = Caller &
   Allowance & {
     id: number;
+    forgotten: boolean;
     helloTimer: Timer | null;
-    standbyTimer?: Timer;
+    standbyTimer: Timer | undefined;
     /** It has shown a token with abilities. */
     trusted: boolean;
   };
@@ -71,6 +74,7 @@ export class Gateway {
   /** Those that have yet to say hello, oldest first. */
   readonly #silent = new Set<number>();
   readonly #mostSilent: number;
+  readonly #turnstile = new Turnstile();
   #lastId = 0;
 
   constructor(mostTabs: number) {
@@ -82,8 +86,23 @@ export class Gateway {
   }
 
   /** What to upgrade a request with. */
-  dataFor(caller: Caller): TabSocketData {
-    return { ...caller, ...fullAllowance(performance.now()), id: ++this.#lastId, helloTimer: null, trusted: false };
+  dataFor({ engine, tokens, room, origin, browser, forwarded }: Caller): TabSocketData {
+    // Spelled out, with what a beat touches first: see `addTab`.
+    return {
+      id: ++this.#lastId,
+      forgotten: false,
+      messages: messageBurst,
+      countedAt: performance.now(),
+      trusted: false,
+      helloTimer: null,
+      engine,
+      tokens,
+      room,
+      origin,
+      browser,
+      forwarded,
+      standbyTimer: undefined,
+    };
   }
 
   open(socket: TabSocket) {
@@ -98,7 +117,7 @@ export class Gateway {
   }
 
   message(socket: TabSocket, text: string | Buffer) {
-    if (!this.#sockets.has(socket.data.id)) return;
+    if (socket.data.forgotten) return;
     if (text.length > maxMessageBytes / 3 && Buffer.byteLength(text) > maxMessageBytes) {
       return this.#drop(socket, closeTooLarge, `over the limit maxMessageBytes (${maxMessageBytes})`);
     }
@@ -192,10 +211,11 @@ export class Gateway {
     clearTimeout(data.helloTimer);
     data.helloTimer = null;
     this.#silent.delete(data.id);
+    await this.#turnstile.pass();
     const { token, secret: _, ...hello } = frame;
     const spareId = spareIdOf(frame);
     const grant = await this.#verify(data, token, [hello.tab, spareId]);
-    if (!this.#sockets.has(data.id)) return;
+    if (data.forgotten) return;
     if (!data.engine.ready) return this.#close(socket, closeRestarting, restarting);
     const greeting = { socket: data.id, hello, grant, spareId };
     const newcomer = {
@@ -273,6 +293,7 @@ export class Gateway {
   #forget(data: TabSocketData) {
     if (data.helloTimer) clearTimeout(data.helloTimer);
     clearTimeout(data.standbyTimer);
+    data.forgotten = true;
     this.#silent.delete(data.id);
     return this.#sockets.delete(data.id);
   }

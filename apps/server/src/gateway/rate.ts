@@ -2,8 +2,6 @@ import { lookUpBurst, lookUpsPerSecond, messageBurst, messagesPerSecond } from "
 
 export type Allowance = { messages: number; countedAt: number };
 
-export const fullAllowance = (now: number): Allowance => ({ messages: messageBurst, countedAt: now });
-
 /** A token bucket. False once the sender is over its rate. */
 export function spend(allowance: Allowance, cost: number, now: number, rate = messagesPerSecond, burst = messageBurst) {
   const earned = ((now - allowance.countedAt) * rate) / 1000;
