@@ -1,4 +1,5 @@
-const FIRST_PORT = 12_000;
+// Embedded databases choose theirs below this.
+const FIRST_PORT = 20_000;
 // From here up the kernel hands ports to outgoing connections, which could take one during a restart.
 const FIRST_EPHEMERAL_PORT = 32_768;
 
