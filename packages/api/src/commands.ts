@@ -1,8 +1,8 @@
 import type { BroadcastRequest, BroadcastView, CommandRequest, CommandView } from "@tabwatch/protocol";
 import { pendingAfterMs, progressMs } from "@tabwatch/protocol/constants";
-import { didNothing, InterruptedError, TabwatchError } from "./errors.ts";
+import { didNothing, InterruptedError, isTransient, TabwatchError } from "./errors.ts";
 import { newId } from "./ids.ts";
-import { defaultPatienceMs, type RetryOptions, retrying } from "./retry.ts";
+import { patiently, type RetryOptions } from "./retry.ts";
 import { type Cancellable, path, type Transport } from "./transport.ts";
 
 export type RunOptions = RetryOptions & {
@@ -13,18 +13,10 @@ export type RunOptions = RetryOptions & {
 };
 
 /** Repeats a request that is safe to repeat because it carries `id`. Aborting the signal cancels no command. */
-function patiently<Answer>(id: string, request: () => Promise<Answer>, options: RunOptions) {
-  const { signal, onRetry, patienceMs = defaultPatienceMs } = options;
-  let giveUpAt: number | undefined;
-  return retrying(request, {
-    signal,
-    onRetry(error) {
-      giveUpAt ??= performance.now() + patienceMs;
-      if (performance.now() >= giveUpAt) throw new InterruptedError(id, error);
-      onRetry?.(error);
-    },
+const repeated = <Answer>(id: string, request: () => Promise<Answer>, options: RunOptions) =>
+  patiently(request, { ...options, waitMs: pendingAfterMs }).catch((error) => {
+    throw isTransient(error) ? new InterruptedError(id, error) : error;
   });
-}
 
 /** Once any step may have been accepted, a later refusal must not read as "it did not run", nor lose the id. */
 function sending(id: string, options: RunOptions) {
@@ -68,7 +60,7 @@ export function commandMethods(transport: Transport) {
       options.onRetry?.(error);
     };
     for (;;) {
-      const command = await patiently(id, () => getCommand(room, id, { waitMs, signal }), { ...options, onRetry });
+      const command = await repeated(id, () => getCommand(room, id, { waitMs, signal }), { ...options, onRetry });
       if (command.outcome !== "pending") return command;
       const gist = JSON.stringify([command.progress, command.because]);
       if (gist !== shown) onProgress?.(command);
@@ -89,7 +81,7 @@ export function commandMethods(transport: Transport) {
       const { id = newId() } = request;
       const body = { ...request, id, async: request.async || options.onProgress !== undefined };
       const step = sending(id, options);
-      const command = await step((call) => patiently(id, () => sendCommand(room, body, call), call));
+      const command = await step((call) => repeated(id, () => sendCommand(room, body, call), call));
       if (command.outcome !== "pending" || request.async) return command;
       return step((call) => awaitCommand(room, command.id, call));
     },
@@ -100,7 +92,7 @@ export function commandMethods(transport: Transport) {
       const step = sending(id, options);
       const send = () => post<BroadcastView>("broadcasts", { ...request, id }, options);
       for (;;) {
-        const answer = await step((call) => patiently(id, send, call));
+        const answer = await step((call) => repeated(id, send, call));
         if (request.async || answer.results.every(({ outcome }) => outcome !== "pending")) return answer;
       }
     },

@@ -1,8 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { CrashRequest, HoldRequest, RoomEnding, TabView } from "@tabwatch/protocol";
 import { endMs, holdTtlMs } from "@tabwatch/protocol/constants";
-import { newId } from "./ids.ts";
-import { defaultPatienceMs, type RetryOptions, retrying, sleep } from "./retry.ts";
+import { newHolderName } from "./ids.ts";
+import { patiently, type RetryOptions, retrying, sleep } from "./retry.ts";
 import { type Cancellable, path, type Transport } from "./transport.ts";
 
 export type HoldOptions = Omit<HoldRequest, "ttlMs"> &
@@ -38,17 +38,12 @@ export function holdMethods(transport: Transport) {
 
   /** Resolves once the hold is committed, and renews it, through restarts, until it is released or disposed. */
   async function hold(room: string, options: HoldOptions = {}, call?: Cancellable): Promise<Hold> {
-    const { name = `hold-${newId()}`, ttlMs = holdTtlMs, tabs, viewing, onRetry, onLost } = options;
+    const { name = newHolderName(), ttlMs = holdTtlMs, tabs, viewing, patienceMs, onRetry, onLost } = options;
     const stop = new AbortController();
     const { signal } = stop;
     // A renewal under way is never aborted, since only its answer has the lease that can release it.
     const take = (request?: Cancellable) => putHolder(room, name, { tabs, viewing, ttlMs }, request);
-    const giveUpAt = performance.now() + (options.patienceMs ?? defaultPatienceMs);
-    const giveUpLate: RetryOptions["onRetry"] = (error) => {
-      if (performance.now() >= giveUpAt) throw error;
-      onRetry?.(error);
-    };
-    let { lease } = await retrying(() => take(call), { signal: call?.signal, onRetry: giveUpLate });
+    let { lease } = await patiently(() => take(call), { signal: call?.signal, onRetry, patienceMs });
 
     async function renew() {
       const pauseMs = Math.min(ttlMs, holdTtlMs) / 3;

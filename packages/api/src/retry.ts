@@ -17,8 +17,6 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 /** Quick at first, since a deploy's gap is short, and never over 3 s. */
 export const backoffMs = (failures: number) => Math.min(200 * 2 ** failures, 3000) * (0.5 + Math.random() / 2);
 
-export const defaultPatienceMs = 60_000;
-
 export type RetryOptions = Cancellable & { onRetry?: (error: TabwatchError) => void };
 
 /** Repeats a request until Tabwatch gives a lasting answer. Only for requests that are safe to repeat. */
@@ -33,4 +31,24 @@ export async function retrying<Answer>(request: () => Promise<Answer>, { signal,
       await sleep(backoffMs(failures), signal);
     }
   }
+}
+
+type Patience = {
+  patienceMs?: number;
+  /** How long the server may hold the request, which uses up no patience. */
+  waitMs?: number;
+};
+
+/** Like `retrying`, but throws the latest error once the server has been away for too long. */
+export function patiently<Answer>(request: () => Promise<Answer>, options: RetryOptions & Patience = {}) {
+  const { signal, onRetry, patienceMs = 60_000, waitMs = 0 } = options;
+  let awaySince = performance.now() + waitMs;
+  return retrying(request, {
+    signal,
+    onRetry(error) {
+      awaySince = Math.min(awaySince, performance.now());
+      if (performance.now() >= awaySince + patienceMs) throw error;
+      onRetry?.(error);
+    },
+  });
 }

@@ -3,6 +3,7 @@ import { versionHeader } from "@tabwatch/protocol/constants";
 import { findServer } from "#settings";
 import type { GivenAddress } from "./address.ts";
 import { ApiError, CursorExpiredError, TabwatchError, UnreachableError } from "./errors.ts";
+import { noProxy } from "./no-proxy.ts";
 
 export type ClientOptions = GivenAddress & {
   /** Further headers, read for each request. */
@@ -45,8 +46,7 @@ export class Transport {
   constructor({ headers, timeoutMs = 10_000, direct, onVersion, ...given }: ClientOptions) {
     const { url, key, local } = findServer(given);
     this.url = url;
-    // Bun would hand the local key to the proxy that HTTP_PROXY names.
-    this.#route = local || direct ? { proxy: false } : {};
+    this.#route = local || direct ? noProxy : {};
     this.base = new URL(`${url}/api/`);
     this.#onVersion = onVersion;
     this.timeoutMs = timeoutMs;

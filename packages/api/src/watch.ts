@@ -55,10 +55,23 @@ export async function watch<Snapshot>(api: Client, options: WatchOptions<Snapsho
     }
   }
 
+  /** Large events end a page early, and a picture with fewer than were asked for would pass for all that there are. */
+  async function latestEvents() {
+    let { events, cursor, next } = await api.listEvents({ ...options.filter, last: keptEvents }, { signal });
+    while (next !== null && events.length < keptEvents) {
+      const page = await api.listEvents(
+        { ...options.filter, after: next, limit: keptEvents - events.length },
+        { signal },
+      );
+      events = [...events, ...page.events];
+      ({ cursor, next } = page);
+    }
+    return { events, cursor };
+  }
+
   async function followEvents() {
     const call = { signal, onRetry: (feedOutage: TabwatchError) => update({ feedOutage }) };
-    const recent = () => api.listEvents({ ...options.filter, last: keptEvents }, call);
-    let { events, cursor } = await retrying(recent, call);
+    let { events, cursor } = await retrying(latestEvents, call);
     update({ events });
     const onOpen = () => {
       // Something may have happened between the last snapshot and this stream's start.

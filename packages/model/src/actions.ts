@@ -26,6 +26,9 @@ export type Standing = {
   closesAt?: string;
 };
 
+export const isUnresolved = ({ standing: { status } }: { standing: Standing }) =>
+  status !== "done" && status !== "failed";
+
 export const mayDo = (role: Role, kind: Intent["kind"]) => roleAllows(role, kind === "run" ? "caller" : "operator");
 
 /** Whether `restore`, once it is done, has taken back `other`, which is then no longer worth showing. */

@@ -7,6 +7,7 @@ import {
   retrying,
   type TabwatchError,
 } from "@tabwatch/api";
+import { sleep } from "@tabwatch/api/retry";
 import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import type { Action, Standing } from "./actions.ts";
 import { closeStanding, dueToClose } from "./closing.ts";
@@ -44,8 +45,6 @@ function endingStanding(ending: RoomEnding): Standing {
   return { status: kept.length > 0 ? "failed" : "done", text, ending };
 }
 
-const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
-
 async function send(action: Action, { api, signal }: Context): Promise<Standing> {
   const { room, id } = action;
   switch (action.kind) {
@@ -72,7 +71,7 @@ async function observe(action: Exclude<Action, Of<"run" | "close">>, { api, sign
     text: `The answer was lost. ${text}`,
   });
   if (action.kind === "end") {
-    await pause(endMs + endHandlersMs);
+    await sleep(endMs + endHandlersMs, signal);
     const { counts } = await api.getRoom(action.room, { signal });
     const open = totalOf(counts);
     return found(open === 0, `Tabs open in the room now: ${open}.`);
@@ -93,7 +92,7 @@ async function followClose({ room, tab }: Of<"close">, { api, report, signal }: 
   const away: Standing = { status: "unknown", text: "The server is away, so this may or may not have ended it." };
   const onRetry = () => performance.now() - heardAt > quietOutageMs && say(away);
   const look = async () => closeStanding(api, await api.getTab(room, tab, { signal }), { signal });
-  for (; ; await pause(lookMs)) {
+  for (; ; await sleep(lookMs, signal)) {
     const standing = await retrying(look, { signal, onRetry });
     if (standing.status !== "working") return standing;
     heardAt = performance.now();

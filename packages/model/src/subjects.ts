@@ -1,5 +1,5 @@
 // What the screens watch. Each is one page of the server's answer, so it costs the same with any number of tabs.
-import type { Client, EventFilter, RoomsQuery, TabsQuery } from "@tabwatch/api";
+import type { Client, CrashesQuery, EventFilter, RoomsQuery, TabsQuery } from "@tabwatch/api";
 
 /** For `watch`. */
 export type Subject<Snapshot> = { load: (signal: AbortSignal) => Promise<Snapshot>; filter: EventFilter };
@@ -53,3 +53,10 @@ export const watchedTab = (api: Client, room: string, id: string) => ({
     return { tab, samples };
   },
 });
+
+/** The crashes of a build, in one browser or in all. Null stands for loads that named none. */
+export function crashesOf({ build, browser }: { build: string | null; browser?: string | null }): CrashesQuery {
+  const withoutBrowser = build === null ? "both" : "browser";
+  const without = browser === null ? withoutBrowser : build === null ? "build" : undefined;
+  return { build: build ?? undefined, browser: browser ?? undefined, without };
+}

@@ -1,5 +1,4 @@
-import type { Client, Role } from "@tabwatch/api";
-import { newId } from "@tabwatch/api";
+import { type Client, newId, type Role } from "@tabwatch/api";
 import { roleAllows } from "@tabwatch/protocol/constants";
 
 /** Holds the tab as its viewer until the signal aborts, where the key may hold. Resolves once that is released. */

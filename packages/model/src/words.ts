@@ -25,6 +25,9 @@ export const isTrouble = (state: TabState) => stateTones[state] === "bad" || sta
 /** A tab in one of these is gone. */
 export const goneStates: TabState[] = ["ended", "closed", "crashed", "vanished"];
 
+export const statesWorstFirst = Object.keys(stateTones) as TabState[];
+export const openStates = statesWorstFirst.filter((state) => !goneStates.includes(state));
+
 /** Why a tab needs attention, where its state does not say it all. */
 export function crashNote({ state, recentCrashes = 0 }: { state: TabState; recentCrashes?: number }) {
   if (recentCrashes <= Number(state === "crashed")) return undefined;

@@ -2,13 +2,13 @@ import { type BroadcastRequest, type Client, type CommandView, InterruptedError,
 import { withShortIds } from "@tabwatch/model";
 import { type Command, InvalidArgumentError } from "commander";
 import { connect } from "../client.ts";
-import { exitCodes, Failure } from "../exit.ts";
+import { exitCodes, Failure, stopSignals } from "../exit.ts";
 import { addCommand, type JsonOption, nonEmpty } from "../options.ts";
 import { idCell } from "../output/cells.ts";
 import { type Colour, printJson, say } from "../output/streams.ts";
 import { type Column, printTable } from "../output/table.ts";
 import { safeJson } from "../output/text.ts";
-import { dieOf, signals } from "../run/attend.ts";
+import { dieOf } from "../run/attend.ts";
 import { idOption, reach, readArgs, timeoutOption } from "../run/prepare.ts";
 import { showProgress } from "../run/progress.ts";
 import { exitCodeOf, shellWord } from "../run/report.ts";
@@ -66,7 +66,7 @@ async function send(api: Client, request: BroadcastRequest & { id: string }) {
     say(mayHaveRun("Stopped waiting"));
     void dieOf(name);
   };
-  for (const name of signals) process.on(name, onSignal);
+  for (const name of stopSignals) process.on(name, onSignal);
   try {
     using _progress = showProgress("Waiting for the outcomes.");
     return await api.broadcast(request);
@@ -74,7 +74,7 @@ async function send(api: Client, request: BroadcastRequest & { id: string }) {
     if (!(error instanceof InterruptedError)) throw error;
     throw new Failure(mayHaveRun((error.cause as Error).message), exitCodes.unknown);
   } finally {
-    for (const name of signals) process.off(name, onSignal);
+    for (const name of stopSignals) process.off(name, onSignal);
   }
 }
 

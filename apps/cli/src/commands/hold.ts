@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import type { Client, HoldOptions } from "@tabwatch/api";
+import { newHolderName } from "@tabwatch/api/ids";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { Failure, stopSignals } from "../exit.ts";
@@ -101,7 +102,7 @@ export function addHold(program: Command) {
         process.exitCode = await holdWhile(api, room, { ...wanted, name }, command);
         return;
       }
-      const holder = name ?? `hold-${crypto.randomUUID()}`;
+      const holder = name ?? newHolderName();
       const taken = { name: holder, ...(await api.putHolder(room, holder, wanted)) };
       await (json ? printJson(taken) : printFields(Object.entries(taken)));
     });

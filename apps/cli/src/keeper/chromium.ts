@@ -1,6 +1,7 @@
 // Finds, starts and reaches the browser's process.
 import { join } from "node:path";
 import { readPrivateFile } from "@tabwatch/api/data-dir";
+import { noProxy } from "@tabwatch/api/no-proxy";
 import { DevTools, NotListening } from "./devtools.ts";
 
 const names = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
@@ -105,7 +106,7 @@ export async function launch({ profile, headless, flags }: Launch) {
 
 /** Asks for the socket's path each time, since a browser that was restarted has another. */
 export async function attach(cdp: URL) {
-  const options = { signal: AbortSignal.timeout(5000), redirect: "error", proxy: false } as object;
+  const options = { signal: AbortSignal.timeout(5000), redirect: "error", ...noProxy } as const;
   const path = await fetch(new URL("/json/version", cdp), options)
     .then(async (response) => new URL((await response.json()).webSocketDebuggerUrl).pathname)
     .catch(() => null);

@@ -1,14 +1,12 @@
 // Sees one command through: sends it, waits for it, and cancels it at Ctrl+C.
-import { setTimeout as sleep } from "node:timers/promises";
 import { ApiError, type Client, type CommandRequest, InterruptedError, retrying } from "@tabwatch/api";
-import { exitCodes, Failure } from "../exit.ts";
+import { exitCodes, Failure, stopSignals } from "../exit.ts";
 import { say } from "../output/streams.ts";
 import { showProgress } from "./progress.ts";
 import { type Named, readAgain } from "./report.ts";
 
 const cancelPatienceMs = 5000;
 const cancelRetryMs = 200;
-export const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 /** Ends as the signal would have, so that a shell stops its loop or script too. */
 export function dieOf(signal: NodeJS.Signals) {
@@ -27,7 +25,7 @@ async function cancel(api: Client, { room, id }: Named) {
       return await retrying(() => api.cancelCommand(room, id, { signal }), { signal });
     } catch (error) {
       if (!(error instanceof ApiError && error.status === 404)) throw error;
-      await sleep(cancelRetryMs);
+      await Bun.sleep(cancelRetryMs);
     }
   }
 }
@@ -42,7 +40,7 @@ export async function attend(api: Client, room: string, request: CommandRequest 
     say(mayHaveRun(named, "Stopped waiting"));
     void dieOf(name);
   };
-  for (const name of signals) process.on(name, onSignal);
+  for (const name of stopSignals) process.on(name, onSignal);
 
   try {
     using progress = showProgress();
@@ -61,6 +59,6 @@ export async function attend(api: Client, room: string, request: CommandRequest 
       return await dieOf("SIGINT");
     }
   } finally {
-    for (const name of signals) process.off(name, onSignal);
+    for (const name of stopSignals) process.off(name, onSignal);
   }
 }

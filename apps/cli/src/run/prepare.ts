@@ -1,5 +1,6 @@
 // What comes before a command is sent, to one tab or to many.
-import { type Client, retrying } from "@tabwatch/api";
+import type { Client } from "@tabwatch/api";
+import { patiently } from "@tabwatch/api/retry";
 import { defaultTimeoutMs, parseArgs } from "@tabwatch/protocol/constants";
 import { Option } from "commander";
 import { Failure } from "../exit.ts";
@@ -30,11 +31,4 @@ export async function readArgs(typed: string | undefined) {
 }
 
 /** A request that changes nothing goes first, so that a wrong address never leaves a command's outcome in doubt. */
-export function reach(api: Client) {
-  const giveUpAt = performance.now() + firstContactMs;
-  return retrying(() => api.listRooms({ limit: 1 }), {
-    onRetry(error) {
-      if (performance.now() > giveUpAt) throw error;
-    },
-  });
-}
+export const reach = (api: Client) => patiently(() => api.listRooms({ limit: 1 }), { patienceMs: firstContactMs });

@@ -2,7 +2,8 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { type Client, type CommandView, type Outcome, retrying } from "@tabwatch/api";
+import type { Client, CommandView, Outcome } from "@tabwatch/api";
+import { patiently } from "@tabwatch/api/retry";
 import { exitCodes, Failure } from "../exit.ts";
 import type { JsonOption } from "../options.ts";
 import { atTerminal, clearStatus, printJson, say, write } from "../output/streams.ts";
@@ -10,8 +11,6 @@ import { safeJson } from "../output/text.ts";
 
 export type ReportOptions = JsonOption & { output?: string };
 export type Named = Pick<CommandView, "room" | "id">;
-
-const downloadPatienceMs = 60_000;
 
 const outcomeCodes: Record<Outcome, number> = {
   answered: exitCodes.ok,
@@ -40,13 +39,8 @@ export function requireWritable(file: string | undefined) {
   }
 }
 
-async function download(api: Client, { room, id }: Named) {
-  const giveUpAt = performance.now() + downloadPatienceMs;
-  const onRetry = (error: Error) => {
-    if (performance.now() > giveUpAt) throw error;
-  };
-  return (await retrying(() => api.getCommandResult(room, id), { onRetry })).bytes();
-}
+const download = async (api: Client, { room, id }: Named) =>
+  (await patiently(() => api.getCommandResult(room, id))).bytes();
 
 async function deliver(api: Client, command: CommandView, { json, output }: ReportOptions) {
   if (output) return writeFile(output, command.blob ? await download(api, command) : `${safeJson(command.value)}\n`);

@@ -1,12 +1,12 @@
 // The shell around `update` and `view`: the clock, the terminal and the server.
 import { ApiError } from "@tabwatch/api";
-import { type Subject, titleOf, viewUntil } from "@tabwatch/model";
+import { isUnresolved, type Subject, titleOf, viewUntil } from "@tabwatch/model";
 import { connect } from "../client.ts";
 import { say } from "../output/streams.ts";
 import { createActor } from "./acting.ts";
 import { readLayout, saveLayout } from "./layout-file.ts";
 import type { Message, Send, Snapshot, Start } from "./messages.ts";
-import { type Effect, isUnresolved, type Model, overviewWatch } from "./model.ts";
+import { type Effect, type Model, overviewWatch } from "./model.ts";
 import { createRecorder } from "./recording.ts";
 import { exitBy, Terminal, terminalSize } from "./terminal.ts";
 import { init, update } from "./update.ts";

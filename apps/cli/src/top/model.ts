@@ -82,8 +82,6 @@ export function nextPageOf(model: Model) {
 export const outageOf = ({ outage }: Feed, now: number) =>
   outage && now - outage.since >= quietOutageMs ? outage : undefined;
 
-export const isUnresolved = ({ standing }: Activity) => standing.status !== "done" && standing.status !== "failed";
-
 /** The latest close that can still be taken back. */
 export const undoable = ({ activities }: Model) =>
   activities.find(

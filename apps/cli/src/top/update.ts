@@ -1,18 +1,9 @@
 // Pure: a message and a model in, a model and its effects out. The time comes with each message.
-import { takesBack } from "@tabwatch/model";
+import { isUnresolved, takesBack } from "@tabwatch/model";
 import { pressInDialog } from "./dialogs.ts";
 import { pressKey } from "./keys.ts";
 import type { Message, Start } from "./messages.ts";
-import {
-  type Activity,
-  type Feed,
-  isTooSmall,
-  isUnresolved,
-  type Model,
-  overviewWatch,
-  type Step,
-  unfiltered,
-} from "./model.ts";
+import { type Activity, type Feed, isTooSmall, type Model, overviewWatch, type Step, unfiltered } from "./model.ts";
 import { keepCursor, placeAt, visit } from "./navigation.ts";
 
 const keptEvents = 50;

@@ -1,6 +1,7 @@
 // Turns what the server says into messages, and sends only what is new.
-import { type Client, type CrashesQuery, type EventView, type TabsQuery, watch } from "@tabwatch/api";
+import { type Client, type EventView, type TabsQuery, watch } from "@tabwatch/api";
 import {
+  crashesOf,
   describeEvent,
   type Subject,
   watchedOverview,
@@ -45,12 +46,6 @@ function tabFilterOf(typed: string): TabsQuery {
     return "";
   });
   return { ...filter, search: rest.trim() || undefined };
-}
-
-function crashFilterOf({ build, browser }: Extract<Query, { screen: "crashes" }>): CrashesQuery {
-  const withoutBrowser = build === null ? "both" : "browser";
-  const without = browser === null ? withoutBrowser : build === null ? "build" : undefined;
-  return { build: build ?? undefined, browser: browser ?? undefined, without };
 }
 
 export function overviewSubject(api: Client, seesServers: boolean): Subject<Snapshot> {
@@ -116,7 +111,7 @@ export function subjectOf(api: Client, query: Query): Subject<Snapshot> | null {
       return {
         filter: crashEvents,
         async load(signal) {
-          const { crashes, next } = await api.listCrashes({ ...crashFilterOf(query), after }, { signal });
+          const { crashes, next } = await api.listCrashes({ ...crashesOf(query), after }, { signal });
           return { screen: "crashes", crashes: crashes.map(({ census, ...crash }) => crash), next };
         },
       };

@@ -1,4 +1,5 @@
 // Lets a standby pass what it cannot serve to the writer, so that a balancer may send anything anywhere.
+import { noProxy } from "@tabwatch/api/no-proxy";
 import type { Context } from "hono";
 import { ApiError, notWriter } from "../api-error.ts";
 import type { IncomingBody } from "../routes/body.ts";
@@ -84,8 +85,7 @@ export class Forwarder {
     const keepalive = method !== "PUT" && method !== "DELETE";
     const request = { method, headers, body, keepalive, signal: ended.signal, redirect: "manual" } as const;
     try {
-      // Bun would hand the caller's key to the proxy that HTTP_PROXY names.
-      const answer = await fetch(address, { ...request, ...({ proxy: false } as object) });
+      const answer = await fetch(address, { ...request, ...noProxy });
       const content = await answer.arrayBuffer();
       if (answer.status === 503 && JSON.parse(Buffer.from(content).toString()).error.code === "not-ready") return null;
       const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));

@@ -6,6 +6,7 @@ import {
   carryOut,
   findOut,
   type Intent,
+  isUnresolved,
   type Standing,
   takesBack,
   titleOf,
@@ -35,13 +36,11 @@ const doneShownMs = 6000;
 export const entries = new Store<Entry[]>([]);
 let lifetime = new AbortController();
 
-const isOpen = ({ standing: { status } }: Entry) => status !== "done" && status !== "failed";
-
 function publish(all: Entry[]) {
-  const surplus = all.filter((entry) => !isOpen(entry)).slice(keptSettled);
+  const surplus = all.filter((entry) => !isUnresolved(entry)).slice(keptSettled);
   entries.set(all.filter((entry) => !surplus.includes(entry)));
   try {
-    storage[storageKey] = JSON.stringify(all.filter(isOpen));
+    storage[storageKey] = JSON.stringify(all.filter(isUnresolved));
   } catch {
     // Full storage is no reason to lose sight of an action in this page.
   }

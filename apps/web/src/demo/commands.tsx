@@ -1,4 +1,5 @@
-import type { CommandView } from "@tabwatch/api";
+import { type CommandView, newId } from "@tabwatch/api";
+import { sleep } from "@tabwatch/api/retry";
 import type { connect } from "@tabwatch/client";
 import { withShortIds } from "@tabwatch/model";
 import { useState } from "preact/hooks";
@@ -16,7 +17,7 @@ export function takeCommands(tab: ReturnType<typeof connect>) {
     async (_args, { progress, signal }) => {
       for (let count = 1; count <= countTo; count++) {
         progress(`${count} of ${countTo}`);
-        await new Promise((resolve) => setTimeout(resolve, 1000));
+        await sleep(1000, signal);
         signal.throwIfAborted();
       }
       return countTo;
@@ -38,8 +39,7 @@ export function Commands({ room }: { room: string }) {
   const showError = ({ message }: Error) => setNews(message);
 
   async function run(name: string) {
-    // `randomUUID` is missing on an insecure origin.
-    const id = `demo-${crypto.getRandomValues(new BigUint64Array(1))}`;
+    const id = `demo-${newId()}`;
     setRunning(id);
     await api.runCommand(room, { name, id }, { onProgress: show }).then(show, showError);
     setRunning(undefined);

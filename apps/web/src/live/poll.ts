@@ -1,6 +1,5 @@
 import { type Picture, retrying } from "@tabwatch/api";
-
-export const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+import { sleep } from "@tabwatch/api/retry";
 
 const stepMs = 1000;
 /** However often it is cued, it rests this many times as long as its last read took. */
@@ -23,7 +22,7 @@ export async function poll<Snapshot>({ load, everyMs, cue, onPicture, signal }: 
     onPicture({ snapshot: await retrying(() => load(signal), { signal, onRetry: (outage) => onPicture({ outage }) }) });
     const restMs = restFactor * (performance.now() - startedAt);
     for (let waitedMs = 0; waitedMs < everyMs && !signal.aborted; waitedMs += stepMs) {
-      await pause(stepMs);
+      await sleep(stepMs, signal);
       if (cue() !== readFor && waitedMs + stepMs >= restMs) break;
     }
   }

@@ -1,5 +1,5 @@
 import type { StateCounts, TabState } from "@tabwatch/api";
-import { stateTones } from "@tabwatch/model";
+import { statesWorstFirst, stateTones } from "@tabwatch/model";
 import { Link } from "../router.tsx";
 import { Icon, type IconName } from "./icons.tsx";
 
@@ -18,9 +18,6 @@ const icons: Record<TabState, IconName> = {
   closed: "minus",
   ended: "stop",
 };
-
-/** The worst first. */
-export const states = Object.keys(stateTones) as TabState[];
 
 // A newer server may know a state that this page does not.
 export const toneOf = (state: TabState) => stateTones[state] ?? "quiet";
@@ -41,7 +38,7 @@ export const LeaderBadge = () => (
 );
 
 export const statesIn = (counts: StateCounts) =>
-  [...new Set([...states, ...(Object.keys(counts) as TabState[])])].filter((state) => counts[state]);
+  [...new Set([...statesWorstFirst, ...(Object.keys(counts) as TabState[])])].filter((state) => counts[state]);
 
 export function Counts({ counts, hrefOf }: { counts: StateCounts; hrefOf?: (state: TabState) => string }) {
   const badges = statesIn(counts).map((state) => {

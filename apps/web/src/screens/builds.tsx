@@ -1,4 +1,5 @@
 import type { BuildCounts, BuildsQuery, BuildView, CrashesQuery } from "@tabwatch/api";
+import { crashesOf } from "@tabwatch/model";
 import { Card, LiveCard, Page } from "../live/frame.tsx";
 import { useRead } from "../live/use-live.ts";
 import { type Field, Filters, Pager } from "../parts/filters.tsx";
@@ -17,11 +18,6 @@ type Row = BuildCounts & { build: string | null; browser?: string | null; firstA
 
 const rowsOf = (builds: BuildView[]): Row[] =>
   builds.flatMap((view) => [view, ...view.browsers.map((counts) => ({ ...counts, build: view.build }))]);
-
-function crashesOf({ build, browser }: Row): CrashesQuery {
-  const without = build === null ? (browser === null ? "both" : "build") : browser === null ? "browser" : undefined;
-  return { build: build ?? undefined, browser: browser ?? undefined, without };
-}
 
 function Name({ build, browser, firstAt }: Row) {
   if (!firstAt) return <Said text={browser ?? "Unknown browser"} />;

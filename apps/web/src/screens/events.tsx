@@ -1,11 +1,10 @@
 import type { EventFilter, EventView } from "@tabwatch/api";
-import { knownEventKinds } from "@tabwatch/model";
+import { knownEventKinds, statesWorstFirst } from "@tabwatch/model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { eventsOf, useLive } from "../live/use-live.ts";
 import { EventDetail, EventTitle, RoomLink, TabLink } from "../parts/events.tsx";
 import { Filters, isFiltered, Pager } from "../parts/filters.tsx";
 import { Icon } from "../parts/icons.tsx";
-import { states } from "../parts/state.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { Time, visibleText } from "../parts/text.tsx";
 import { setFilter, useQuery } from "../router.tsx";
@@ -72,7 +71,7 @@ export function Events() {
           { name: "prefix", label: "Prefix" },
           { name: "tab", label: "Tab", hint: "A tab's whole id" },
           { name: "kind", label: "Kind", options: knownEventKinds },
-          { name: "state", label: "State", options: states },
+          { name: "state", label: "State", options: statesWorstFirst },
         ]}
       />
       <LiveCard title="Events" live={eventsOf(live)} aside={before ? "Paused" : "Newest first"}>

@@ -1,12 +1,12 @@
 import type { RoomsQuery, RoomView } from "@tabwatch/api";
-import { goneStates, totalOf, watchedRooms } from "@tabwatch/model";
+import { openStates, totalOf, watchedRooms } from "@tabwatch/model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useLive } from "../live/use-live.ts";
 import { TabLink } from "../parts/events.tsx";
 import { Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";
 import { FirstTab } from "../parts/first-tab.tsx";
 import { Missing } from "../parts/missing.tsx";
-import { Counts, states } from "../parts/state.tsx";
+import { Counts } from "../parts/state.tsx";
 import { type Column, Table } from "../parts/table.tsx";
 import { Link, useQuery } from "../router.tsx";
 import { api } from "../server.ts";
@@ -54,7 +54,7 @@ export function Rooms() {
       <Filters
         fields={[
           { name: "search", label: "Search", hint: "Search rooms" },
-          { name: "state", label: "State", options: states.filter((state) => !goneStates.includes(state)) },
+          { name: "state", label: "State", options: openStates },
         ]}
       />
       {deserted && <FirstTab title="No tab is connected" room={prefix ?? "dev"} />}

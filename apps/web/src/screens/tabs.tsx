@@ -1,10 +1,10 @@
 import type { TabsQuery } from "@tabwatch/api";
-import { totalOf, watchedTabs } from "@tabwatch/model";
+import { statesWorstFirst, totalOf, watchedTabs } from "@tabwatch/model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useLive } from "../live/use-live.ts";
 import { type Field, Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";
 import { FirstTab } from "../parts/first-tab.tsx";
-import { Counts, states } from "../parts/state.tsx";
+import { Counts } from "../parts/state.tsx";
 import { TabTable } from "../parts/tabs.tsx";
 import { hereWith, useQuery } from "../router.tsx";
 import { api } from "../server.ts";
@@ -12,7 +12,7 @@ import { useSession } from "../session/use-session.ts";
 
 export const tabFields: Field[] = [
   { name: "search", label: "Search", hint: "Search id, room, user, URL…" },
-  { name: "state", label: "State", options: states },
+  { name: "state", label: "State", options: statesWorstFirst },
   { name: "user", label: "User" },
   { name: "label", label: "Label", hint: "Label=value" },
   { name: "build", label: "Build" },

@@ -1,5 +1,5 @@
+import { sleep } from "@tabwatch/api/retry";
 import { useEffect } from "preact/hooks";
-import { pause } from "../live/poll.ts";
 import { useVisible } from "../live/use-live.ts";
 import { api } from "../server.ts";
 import { isUnauthorized, useSession } from "./use-session.ts";
@@ -11,14 +11,14 @@ export function useGuard() {
   const { expire } = useSession();
   const visible = useVisible();
   useEffect(() => {
-    let watching = visible;
+    if (!visible) return;
+    const stop = new AbortController();
+    const { signal } = stop;
     (async () => {
-      for (; watching; await pause(checkMs)) {
-        await api.getSession().catch((error) => watching && isUnauthorized(error) && expire());
+      for (; !signal.aborted; await sleep(checkMs, signal)) {
+        await api.getSession({ signal }).catch((error) => isUnauthorized(error) && expire());
       }
     })();
-    return () => {
-      watching = false;
-    };
+    return () => stop.abort();
   }, [visible]);
 }

@@ -1,16 +1,7 @@
 // The lines above and below a screen.
-import { type Intent, mayDo, titleOf, totalOf } from "@tabwatch/model";
+import { type Intent, isUnresolved, mayDo, titleOf, totalOf } from "@tabwatch/model";
 import { homeScreens } from "../messages.ts";
-import {
-  type Activity,
-  feedOf,
-  isUnresolved,
-  type Model,
-  nextPageOf,
-  outageOf,
-  snapshotOf,
-  undoable,
-} from "../model.ts";
+import { type Activity, feedOf, type Model, nextPageOf, outageOf, snapshotOf, undoable } from "../model.ts";
 import { selectedRoom, selectedRow, selectedTab } from "../rows.ts";
 import { input } from "./dialogs.ts";
 import { apart, fitting, joined, type Line, quiet, span, strong, widthOf } from "./line.ts";

@@ -1,7 +1,6 @@
 import type { StateCounts, TabState } from "@tabwatch/api";
-import { crashNote, duration, stateTones, type Tone, withShortIds } from "@tabwatch/model";
+import { crashNote, duration, statesWorstFirst, stateTones, type Tone, withShortIds } from "@tabwatch/model";
 import { pairs } from "../../output/cells.ts";
-import { statesWorstFirst } from "../choices.ts";
 import type { ShownStanding, TabRow } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { type Line, quiet, span, strong } from "./line.ts";
