@@ -1,5 +1,7 @@
 // Writes the history of a site that journals a million events in three days, straight into the database.
+import { PgDialect } from "drizzle-orm/pg-core";
 import postgres from "postgres";
+import { tabSearch } from "../../apps/server/src/db/indexed.ts";
 
 const liveTabs = 1000;
 const eventsPerTab = 33;
@@ -43,7 +45,8 @@ function statements(events: number, sample: object) {
       insert into tabwatch.loads (room, tab_id, load, at, build, browser, url, hung, never_ready, fate, cause, ended_at, census)
       select room, id, md5(n::text)::uuid, at, build, browser, url, tab % 50 = 0, false, ${fate}, ${cause}, at, '[{"heapBytes": 1000}]'
       from ${rowsPerTab(loadsPerTab)};
-      insert into tabwatch.tab_records select room, id, state, gone, false, name, case when gone then -stamp else stamp end,
+      insert into tabwatch.tab_records select *, ${new PgDialect().sqlToQuery(tabSearch).sql} from (
+      select room, id, state, gone, false, name, case when gone then -stamp else stamp end,
         sample || jsonb_build_object('id', id, 'room', room, 'createdStamp', stamp,
           'grant', (sample -> 'grant') || jsonb_build_object('user', name),
           'load', (sample -> 'load') || jsonb_build_object('build', build, 'browser', browser, 'url', url),
@@ -51,7 +54,8 @@ function statements(events: number, sample: object) {
             'cause', case when gone then ${cause} end))
       from ${rowsPerTab(1)}, (values ($json$${JSON.stringify(sample)}$json$::jsonb)) real(sample), lateral (select
         ${gone} as gone, case when ${gone} then ${fate} else 'present' end as state,
-        case when tab % ${documents} = 42 then 'ada' else 'user' || tab % ${documents} end as name) tab_now;
+        case when tab % ${documents} = 42 then 'ada' else 'user' || tab % ${documents} end as name) tab_now
+      offset 0) tabs(room, tab_id, state, gone, leader, user_id, rank, record);
       insert into tabwatch.room_records (room, active, record) select room, false, jsonb_build_object('name', room)
         || '{"term": 2, "leader": null, "leases": 0, "policy": {}, "holders": [], "missingStamp": null}'
       from tabwatch.tab_records group by room on conflict do nothing;
@@ -82,7 +86,7 @@ export async function fillHistory(url: string, events: number) {
   // Before the indexes, which then need not check each row.
   await Promise.all([
     sql.unsafe("vacuum tabwatch.events"),
-    sql.unsafe("vacuum tabwatch.loads, tabwatch.tab_records, tabwatch.build_hours, tabwatch.command_records"),
+    sql.unsafe("vacuum tabwatch.loads, tabwatch.tab_records, tabwatch.build_counts, tabwatch.command_records"),
   ]);
   // The longest first, so that both cores end together.
   const waiting = indexes.map(({ definition }) => definition);

@@ -56,6 +56,8 @@ export const otherReads = (api: Client, room: string, tab: string): Read[] => [
     { state: "closed", label: "screen=editor" },
     { state: "closed", label: "screen=none" },
     { state: "closed", search: "nowhere" },
+    { state: "closed", search: "user4242" },
+    { state: "closed", search: "e" },
   ]),
   ...each("a room", true, (filter) => watchedRoom(api, room, filter).load(signal), [{}, { state: "closed" }]),
   { title: "a tab", page: true, run: () => watchedTab(api, room, tab).load(signal) },

@@ -1,6 +1,9 @@
 // The short cuts that keep reads quick give what reading everything would.
 import { expect, test } from "bun:test";
-import { prefixCovers } from "@tabwatch/protocol";
+import { randomBytes } from "node:crypto";
+import { type EventView, pages, watch } from "@tabwatch/api";
+import { maxLabels, maxNameLength, maxPageBytes, maxTextLength, prefixCovers } from "@tabwatch/protocol";
+import { maxSearchBytes } from "../../apps/server/src/db/indexed.ts";
 import { probeRows } from "../../apps/server/src/reads/event-search.ts";
 import { useSuite } from "../support/suite.ts";
 import { clientOf, crash, join } from "./stage.ts";
@@ -63,6 +66,62 @@ test("gone tabs are found by their build and labels", async () => {
   const count = async (filter: object) => (await api.countTabs({ state: "crashed", ...filter })).counts.crashed ?? 0;
   const filters = [{ build: "v2" }, { build: "v" }, { label: 'say "a" = 1' }, { label: 'say "a"=2' }];
   expect(await Promise.all(filters.map(count))).toEqual([1, 0, 1, 0]);
+});
+
+test("a search finds gone tabs, in order and once each, however long their text", async () => {
+  const api = clientOf(suite.server);
+  // Text that does not compress, of one byte or of three for each character.
+  const narrow = (length: number) => randomBytes(length).toString("base64url").slice(0, length);
+  const wide = (length: number) =>
+    String.fromCharCode(...crypto.getRandomValues(new Uint16Array(length)).map((n) => 0x4e00 + (n % 20_000)));
+  const room = `s${narrow(127)}`;
+  const marked = { "Sale%": "5_0\\'" };
+  const most = Object.fromEntries(
+    Array.from({ length: maxLabels - 1 }, () => [wide(maxNameLength), wide(maxNameLength)]),
+  );
+  const hellos = [
+    { labels: marked },
+    ...[190, 180, 170, 0].map((less) => ({ labels: marked, url: narrow(maxSearchBytes - less) })),
+    { labels: marked, url: wide(maxSearchBytes / 2) },
+    { labels: { ...marked, ...most }, url: wide(maxTextLength), build: wide(maxNameLength) },
+  ];
+  const tabs = await Promise.all(
+    hellos.map(async (hello) => crash(suite.server, await join(suite.server, room, "Ada", hello))),
+  );
+  expect(await psql(`select count(search) from tabwatch.tab_records where room = '${room}'`)).toEqual([["2"]]);
+
+  async function found(search: string) {
+    const filter = { room, state: "crashed", search } as const;
+    const all = await Array.fromAsync(pages((after) => api.listTabs({ ...filter, after, limit: 2 })));
+    const ids = all.flatMap((page) => page.tabs.map(({ id }) => id));
+    expect((await api.countTabs(filter)).counts.crashed ?? 0).toBe(ids.length);
+    return ids;
+  }
+  for (const search of ["sALE%=5_0\\'", "%", `${room} aDA`])
+    expect(await found(search)).toEqual(tabs.map(({ id }) => id).sort());
+  for (const search of ["s%=", "%=__0"]) expect(await found(search)).toEqual([]);
+  for (const [index, { id }] of tabs.entries()) {
+    expect(await found(hellos[index].url?.slice(-30) ?? id.toUpperCase())).toEqual([id]);
+  }
+});
+
+test("a watch's first picture has all of the latest events, though they fill several pages", async () => {
+  await psql(`
+    insert into tabwatch.events select 500000 + n, now(), 'large', null, 'app-event', null,
+      jsonb_build_object('data', repeat('x', ${maxPageBytes / 4})), 1 from generate_series(1, 12) n`);
+  const stop = new AbortController();
+  let first: EventView[] | undefined;
+  await watch(clientOf(suite.server), {
+    filter: { room: "large" },
+    keptEvents: 10,
+    load: async () => null,
+    signal: stop.signal,
+    onPicture({ events }) {
+      first = events;
+      if (events) stop.abort();
+    },
+  });
+  expect(first?.map(({ seq }) => seq - 500_000)).toEqual([3, 4, 5, 6, 7, 8, 9, 10, 11, 12]);
 });
 
 test("builds under a prefix count its rooms alone, through revisions and erasure", async () => {

@@ -1,6 +1,4 @@
 import { afterAll, beforeAll, expect, setDefaultTimeout, test } from "bun:test";
-import { Database } from "../../apps/server/src/db/database.ts";
-import { migrate, readMigrations } from "../../apps/server/src/db/migrate.ts";
 import { FakePage } from "../cli/fake-page.ts";
 import { type Cluster, startCluster } from "../support/postgres.ts";
 import { Server } from "../support/server.ts";
@@ -8,20 +6,16 @@ import { createReader, grantReader, queries } from "./manual.ts";
 import { clientOf, crash, hang, join } from "./stage.ts";
 
 const readable = ["build_health", "commands", "crashes", "events", "tabs"];
-/** Those from before `build_health` was a rollup. The next one drops that view and makes it anew. */
-const earlierMigrations = 5;
 
 const cleanUp = new AsyncDisposableStack();
 const urls = { owner: "", reader: "" };
 const tabs = {};
 let cluster: Cluster;
 let server: Server;
-let healthBefore: string[][];
 const asOwner = (query: string) => cluster.psql(urls.owner, query);
 const asReader = (query: string) => cluster.psql(urls.reader, query);
-const earlierHealth = "select * from tabwatch.build_health where room = 'earlier' order by 1, 2, 3, 4";
 
-async function installEarlierRelease() {
+async function createRoles() {
   const superuser = await cluster.createDatabase();
   const as = (username: string) => Object.assign(new URL(superuser), { username, password: "pw" }).href;
   Object.assign(urls, { owner: as("app"), reader: as("tabwatch_reader") });
@@ -30,15 +24,6 @@ async function installEarlierRelease() {
     `create role app login nocreaterole password 'pw'; create schema tabwatch authorization app;
     ${createReader} alter role tabwatch_reader password 'pw'`,
   );
-  const database = new Database(urls.owner, { connections: 1, timeoutMs: 5000 });
-  await migrate(database, readMigrations().slice(0, earlierMigrations)).finally(() => database.close());
-  await asOwner(grantReader);
-  await asOwner(`
-    insert into tabwatch.loads (room, tab_id, load, at, build, browser, hung, never_ready, fate, cause)
-    select 'earlier', n, n, '2020-01-01'::timestamptz + n * interval '1 minute', nullif(n % 2, 0), nullif(n % 3, 0),
-      n % 5 = 0, n % 7 = 0, (array['crashed', 'vanished'])[n % 11], (array['probable', 'while-hung', 'oom'])[n % 13 % 3 + 1]
-    from generate_series(1, 300) n`);
-  healthBefore = await asReader(earlierHealth);
 }
 
 async function makeTraffic() {
@@ -76,19 +61,12 @@ async function makeTraffic() {
 setDefaultTimeout(60_000);
 beforeAll(async () => {
   cluster = cleanUp.use(await startCluster());
-  await installEarlierRelease();
+  await createRoles();
   server = cleanUp.use(await Server.start(urls.owner));
+  await asOwner(grantReader);
   await makeTraffic();
 });
 afterAll(() => cleanUp.disposeAsync());
-
-test("an upgrade carries the build counts over, and the role's grants", async () => {
-  expect(healthBefore).toHaveLength(31);
-  expect(await asReader(earlierHealth)).toEqual(healthBefore);
-  const { builds } = await clientOf(server).listBuilds({ room: "earlier" });
-  expect(builds.map(({ loads }) => loads)).toEqual([150, 150]);
-  expect((await clientOf(server).listBuilds()).builds.slice(-2)).toEqual(builds);
-});
 
 test("the role reads the five relations and no other, changes none, and finds no secret in them", async () => {
   const relations = await asOwner(`

@@ -3,7 +3,7 @@ import { type ErasureTarget, type Tombstone, withoutTabs } from "@tabwatch/prese
 import { type Erased, prefixCovers } from "@tabwatch/protocol";
 import { type SQL, sql } from "drizzle-orm";
 import { notWriter } from "../api-error.ts";
-import { commandTab, commandUser, mayMention, mayNameUser, namedUser } from "../db/schema.ts";
+import { commandTab, commandUser, mayMention, mayNameUser, namedUser } from "../db/indexed.ts";
 import { leaseName } from "../writer/lease.ts";
 import { type Batches, batchRows, leaveBroadcasts, recordset, textArray } from "./batches.ts";
 import { hashOf, keyOf, roomHash } from "./tombstones.ts";
@@ -97,8 +97,8 @@ export class StoredRows {
     await this.#loads(sql`room = ${room}`);
     // The counts of loads that retention has removed.
     await this.#repeat(sql`
-      select tabwatch.tally('{}', array_agg(hours)) from tabwatch.build_hours hours
-      where ctid = any(array(select ctid from tabwatch.build_hours where room = ${room} limit ${batchRows.records}))
+      select tabwatch.tally('{}', array_agg(hours)) from tabwatch.build_counts hours where ctid = any(array(
+        select ctid from tabwatch.build_counts where scope = ${room} and hour is not null limit ${batchRows.records}))
       having count(*) > 0`);
     await this.#repeat(sql`
       delete from tabwatch.revocations

@@ -2,7 +2,7 @@
 import { sql } from "drizzle-orm";
 import { Bell } from "../bell.ts";
 import { type Database, DatabaseError } from "../db/database.ts";
-import { broadcastStamp, commandTab } from "../db/schema.ts";
+import { broadcastStamp, commandTab } from "../db/indexed.ts";
 import { log } from "../log.ts";
 import type { Engine } from "../writer/engine.ts";
 import { leaseName } from "../writer/lease.ts";

@@ -1,6 +1,7 @@
 import { DrizzleQueryError, type SQL } from "drizzle-orm";
 import { drizzle, type PostgresJsDatabase } from "drizzle-orm/postgres-js";
 import postgres from "postgres";
+import { StartError } from "../start-error.ts";
 
 /** Errors about the connection, the server, the schema or a constraint. Others, such as a bad value's, quote the input. */
 const quotesNothing = /^(08|0A|23|25|28|3D|3F|40|42(?!601)|53|55|57|58)/;
@@ -73,7 +74,7 @@ export class Database {
     try {
       return await Promise.race([query(pool), timeout]);
     } catch (error) {
-      throw new DatabaseError(error);
+      throw error instanceof StartError ? error : new DatabaseError(error);
     } finally {
       clearTimeout(timer);
     }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { sql } from "drizzle-orm";
-import { readMigrationFiles } from "drizzle-orm/migrator";
+import { type MigrationMeta, readMigrationFiles } from "drizzle-orm/migrator";
 import { StartError } from "../start-error.ts";
 import type { Database } from "./database.ts";
 
@@ -9,6 +9,7 @@ const oldestVersion = 15;
 const migrationTimeoutMs = 10 * 60_000;
 
 type Facts = { version: number; encoding: string; tracked: boolean };
+type Applied = { id: number };
 
 export const readMigrations = () => readMigrationFiles({ migrationsFolder });
 
@@ -19,6 +20,23 @@ const grantsOnViews = sql`
     case when is_grantable then 'with grant option' end) as statement
   from pg_class, aclexplode(relacl)
   where relnamespace = 'tabwatch'::regnamespace and relkind = 'v' and privilege_type = 'SELECT' and grantee <> relowner`;
+
+/** The migrations that the database lacks. Throws if it has had one that this release does not know. */
+function missing(migrations: MigrationMeta[], applied: Applied[]) {
+  const known = migrations.map(({ folderMillis }) => folderMillis);
+  const unknown = applied.filter(({ id }) => !known.includes(id));
+  if (unknown.some(({ id }) => id < Math.max(...known))) {
+    throw new StartError(
+      "The database was made by an unreleased build of Tabwatch, and cannot be upgraded. Name a new one in DATABASE_URL, or a new TABWATCH_DATA_DIR for the embedded one.",
+    );
+  }
+  if (unknown.length > 0) {
+    throw new StartError(
+      "The database was upgraded by a newer release of Tabwatch. Run that release, or restore a backup from before it.",
+    );
+  }
+  return migrations.filter(({ folderMillis }) => !applied.some(({ id }) => id === folderMillis));
+}
 
 /** Drizzle's own migrator takes no lock, so two processes that start together would collide. */
 export async function migrate(database: Database, migrations = readMigrations()) {
@@ -35,9 +53,7 @@ export async function migrate(database: Database, migrations = readMigrations())
   }
 
   const applied = sql`select id::float8 from tabwatch.migrations`;
-  const missing = (rows: { id: number }[]) =>
-    migrations.filter(({ folderMillis }) => !rows.some(({ id }) => id === folderMillis));
-  if (tracked && missing(await database.rows<{ id: number }>(applied)).length === 0) return;
+  if (tracked && missing(migrations, await database.rows<Applied>(applied)).length === 0) return;
 
   await database.run(
     (db) =>
@@ -49,7 +65,7 @@ export async function migrate(database: Database, migrations = readMigrations())
         await tx.execute(sql`
           create table if not exists tabwatch.migrations (id bigint primary key, at timestamptz not null default now())`);
         const grants = await tx.execute<{ view: string; statement: string }>(grantsOnViews);
-        for (const migration of missing(await tx.execute<{ id: number }>(applied))) {
+        for (const migration of missing(migrations, await tx.execute<Applied>(applied))) {
           for (const statement of migration.sql) await tx.execute(sql.raw(statement));
           await tx.execute(sql`insert into tabwatch.migrations (id) values (${migration.folderMillis})`);
         }

@@ -1,7 +1,7 @@
-// `events` and the views are for readers. The other tables are the server's own, and some hold secrets.
+// The tables. `events` is for readers. The others are the server's own, and some hold secrets.
 import type { BroadcastRecord, CommandRecord, RoomRecord, TabRecord } from "@tabwatch/presence";
 import type { EventKind, Outcome, Role, TabState } from "@tabwatch/protocol";
-import { eq, gt, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import {
   bigint,
   boolean,
@@ -16,7 +16,20 @@ import {
   text,
   timestamp,
   unique,
+  uniqueIndex,
+  uuid,
 } from "drizzle-orm/pg-core";
+import {
+  broadcastStamp,
+  commandTab,
+  commandUser,
+  inFinalState,
+  mayMention,
+  mayNameUser,
+  namedUser,
+  tabBuild,
+  tabLabels,
+} from "./indexed.ts";
 
 // Not exported, so that no migration creates it: the migrator does, to keep its own table there.
 const tabwatch = pgSchema("tabwatch");
@@ -104,17 +117,6 @@ export const tombstones = tabwatch.table(
   (table) => [primaryKey({ columns: [table.hash, table.scope] })],
 );
 
-// A query must spell these as its index does.
-export const tabBuild = sql`(record #>> '{load,build}')`;
-export const tabLabels = sql`(record #> '{load,labels}')`;
-export const commandTab = sql`coalesce(record #>> '{bound,tab}', record #>> '{order,tab}')`;
-export const commandUser = sql`(record #>> '{order,user}')`;
-export const broadcastStamp = sql`((record ->> 'stamp')::float8)`;
-/** The few events that can name a user, or a tab other than their own. */
-export const mayMention = sql`(kind in ('leader-changed', 'tab-duplicated', 'hold-taken', 'hold-released', 'tokens-revoked') or (kind = 'command-settled' and data ->> 'outcome' in ('refused', 'stale')))`;
-export const mayNameUser = sql`kind in ('hold-taken', 'hold-released', 'tokens-revoked')`;
-export const namedUser = sql`coalesce(data ->> 'holder', data ->> 'user')`;
-
 export const roomRecords = tabwatch.table(
   "room_records",
   {
@@ -125,9 +127,6 @@ export const roomRecords = tabwatch.table(
   },
   (table) => [index("room_records_active").on(table.room).where(sql`active`)],
 );
-
-/** Nearly all of a long history, and seldom written again. */
-const inFinalState = sql`state in ('ended', 'closed', 'crashed', 'vanished')`;
 
 export const tabRecords = tabwatch.table(
   "tab_records",
@@ -141,12 +140,16 @@ export const tabRecords = tabwatch.table(
     /** Orders live tabs oldest first, and gone ones newest first. */
     rank: doublePrecision().notNull(),
     record: jsonb().$type<TabRecord>().notNull(),
+    /** `tabSearch`. Where it is null, a search reads the record. */
+    search: text(),
   },
   (table) => [
     primaryKey({ columns: [table.room, table.tabId] }),
     index("tab_records_order").on(table.room, table.gone, table.rank, table.tabId),
     index("tab_records_dead").on(table.rank).where(sql`state in ('crashed', 'vanished')`),
-    index("tab_records_state").on(table.state, table.room, table.tabId),
+    // It has `search` so that a search need not read the table.
+    index("tab_records_state").on(table.state, table.room, table.tabId, table.search),
+    index("tab_records_long").on(table.state, table.room, table.tabId).where(sql`${inFinalState} and search is null`),
     index("tab_records_build").on(tabBuild, table.state, table.room, table.tabId).where(inFinalState),
     index("tab_records_labels").using("gin", tabLabels).where(inFinalState),
     index("tab_records_live").on(table.room, table.tabId).where(sql`not gone`),
@@ -181,39 +184,32 @@ export const loads = tabwatch.table(
   ],
 );
 
-const buildCounts = () => ({
-  build: text(),
-  browser: text(),
-  loads: integer().notNull(),
-  hungLoads: integer("hung_loads").notNull(),
-  crashedConfirmed: integer("crashed_confirmed").notNull(),
-  crashedProbable: integer("crashed_probable").notNull(),
-  vanishedWhileHung: integer("vanished_while_hung").notNull(),
-  vanishedOtherwise: integer("vanished_otherwise").notNull(),
-  neverReady: integer("never_ready").notNull(),
-  firstAt: time("first_at").notNull(),
-});
-
-/** Kept by triggers on `loads`, which the `data` migration defines. Deleting a load leaves its counts. */
-export const buildHours = tabwatch.table(
-  "build_hours",
-  { hour: time("hour").notNull(), room: text().notNull(), ...buildCounts() },
+/**
+ * Kept by triggers on `loads`, which the `tally` migration defines. Deleting a load leaves its counts.
+ * With a room for each document the hours are nearly as many as the loads, so their sums are kept too.
+ */
+export const buildCounts = tabwatch.table(
+  "build_counts",
+  {
+    /** Null in a sum over all hours. */
+    hour: time("hour"),
+    /** An hour's room. In a sum, how its rooms' names start, up to and with the first colon, or empty for all rooms. */
+    scope: text().notNull(),
+    build: text(),
+    browser: text(),
+    loads: integer().notNull(),
+    hungLoads: integer("hung_loads").notNull(),
+    crashedConfirmed: integer("crashed_confirmed").notNull(),
+    crashedProbable: integer("crashed_probable").notNull(),
+    vanishedWhileHung: integer("vanished_while_hung").notNull(),
+    vanishedOtherwise: integer("vanished_otherwise").notNull(),
+    neverReady: integer("never_ready").notNull(),
+    firstAt: time("first_at").notNull(),
+  },
   (table) => [
-    unique("build_hours_key").on(table.room, table.hour, table.build, table.browser).nullsNotDistinct(),
-    index("build_hours_hour").on(table.hour),
+    unique("build_counts_key").on(table.scope, table.hour, table.build, table.browser).nullsNotDistinct(),
+    index("build_counts_hour").on(table.hour),
   ],
-);
-
-/** The same over all hours and rooms. With a room for each document, `build_hours` is nearly as long as `loads`. */
-export const buildTotals = tabwatch.table("build_totals", buildCounts(), (table) => [
-  unique("build_totals_key").on(table.build, table.browser).nullsNotDistinct(),
-]);
-
-/** The same for the rooms whose names agree up to their first colon, which `prefix` includes. */
-export const buildPrefixes = tabwatch.table(
-  "build_prefixes",
-  { prefix: text().notNull(), ...buildCounts() },
-  (table) => [unique("build_prefixes_key").on(table.prefix, table.build, table.browser).nullsNotDistinct()],
 );
 
 export const commandRecords = tabwatch.table(
@@ -236,11 +232,21 @@ export const commandRecords = tabwatch.table(
 
 const bytes = customType<{ data: Buffer }>({ dataType: () => "bytea" });
 
+/** Each row is a piece. The one that starts at 0 is written last, and makes its upload the command's `Blob`. */
 export const commandBlobs = tabwatch.table(
   "command_blobs",
-  { room: text().notNull(), id: text().notNull(), content: bytes().notNull() },
+  {
+    room: text().notNull(),
+    id: text().notNull(),
+    upload: uuid().notNull(),
+    start: integer().notNull(),
+    /** Of the whole upload. */
+    size: integer().notNull(),
+    content: bytes().notNull(),
+  },
   (table) => [
-    primaryKey({ columns: [table.room, table.id] }),
+    primaryKey({ columns: [table.room, table.id, table.upload, table.start] }),
+    uniqueIndex("command_blobs_whole").on(table.room, table.id).where(sql`start = 0`),
     foreignKey({
       name: "command_blobs_command",
       columns: [table.room, table.id],
@@ -299,59 +305,3 @@ export const webhooks = tabwatch.table("webhooks", {
   failures: integer().notNull().default(0),
   lastError: text("last_error"),
 });
-
-export const tabs = tabwatch.view("tabs").as((query) =>
-  query
-    .select({
-      room: tabRecords.room,
-      tabId: tabRecords.tabId,
-      state: tabRecords.state,
-      cause: sql`record #>> '{verdict,cause}'`.as("cause"),
-      because: sql`record #>> '{verdict,because}'`.as("because"),
-      since: sql`to_timestamp((record #> '{verdict,sinceStamp}')::numeric / 1000)`.as("since"),
-      gone: tabRecords.gone,
-      leader: tabRecords.leader,
-      userId: tabRecords.userId,
-      build: sql`record #>> '{load,build}'`.as("build"),
-      labels: sql`record #> '{load,labels}'`.as("labels"),
-      browser: sql`record #>> '{load,browser}'`.as("browser"),
-      url: sql`record #>> '{load,url}'`.as("url"),
-    })
-    .from(tabRecords),
-);
-
-export const crashes = tabwatch.view("crashes").as((query) =>
-  query
-    .select({
-      room: loads.room,
-      tabId: loads.tabId,
-      at: sql`ended_at`.as("at"),
-      cause: loads.cause,
-      build: loads.build,
-      browser: loads.browser,
-      url: loads.url,
-      census: loads.census,
-      load: loads.load,
-    })
-    .from(loads)
-    .where(eq(loads.fate, sql`'crashed'`)),
-);
-
-export const buildHealth = tabwatch
-  .view("build_health")
-  .as((query) => query.select().from(buildHours).where(gt(buildHours.loads, sql`0`)));
-
-export const commands = tabwatch.view("commands").as((query) =>
-  query
-    .select({
-      room: commandRecords.room,
-      id: commandRecords.id,
-      name: sql`record #>> '{order,name}'`.as("name"),
-      tabId: sql`record #>> '{bound,tab}'`.as("tab_id"),
-      outcome: commandRecords.outcome,
-      at: commandRecords.at,
-      reason: sql`record #>> '{ending,reason}'`.as("reason"),
-      caller: sql`record #>> '{order,caller,id}'`.as("caller"),
-    })
-    .from(commandRecords),
-);

@@ -19,8 +19,8 @@ export const inScope = (column: SQLWrapper, { within, prefix, room }: Scope) =>
 export const narrowestPrefix = ({ within, prefix = "" }: Scope) =>
   within && within.length > prefix.length ? within : prefix;
 
-export const contains = (text: SQLWrapper, part: string | undefined) =>
-  part ? sql`strpos(lower(${text}), lower(${part})) > 0` : undefined;
+export const contains = (lowerCase: SQLWrapper, part: string | undefined) =>
+  part ? sql`strpos(${lowerCase}, lower(${part})) > 0` : undefined;
 
 /** Cuts rows that were read with `limit + 1` down to a page, and says where the next one starts. */
 export function page<Row>(rows: Row[], limit: number, position: (row: Row) => unknown) {

@@ -53,10 +53,12 @@ const sums = (from: (name: string, column: string) => string) =>
       .join(),
   );
 
-/** The shortest table that has the scope's counts. */
+const sumOver = (rooms: string) => sql`tabwatch.build_counts where scope = ${rooms} and hour is null and loads > 0`;
+
+/** The fewest rows that have the scope's counts. */
 function countsOf(scope: Scope) {
   const prefix = narrowestPrefix(scope);
-  if (!scope.room && !prefix) return sql`tabwatch.build_totals where loads > 0`;
+  if (!scope.room && !prefix) return sumOver("");
   const hours = sql`tabwatch.build_health where ${inScope(room, scope)}`;
   const [name] = prefix.split(":");
   const group = `${name}:`;
@@ -65,7 +67,7 @@ function countsOf(scope: Scope) {
   // `doc` covers the room `doc` as well as the group `doc:`.
   const columns = sql.raw(`build, browser, first_at, ${Object.values(countColumns)}`);
   return sql`(
-    select ${columns} from tabwatch.build_prefixes where prefix = ${group} and ${inScope(sql`prefix`, scope)} and loads > 0
+    select ${columns} from ${sumOver(group)} and ${inScope(sql`scope`, scope)}
     union all select ${columns} from ${hours} and room = ${name}) counts`;
 }
 

@@ -60,7 +60,7 @@ export async function readRooms(
   const from = positionOf(z.string(), after);
   const where = and(
     inScope(room, scope),
-    contains(room, search),
+    contains(sql`lower(${room})`, search),
     state && sql`${room} in (select room from tabwatch.tab_records where not gone and state = ${state})`,
     from === undefined ? undefined : gt(room, from),
   );

@@ -1,10 +1,11 @@
 // Tabs are read as they are committed, so that a list and its feed cursor agree.
 import type { TabRecord } from "@tabwatch/presence";
 import type { pageQuery, RoomTabsPage, StateCounts, TabsPage, tabFilter } from "@tabwatch/protocol";
-import { and, count, eq, not, sql } from "drizzle-orm";
+import { and, eq, isNull, not, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../db/database.ts";
-import { journalHeads, tabBuild, tabLabels, tabRecords } from "../db/schema.ts";
+import { tabBuild, tabLabels, tabText } from "../db/indexed.ts";
+import { journalHeads, tabRecords } from "../db/schema.ts";
 import type { Engine } from "../writer/engine.ts";
 import { leaseName } from "../writer/lease.ts";
 import { contains, inScope, page, positionOf, type Scope } from "./filters.ts";
@@ -92,54 +93,52 @@ function hasLabel(filter: string) {
   return sql`(${named} or ${tabLabels} @> ${JSON.stringify({ [name.trim()]: value?.trim() })}::text::jsonb)`;
 }
 
-const searchable = sql`concat_ws(' ', ${tabId}, ${room}, ${tabRecords.userId}, ${record} #>> '{load,url}', ${record} #>> '{load,build}',
-  (select string_agg(key || '=' || value, ' ') from jsonb_each_text(${record} #> '{load,labels}')))`;
-
 type Filter = z.output<typeof tabFilter> & Scope;
 
-/** Gone tabs match only a filter on their state. */
-const matching = ({ user, label, state, build, search, ...scope }: Filter) =>
-  and(
+/**
+ * The rows that `select` gives for the matching tabs. Gone tabs match only a filter on their state.
+ * A search asks twice, so that the tabs whose text is in an index are found there alone.
+ */
+function matching({ user, label, state, build, search, ...scope }: Filter, select: (where: SQL | undefined) => SQL) {
+  const where = and(
     inScope(room, scope),
     state ? eq(tabRecords.state, state) : not(gone),
     user ? eq(tabRecords.userId, user) : undefined,
     build ? eq(tabBuild, build) : undefined,
     label ? hasLabel(label) : undefined,
-    contains(searchable, search),
   );
+  if (!search) return select(where);
+  const indexed = and(where, contains(tabRecords.search, search));
+  const others = and(where, isNull(tabRecords.search), contains(sql`lower(${tabText})`, search));
+  return sql`(${select(indexed)}) union all (${select(others)})`;
+}
 
 export async function readTabs(
   { database, engine }: Source,
   { after, limit, ...filter }: Filter & z.output<typeof pageQuery>,
 ): Promise<TabsPage> {
   const from = positionOf(z.tuple([z.string(), z.string()]), after);
-  const found = await database.run((db) => {
-    const tabs = db
-      .select({ record, leader, room, tabId })
-      .from(tabRecords)
-      .where(and(matching(filter), from && sql`(${room}, ${tabId}) > (${from[0]}, ${from[1]})`))
-      .orderBy(room, tabId)
-      .limit(limit + 1)
-      .as("tab");
-    const order = sql`${tabs.room}, ${tabs.tabId}`;
-    return db
-      .select({
-        record: whileItFits<TabRecord>(tabs.record, order),
-        leader: tabs.leader,
-        room: tabs.room,
-        tabId: tabs.tabId,
-      })
-      .from(tabs)
-      .orderBy(order);
-  });
-  const { rows, next } = fittingPage(found, limit, (row) => [row.room, row.tabId]);
+  const onward = from && sql`(room, tab_id) > (${from[0]}, ${from[1]})`;
+  const order = sql`room, tab_id`;
+  const first = sql`order by ${order} limit ${limit + 1}`;
+  const keys = matching(
+    filter,
+    (where) => sql`select room, tab_id from ${tabRecords} where ${and(where, onward)} ${first}`,
+  );
+  const found = await database.rows<{ record: TabRecord | null; leader: boolean; room: string; tab_id: string }>(sql`
+    select ${whileItFits(record, order)} as record, leader, room, tab_id
+    from (select * from (${keys}) keys ${first}) listed join ${tabRecords} using (room, tab_id) order by ${order}`);
+  const { rows, next } = fittingPage(found, limit, (row) => [row.room, row.tab_id]);
   return { tabs: views(engine, rows), next };
 }
 
 export async function countTabs(database: Database, filter: Filter): Promise<StateCounts> {
-  const { state } = tabRecords;
-  const rows = await database.run((db) =>
-    db.select({ state, tabs: count() }).from(tabRecords).where(matching(filter)).groupBy(state),
+  const counts = matching(
+    filter,
+    (where) => sql`select state, count(*) from ${tabRecords} where ${where} group by state`,
+  );
+  const rows = await database.rows<{ state: string; tabs: number }>(
+    sql`select state, sum(count)::int as tabs from (${counts}) counts group by state`,
   );
   return Object.fromEntries(rows.map((row) => [row.state, row.tabs]));
 }

@@ -1,14 +1,12 @@
 // A command's `Blob` travels over HTTP, so that it never holds up the beats on the socket.
 import { identity, identityHeader, maxBlobBytes, parseAs } from "@tabwatch/protocol";
-import { and, eq } from "drizzle-orm";
 import { ApiError } from "../api-error.ts";
+import { readBlob, storeBlob } from "../data/blobs.ts";
 import type { DatabaseError } from "../db/database.ts";
-import { commandBlobs } from "../db/schema.ts";
 import { speakerOf } from "../gateway/newcomers.ts";
 import { commandIdOf, noSuchCommand, readCommand } from "./commands.ts";
 import { route } from "./route.ts";
 
-const blobTimeoutMs = 30_000;
 const foreignKeyViolation = "23503";
 
 /** A tab chose the type, so the content must never run as a page of this origin. */
@@ -31,13 +29,10 @@ export const resultRoutes = [
       const speaker = speakerOf(room, parseAs(identity, { tab, load, secret }));
       await engine.recall({ room, tabs: [speaker.tab], command: id });
       if (!engine.step((presence) => presence.awaitsResult(speaker, id))) throw noSuchCommand();
-      const content = await incoming.bytes();
-      await database
-        .run((db) => db.insert(commandBlobs).values({ room, id, content }).onConflictDoNothing(), blobTimeoutMs)
-        .catch((error: DatabaseError) => {
-          // The command was erased during the upload.
-          throw error.sqlState === foreignKeyViolation ? noSuchCommand() : error;
-        });
+      await storeBlob(database, { room, id }, await incoming.bytes()).catch((error: DatabaseError) => {
+        // The command was erased during the upload.
+        throw error.sqlState === foreignKeyViolation ? noSuchCommand() : error;
+      });
     },
   }),
   route({
@@ -53,18 +48,12 @@ export const resultRoutes = [
       const { id, outcome, value, blob } = await readCommand(engine, room, commandIdOf(c), 0);
       if (outcome !== "answered") throw new ApiError(404, "no-result", `The command has no result: it is ${outcome}.`);
       if (!blob) return c.json(value);
-      const [stored] = await database.run(
-        (db) =>
-          db
-            .select()
-            .from(commandBlobs)
-            .where(and(eq(commandBlobs.room, room), eq(commandBlobs.id, id))),
-        blobTimeoutMs,
-      );
-      if (!stored) throw new ApiError(404, "no-result", "The tab announced a Blob and did not upload it.");
+      const content = await readBlob(database, { room, id });
+      if (!content)
+        throw new ApiError(404, "no-result", "The tab did not upload its Blob, or it has just been removed.");
       const { type } = value as { type: string };
       const contentType = /^[\w.+-]+\/[ -~]+$/.test(type) ? type : "application/octet-stream";
-      return c.body(stored.content as Uint8Array<ArrayBuffer>, 200, { "content-type": contentType, ...inert });
+      return c.body(content, 200, { "content-type": contentType, ...inert });
     },
   }),
 ];

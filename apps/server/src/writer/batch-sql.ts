@@ -1,6 +1,7 @@
 // A batch as one fenced statement. It lands whole or not at all, and at most once however often it is sent.
 import { type Batch, isActive, iso } from "@tabwatch/presence";
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
+import { tabSearch } from "../db/indexed.ts";
 import { leaseName } from "./lease.ts";
 
 export type Position = { fence: number; batch: number; seq: number };
@@ -8,7 +9,7 @@ export type Position = { fence: number; batch: number; seq: number };
 const relations = {
   events: { key: null, columns: "seq, at, room, tab_id, kind, state, data, fence" },
   room_records: { key: "room", columns: "room, active, record" },
-  tab_records: { key: "room, tab_id", columns: "room, tab_id, state, gone, leader, user_id, rank, record" },
+  tab_records: { key: "room, tab_id", columns: "room, tab_id, state, gone, leader, user_id, rank, record, search" },
   loads: {
     key: "room, tab_id, load",
     columns: "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census",
@@ -71,12 +72,20 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
   );
 }
 
+/** Columns that the database works out from the others. */
+const derived: Record<string, SQL> = { search: tabSearch };
+
 function upsert([name, json]: SerialisedRows[number]) {
   const { key, columns } = relations[name];
-  const excluded = columns.replace(/\w+/g, "excluded.$&");
-  const onConflict = key ? `on conflict (${key}) do update set (${columns}) = (${excluded})` : "";
+  const names = columns.split(", ");
+  const values = names.map((column) => derived[column] ?? sql.raw(column));
+  // Setting a key, even to itself, would wait for whoever is storing a row that refers to it.
+  const changes = names
+    .filter((column) => !key?.split(", ").includes(column))
+    .map((column) => `${column} = excluded.${column}`);
+  const onConflict = key ? `on conflict (${key}) do update set ${changes}` : "";
   return sql`, ${sql.raw(`write_${name}`)} as (
-    ${sql.raw(`insert into tabwatch.${name} (${columns}) select ${columns}`)}
+    ${sql.raw(`insert into tabwatch.${name} (${columns})`)} select ${sql.join(values, sql`, `)}
     from jsonb_populate_recordset(${sql.raw(`null::tabwatch.${name}`)}, ${json}::text::jsonb)
     where exists (select from head) ${sql.raw(onConflict)})`;
 }

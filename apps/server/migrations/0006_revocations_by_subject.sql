@@ -1,1 +1,0 @@
-CREATE INDEX "revocations_subject" ON "tabwatch"."revocations" USING btree ("subject");

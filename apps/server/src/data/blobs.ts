@@ -1,0 +1,47 @@
+// A command's `Blob` is stored in pieces, since encoding a large one at once would hold up every beat.
+// Each is a statement of its own: a frozen process would keep a transaction's lock on the command.
+import { and, eq } from "drizzle-orm";
+import type { Database } from "../db/database.ts";
+import { commandBlobs } from "../db/schema.ts";
+
+export const pieceBytes = 256 * 1024;
+
+type Command = { room: string; id: string };
+
+const piecesOf = ({ room, id }: Command, upload?: string) =>
+  and(eq(commandBlobs.room, room), eq(commandBlobs.id, id), upload ? eq(commandBlobs.upload, upload) : undefined);
+
+async function readPiece(database: Database, command: Command, start: number, upload?: string) {
+  const where = and(piecesOf(command, upload), eq(commandBlobs.start, start));
+  const [piece] = await database.run((db) => db.select().from(commandBlobs).where(where));
+  return piece;
+}
+
+/** The first upload to be whole wins. The pieces of one that breaks off are never read, and go with the command. */
+export async function storeBlob(database: Database, command: Command, whole: Buffer) {
+  if (await readPiece(database, command, 0)) return;
+  const upload = crypto.randomUUID();
+  const store = (start: number) =>
+    database.run((db) =>
+      db
+        .insert(commandBlobs)
+        .values({ ...command, upload, start, size: whole.length, content: whole.subarray(start, start + pieceBytes) })
+        .onConflictDoNothing(),
+    );
+  for (let start = pieceBytes; start < whole.length; start += pieceBytes) await store(start);
+  const won = (await store(0)).count > 0;
+  if (!won) await database.run((db) => db.delete(commandBlobs).where(piecesOf(command, upload)));
+}
+
+/** Null if there is none, or if it is removed meanwhile. */
+export async function readBlob(database: Database, command: Command) {
+  const first = await readPiece(database, command, 0);
+  if (!first) return null;
+  const whole = Buffer.alloc(first.size);
+  for (let filled = first.content.copy(whole); filled < whole.length; ) {
+    const piece = await readPiece(database, command, filled, first.upload);
+    if (!piece) return null;
+    filled += piece.content.copy(whole, filled);
+  }
+  return whole;
+}

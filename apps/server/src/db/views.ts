@@ -1,0 +1,66 @@
+// With the table `events`, these are what docs/sql.md promises to readers.
+import { eq, getTableColumns, sql } from "drizzle-orm";
+import { pgSchema } from "drizzle-orm/pg-core";
+import { buildCounts, commandRecords, loads, tabRecords } from "./schema.ts";
+
+const tabwatch = pgSchema("tabwatch");
+
+export const tabs = tabwatch.view("tabs").as((query) =>
+  query
+    .select({
+      room: tabRecords.room,
+      tabId: tabRecords.tabId,
+      state: tabRecords.state,
+      cause: sql`record #>> '{verdict,cause}'`.as("cause"),
+      because: sql`record #>> '{verdict,because}'`.as("because"),
+      since: sql`to_timestamp((record #> '{verdict,sinceStamp}')::numeric / 1000)`.as("since"),
+      gone: tabRecords.gone,
+      leader: tabRecords.leader,
+      userId: tabRecords.userId,
+      build: sql`record #>> '{load,build}'`.as("build"),
+      labels: sql`record #> '{load,labels}'`.as("labels"),
+      browser: sql`record #>> '{load,browser}'`.as("browser"),
+      url: sql`record #>> '{load,url}'`.as("url"),
+    })
+    .from(tabRecords),
+);
+
+export const crashes = tabwatch.view("crashes").as((query) =>
+  query
+    .select({
+      room: loads.room,
+      tabId: loads.tabId,
+      at: sql`ended_at`.as("at"),
+      cause: loads.cause,
+      build: loads.build,
+      browser: loads.browser,
+      url: loads.url,
+      census: loads.census,
+      load: loads.load,
+    })
+    .from(loads)
+    .where(eq(loads.fate, sql`'crashed'`)),
+);
+
+export const buildHealth = tabwatch.view("build_health").as((query) => {
+  const { hour, scope, ...counts } = getTableColumns(buildCounts);
+  return query
+    .select({ hour, room: sql`scope`.as("room"), ...counts })
+    .from(buildCounts)
+    .where(sql`hour is not null and loads > 0`);
+});
+
+export const commands = tabwatch.view("commands").as((query) =>
+  query
+    .select({
+      room: commandRecords.room,
+      id: commandRecords.id,
+      name: sql`record #>> '{order,name}'`.as("name"),
+      tabId: sql`record #>> '{bound,tab}'`.as("tab_id"),
+      outcome: commandRecords.outcome,
+      at: commandRecords.at,
+      reason: sql`record #>> '{ending,reason}'`.as("reason"),
+      caller: sql`record #>> '{order,caller,id}'`.as("caller"),
+    })
+    .from(commandRecords),
+);
