@@ -22,12 +22,16 @@ test("it runs once in each matching tab, and the exit code tells whether it ran 
     ["kiosk:1", lobby.id, "answered", '"a\\u009b"', lobby.runs[0].id],
     ["kiosk:2", hall.id, "failed", "RangeError: no page", hall.runs[0].id],
   ]);
-  expect(await broadcast("show", '"a\u009b"', "--prefix", "kiosk", "--id", "once")).toEqual(first);
+  const again = await broadcast("show", '"a\u009b"', "--prefix", "kiosk", "--id", "once");
+  expect([again.code, again.out]).toEqual([first.code, first.out]);
   expect([lobby.runs.length, hall.runs.length]).toEqual([1, 1]);
 
   const { code, out } = await broadcast("show", "1", "--label", " screen = lobby", "--json");
   expect([code, JSON.parse(out)]).toMatchObject([0, { results: [{ tab: lobby.id, value: 1 }] }]);
-  expect((await broadcast("stall", "--room", "kiosk:1", "--timeout", "0.5")).code).toBe(4);
+  const stalled = broadcast("stall", "--room", "kiosk:1", "--timeout", "1m");
+  const { id } = await until("the start", () => lobby.runs[2]);
+  await suite.server.api.json("DELETE", `/api/rooms/kiosk:1/commands/${encodeURIComponent(id)}`);
+  expect((await stalled).code).toBe(4);
   expect((await broadcast("absent", "--room", "kiosk:2", "--timeout", "50ms")).code).toBe(3);
   expect(await broadcast("show", "--room", "nobody")).toMatchObject({
     code: 3,

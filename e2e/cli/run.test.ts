@@ -39,7 +39,10 @@ test("the exit code tells the outcomes apart, and an id never runs twice", async
   expect(expired).toMatchObject({ code: 3, err: expect.stringContaining("(expired)") });
   expect(await run("echo", "--term", "99")).toMatchObject({ code: 3, err: expect.stringContaining("stale (term)") });
   expect(await run("echo", "--user", "ann")).toMatchObject({ code: 3, err: expect.stringContaining("stale (user)") });
-  const unknown = await run("stall", "--timeout", "0.5", "--json");
+  const stalled = run("stall", "--timeout", "1m", "--json");
+  const { id } = await until("the start", () => page.runs[2]);
+  await suite.server.api.json("DELETE", `/api/rooms/codes/commands/${id}`);
+  const unknown = await stalled;
   expect([unknown.code, JSON.parse(unknown.out).outcome]).toEqual([4, "unknown"]);
   expect(page.runs).toHaveLength(3);
 });

@@ -7,6 +7,7 @@ import { versionHeader } from "@tabwatch/protocol";
 import { $ } from "bun";
 import manifest from "../../package.json";
 import { dependencies } from "../../packages/api/package.json";
+import { copySources } from "../support/copy-sources.ts";
 import { freePort } from "../support/ports.ts";
 import { startCluster } from "../support/postgres.ts";
 import { Server } from "../support/server.ts";
@@ -65,7 +66,9 @@ test("the packed client has types, and runs a command with no settings under Nod
   using app = mkdtempDisposableSync(join(tmpdir(), "tabwatch-app-"));
   const installed = join(app.path, "node_modules/@tabwatch/api");
   mkdirSync(installed, { recursive: true });
-  await $`${process.execPath} pm pack --quiet --filename ${app.path}/api.tgz`.cwd(join(root, "packages/api")).quiet();
+  const copy = join(app.path, "tabwatch");
+  copySources(["package.json", "tsconfig.json", "apps/cli/bin", "packages", "scripts"], copy);
+  await $`${process.execPath} pm pack --quiet --filename ${app.path}/api.tgz`.cwd(join(copy, "packages/api")).quiet();
   await $`tar -xzf ${app.path}/api.tgz --strip-components=1 -C ${installed}`;
   expect(manifest.dependencies).toMatchObject(dependencies);
   for (const name of Object.keys(dependencies)) {

@@ -42,6 +42,7 @@ test("an operator runs a command, moves the lead, closes with an Undo and ends",
   page,
   context,
 }) => {
+  await server.api.json("PATCH", "/api/rooms/a", { closeMs: 60_000 });
   const first = await openCounter({ server, site, context }, "a");
   const unsaved = await openCounter({ server, site, context }, "a", `tab.unsaved(() => true); ${waits}`);
   await enter(page, server.api, `/rooms/a/tabs/${unsaved.id}`);

@@ -6,8 +6,7 @@ test("commands that wait open one tab, which a late hold keeps and which is then
   keepers,
 }) => {
   const { api } = server;
-  const releaseMs = 2000;
-  await api.json("PATCH", "/api/rooms/agent", { releaseMs });
+  await api.json("PATCH", "/api/rooms/agent", { releaseMs: 60_000 });
   await api.json("PUT", "/api/rooms/agent/holders/inspector", { viewing: true, ttlMs: 1000 });
   const keeper = keepers.start("agent", ["--on-demand", ...HEADLESS]);
   await keeper.says(/Started a browser/);
@@ -22,11 +21,12 @@ test("commands that wait open one tab, which a late hold keeps and which is then
   const targets = await browser.pages();
   expect(targets).toHaveLength(1);
 
-  await test.step("a hold in the last instant keeps it", async () => {
-    const closesAt = Date.parse((await api.tab("agent", id)).closesAt);
-    await Bun.sleep(closesAt - Date.now() - 500);
+  await test.step("a hold keeps it past the time at which it would be reaped", async () => {
+    await until("it to be due", async () => (await api.tab("agent", id)).closesAt);
     const { lease } = await api.json("PUT", "/api/rooms/agent/holders/late", {});
-    await until("a later beat", async () => Date.parse((await api.tab("agent", id)).lastBeatAt) > closesAt + 500);
+    await api.json("PATCH", "/api/rooms/agent", { releaseMs: 500 });
+    const dueAt = Date.now() + 500;
+    await until("a later beat", async () => Date.parse((await api.tab("agent", id)).lastBeatAt) > dueAt + 500);
     expect(await browser.pages()).toEqual(targets);
     await api.request("DELETE", `/api/rooms/agent/holders/late?lease=${lease}`);
   });

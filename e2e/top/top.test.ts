@@ -29,6 +29,7 @@ async function untilRestored(tmux: Tmux) {
 
 test("a tab is found, inspected and steered, its label stays text, and the recording keeps no secret", async () => {
   const labels = { note: "<b>=SUM(A1)</b>\x1b]2;owned\x07\x1b[2J" };
+  await admin().setPolicy("steer", { closeMs: 60_000 });
   using first = await FakePage.open(suite.server, "steer", {}, {}, "ann");
   using page = await FakePage.open(suite.server, "steer", { echo: (args) => args }, { labels }, "山田太郎");
   using tmux = shell({ NO_COLOR: "1" });

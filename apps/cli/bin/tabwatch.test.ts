@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, setDefaultTimeout, test } from "bun:test";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { copySources } from "../../../e2e/support/copy-sources.ts";
 import { version } from "../../../package.json";
 import { root } from "./bootstrap.js";
 
@@ -24,7 +25,7 @@ const standIn = `
   }`;
 
 beforeAll(() => {
-  for (const path of [
+  const paths = [
     "package.json",
     "bunfig.toml",
     "tsconfig.json",
@@ -32,11 +33,9 @@ beforeAll(() => {
     "packages",
     "apps/server/src/log.ts",
     "apps/server/src/start-error.ts",
-  ]) {
-    cpSync(join(root, path), join(installed, path), { recursive: true });
-  }
+  ];
+  copySources(paths, installed);
   writeFileSync(join(installed, "apps/server/src/serve.ts"), standIn);
-  symlinkSync(join(root, "node_modules"), join(installed, "node_modules"));
   symlinkSync(join(installed, "apps/cli/bin/tabwatch.js"), command);
   writeFileSync(join(app, ".env"), "LEAKED=1");
   writeFileSync(join(app, "trap.js"), "process.exit(99)");
