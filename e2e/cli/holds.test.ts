@@ -104,6 +104,7 @@ test("a hold for a time is released only by its own lease", async () => {
 });
 
 test("close is taken back by restore, and end says which tabs it kept", async () => {
+  await client().setPolicy("closing", { closeMs: 60_000 });
   using page = await FakePage.open(suite.server, "closing");
   const closesAt = async () => (await client().getTab("closing", page.id)).closesAt;
   expect((await cli("close", "closing", page.id.slice(0, 4))).out).toStartWith("closes\t2");
@@ -115,8 +116,12 @@ test("close is taken back by restore, and end says which tabs it kept", async ()
 
 test("close says that a tab with unsaved work will decline", async () => {
   using page = await FakePage.open(suite.server, "draft", {}, { unsaved: true });
-  expect((await cli("close", "draft", page.id)).err).toContain("has unsaved work");
-  expect((await cli("close", "draft", page.id, "--force")).err).toContain("will be lost");
+  expect((await cli("close", "draft", page.id)).err).toStartWith(
+    "tabwatch: It has unsaved work, and will stay open unless that is saved first.\n",
+  );
+  expect((await cli("close", "draft", page.id, "--force")).err).toStartWith(
+    "tabwatch: It has unsaved work, which will be lost.\n",
+  );
 });
 
 test("policy changes only what it is given, and shows times as they can be typed", async () => {

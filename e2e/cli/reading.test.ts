@@ -1,6 +1,9 @@
 import { expect, test } from "bun:test";
+import { createClient } from "@tabwatch/api";
+import { allRoomTabs } from "../../apps/cli/src/lists.ts";
 import { version } from "../../package.json";
 import { RawTab } from "../support/raw-tab.ts";
+import { ADMIN_KEY } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
 import { until } from "../support/wait.ts";
 import { environment, executable, inTerminal, settingsFor, start, tabwatch } from "./cli.ts";
@@ -61,6 +64,23 @@ test("a tab is named by the start of its id, unless another shares it", async ()
   const details = rows(await cli("events", "ids")).map((row) => row[6]);
   expect(details).toContain(`ping id=${second.runs[0].id}`);
   expect(details.at(-1)).toEndWith(`term 2. from=${first.id} to=${second.id}`);
+});
+
+test("a tab that goes between two pages of its room is listed once, as gone", async () => {
+  using first = await FakePage.open(suite.server, "paged");
+  using second = await FakePage.open(suite.server, "paged");
+  const api = createClient({ url: suite.server.url, key: ADMIN_KEY });
+  async function listRoomTabs(room, { after }) {
+    if (after) {
+      first[Symbol.dispose]();
+      await suite.server.api.untilTab(room, first.id, { gone: true });
+    }
+    return api.listRoomTabs(room, { after, limit: 1 });
+  }
+  expect(await allRoomTabs({ ...api, listRoomTabs }, "paged")).toMatchObject({
+    tabs: [{ id: second.id }],
+    gone: [{ id: first.id }],
+  });
 });
 
 test("events are followed with none missed, and a closed pipe ends quietly", async () => {

@@ -33,7 +33,7 @@ test("an operator's three questions are answered, on real tabs", async ({ server
     await expect(region(page, "Page errors")).toContainText("out of paper");
     await expect(
       region(page, "Memory")
-        .getByRole("img", { name: /to \d+ MB/ })
+        .getByRole("img", { name: /to \d+\.\d MB/ })
         .locator("canvas"),
     ).toBeVisible();
 

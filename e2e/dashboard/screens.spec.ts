@@ -39,6 +39,7 @@ test("every screen is accessible, fits a phone, and shows what a tab says as tex
   await enter(page, server.api, "/rooms/a");
   await expect(badge(row(page, tab.id), markup)).toHaveCount(2);
   await expect(row(page, tab.id)).toContainText(`user ${markup}`);
+  await expect(row(page, tab.id)).toContainText("heap 67.1 MB");
   await expect(row(page, tab.id)).toContainText(`escapes ${spelledOut}formula ${formula}`);
 
   await visit(page, "/");

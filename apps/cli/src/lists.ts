@@ -13,7 +13,11 @@ export const allRooms = async (api: Client, filter: RoomFilter) =>
 export async function allRoomTabs(api: Client, room: string): Promise<RoomTabsPage> {
   const found = await allPages((page) => api.listRoomTabs(room, page));
   const { cursor } = found[0] as RoomTabsPage;
-  return { tabs: found.flatMap(({ tabs }) => tabs), gone: found.flatMap(({ gone }) => gone), cursor, next: null };
+  // A tab that goes between two pages is on both, and the later one knows better.
+  const listed = found.flatMap(({ tabs, gone }) => [...tabs, ...gone]);
+  const latest = new Map(listed.map((tab) => [tab.id, tab]));
+  const all = listed.filter((tab) => latest.get(tab.id) === tab);
+  return { tabs: all.filter(({ gone }) => !gone), gone: all.filter(({ gone }) => gone), cursor, next: null };
 }
 
 const idLength = 36;
@@ -26,9 +30,7 @@ export async function findTabId(api: Client, room: string | undefined, typed: st
   if (prefix.length === idLength) return prefix;
   if (room === undefined) throw new Failure("Name the tab's room, or type its whole id.");
   const { tabs, gone } = await allRoomTabs(api, room);
-  const [match, ...others] = new Map([...tabs, ...gone].map((tab) => [tab.id, tab]))
-    .values()
-    .filter(({ id }) => id.startsWith(prefix));
+  const [match, ...others] = [...tabs, ...gone].filter(({ id }) => id.startsWith(prefix));
   if (!match) throw new Failure(`Room ${room} has no tab whose id starts with ${prefix}. See: tabwatch tabs ${room}`);
   if (others.length === 0) return match.id;
   const named = [match, ...others].slice(0, namedMatches).map(({ id, state }) => `${id} (${state})`);

@@ -12,14 +12,14 @@ import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import type { Action, Standing } from "./actions.ts";
 import { closeStanding, dueToClose } from "./closing.ts";
 import { quietOutageMs } from "./subjects.ts";
-import { shortId, totalOf } from "./words.ts";
+import { keptBy, shortId, totalOf } from "./words.ts";
 
 /** A restart is over by then. Later, the operator may no longer want what they asked for. */
 const resendMs = 8000;
 const lookMs = 500;
 
 type Of<Kind> = Action & { kind: Kind };
-type Context = { api: Client; report(standing: Standing): void; signal: AbortSignal };
+type Context = { api: Client; report(standing: Standing): void; signal: AbortSignal; accepted?: boolean };
 
 export const answerLost: Standing = {
   status: "unknown",
@@ -40,8 +40,11 @@ function standingOf(command: CommandView): Standing {
 }
 
 function endingStanding(ending: RoomEnding): Standing {
-  const kept = Object.entries(ending.reasons).map(([id, why]) => `${shortId(id)} (${why})`);
-  const text = `${ending.acknowledged.length} ended.${kept.length > 0 ? ` Not ended: ${kept.join(", ")}.` : ""}`;
+  const kept = keptBy(ending);
+  const listed = (title: string, names: string[]) => (names.length > 0 ? ` ${title}: ${names.join(", ")}.` : "");
+  const slow = Object.keys(ending.reasons).filter((id) => !kept.includes(id));
+  const whys = kept.map((id) => `${shortId(id)} (${ending.reasons[id]})`);
+  const text = `${ending.acknowledged.length} ended.${listed("Still ending", slow.map(shortId))}${listed("Not ended", whys)}`;
   return { status: kept.length > 0 ? "failed" : "done", text, ending };
 }
 
@@ -82,7 +85,9 @@ async function observe(action: Exclude<Action, Of<"run" | "close">>, { api, sign
   return found(status === "failed", text);
 }
 
-async function followClose({ room, tab }: Of<"close">, { api, report, signal }: Context): Promise<Standing> {
+async function followClose({ room, tab }: Of<"close">, context: Context): Promise<Standing> {
+  const { api, report, signal } = context;
+  let { accepted } = context;
   let heardAt = performance.now();
   let said = "";
   function say(standing: Standing) {
@@ -91,10 +96,11 @@ async function followClose({ room, tab }: Of<"close">, { api, report, signal }: 
   }
   const away: Standing = { status: "unknown", text: "The server is away, so this may or may not have ended it." };
   const onRetry = () => performance.now() - heardAt > quietOutageMs && say(away);
-  const look = async () => closeStanding(api, await api.getTab(room, tab, { signal }), { signal });
+  const look = async () => closeStanding(api, await api.getTab(room, tab, { signal }), { signal, accepted });
   for (; ; await sleep(lookMs, signal)) {
     const standing = await retrying(look, { signal, onRetry });
     if (standing.status !== "working") return standing;
+    accepted = true;
     heardAt = performance.now();
     say(standing);
   }
@@ -112,9 +118,8 @@ async function followCommand({ room, id }: Of<"run">, { api, report, signal }: C
   }
 }
 
-/** Settles an action that may have been sent, by reading alone. It reports as `carryOut` does. */
-export async function findOut(api: Client, action: Action, report: Context["report"], signal: AbortSignal) {
-  const context = { api, report, signal };
+async function settle(action: Action, context: Context) {
+  const { report, signal } = context;
   try {
     if (action.kind === "run") report(await followCommand(action, context));
     else if (action.kind === "close") report(await followClose(action, context));
@@ -125,9 +130,13 @@ export async function findOut(api: Client, action: Action, report: Context["repo
   }
 }
 
+/** Settles an action that may have been sent, by reading alone. It reports as `carryOut` does. */
+export const findOut = (api: Client, action: Action, report: Context["report"], signal: AbortSignal) =>
+  settle(action, { api, report, signal });
+
 /** Reports each standing of the action up to its last, and never rejects. Only its signal stops it. */
 export async function carryOut(api: Client, action: Action, report: Context["report"], signal: AbortSignal) {
-  const context = { api, report, signal };
+  const context: Context = { api, report, signal };
   const resendUntil = performance.now() + resendMs;
   let inDoubt = false;
   const onRetry = (error: TabwatchError) => {
@@ -143,9 +152,10 @@ export async function carryOut(api: Client, action: Action, report: Context["rep
     });
     if (answer) report(answer);
     if (answer && answer.status !== "working") return;
+    context.accepted = answer !== undefined;
   } catch (error) {
     if (!signal.aborted) report({ status: "failed", text: `Nothing was done: ${(error as Error).message}` });
     return;
   }
-  await findOut(api, action, report, signal);
+  await settle(action, context);
 }

@@ -50,7 +50,8 @@ export const watchedTab = (api: Client, room: string, id: string) => ({
       api.getTab(room, id, { signal }),
       api.getCensus(room, id, { signal }),
     ]);
-    return { tab, samples };
+    // A reload may have come between the two reads.
+    return { tab, samples: samples.filter(({ at }) => at >= tab.loadedAt) };
   },
 });
 

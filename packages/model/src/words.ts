@@ -1,5 +1,5 @@
 // How the server's answers are put to a person. The results are plain text, which may hold anything that a tab said.
-import type { EventKind, EventView, StateCounts, TabState } from "@tabwatch/api";
+import type { EventKind, EventView, RoomEnding, StateCounts, TabState } from "@tabwatch/api";
 
 export type Tone = "good" | "info" | "warn" | "bad" | "quiet";
 
@@ -38,6 +38,12 @@ export function crashNote({ state, recentCrashes = 0 }: { state: TabState; recen
 export const withShortIds = (text: string) => text.replace(/\b([0-9a-f]{8})-[0-9a-f-]{27}/g, "$1");
 
 export const totalOf = (counts: StateCounts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+
+/** The tabs that the end of their room left open. One that is still running its `end` listeners is on its way. */
+export const keptBy = ({ reasons }: RoomEnding) => Object.keys(reasons).filter((id) => reasons[id] !== "ending");
+
+export const bytesPerMegabyte = 1e6;
+export const megabytes = (bytes: number) => `${(bytes / bytesPerMegabyte).toFixed(1)} MB`;
 
 export const shortId = (id: string) => id.slice(0, 8);
 

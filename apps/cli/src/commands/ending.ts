@@ -1,5 +1,5 @@
 import type { Force, RoomEnding } from "@tabwatch/api";
-import { withShortIds } from "@tabwatch/model";
+import { keptBy, withShortIds } from "@tabwatch/model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { exitCodes, Failure } from "../exit.ts";
@@ -24,7 +24,7 @@ export function addClose(program: Command) {
       if (json) return void (await printJson(closing));
       await printFields([["closes", timeCell(closing.closesAt)]]);
       if (unsaved)
-        say(`It has unsaved work, $force ? "which will be lost" : "and will stay open unless that is saved first".`);
+        say(`It has unsaved work, ${force ? "which will be lost" : "and will stay open unless that is saved first"}.`);
       say(`To keep it: tabwatch restore ${room} ${withShortIds(id)}`);
     });
 
@@ -60,7 +60,7 @@ export function addEnd(program: Command) {
         ending[answer].map((id) => ({ id, answer, why: ending.reasons[id] })),
       );
       await (json ? printJson(ending) : printTable(columns, rows, `Room ${room} has no open tabs.`));
-      const kept = rows.filter(({ why }) => why && why !== "ending").length;
+      const kept = keptBy(ending).length;
       const next = force ? "Each ends as soon as it answers." : "--force ends them, and loses any unsaved work.";
       if (kept > 0) throw new Failure(`${kept} of ${rows.length} tabs did not end. ${next}`, exitCodes.notRun);
     });

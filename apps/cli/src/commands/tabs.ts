@@ -1,4 +1,5 @@
 import type { TabsQuery, TabView } from "@tabwatch/api";
+import { megabytes } from "@tabwatch/model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { Failure } from "../exit.ts";
@@ -74,7 +75,7 @@ function fieldsOf(tab: TabView): [string, Value][] {
     ["loads", tab.loads],
     ["loaded", timeCell(tab.loadedAt)],
     ["beat", timeCell(tab.lastBeatAt)],
-    ["heap", heap === undefined ? null : { text: `${heap}`, brief: `${(heap / 1e6).toFixed(1)} MB` }],
+    ["heap", heap === undefined ? null : { text: `${heap}`, brief: megabytes(heap) }],
     ["nodes", tab.census?.domNodes],
     ["gauges", pairs(tab.census?.gauges ?? {})],
     ...each(

@@ -1,11 +1,11 @@
 import type { CensusView, TabView } from "@tabwatch/api";
-import { duration } from "@tabwatch/model";
+import { bytesPerMegabyte, duration, megabytes } from "@tabwatch/model";
 import { useMemo, useRef } from "preact/hooks";
 import { Chart } from "../charts/chart.tsx";
 import type { Plotted } from "../charts/plot.ts";
 import { Empty } from "../live/frame.tsx";
 import { Facts } from "../parts/facts.tsx";
-import { formatTime, megabytes, visibleText } from "../parts/text.tsx";
+import { formatTime, visibleText } from "../parts/text.tsx";
 
 /** An hour's worth. */
 const maxPoints = 720;
@@ -17,7 +17,7 @@ export function Census({ tab: { census }, samples }: { tab: TabView } & CensusVi
     for (const { at, heapBytes } of samples) if (heapBytes !== undefined) heaps.set(Date.parse(at), heapBytes);
     const times = [...heaps.keys()].sort((a, b) => a - b);
     for (const time of times.splice(0, times.length - maxPoints)) heaps.delete(time);
-    const values = times.map((time) => Math.round((heaps.get(time) ?? 0) / 2 ** 20));
+    const values = times.map((time) => Math.round((heaps.get(time) ?? 0) / bytesPerMegabyte));
     return { times, unit: "MB", series: [{ label: "Heap", tone: "accent", shape: "area", values }] };
   }, [samples]);
   if (!census) return <Empty>This load has sent no sample. A page is sampled only while it is visible.</Empty>;

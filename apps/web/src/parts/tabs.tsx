@@ -1,11 +1,11 @@
 import type { TabView } from "@tabwatch/api";
-import { crashNote, duration } from "@tabwatch/model";
+import { crashNote, duration, megabytes } from "@tabwatch/model";
 import { Link } from "../router.tsx";
 import { roomUrl, tabUrl } from "../urls.ts";
 import { Icon } from "./icons.tsx";
 import { LeaderBadge, StateBadge } from "./state.tsx";
 import { Table } from "./table.tsx";
-import { megabytes, Said, TabId, Time } from "./text.tsx";
+import { Said, TabId, Time } from "./text.tsx";
 
 export const Labels = ({ labels }: Pick<TabView, "labels">) => (
   <>

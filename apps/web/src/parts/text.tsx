@@ -36,7 +36,6 @@ export const visibleText = (text: string) =>
 export const Said = ({ text, class: style }: { text: string | null; class?: string }) =>
   text === null ? <span class="muted">–</span> : <bdi class={style}>{visibleText(text)}</bdi>;
 
-export const megabytes = (bytes: number) => `${Math.round(bytes / 2 ** 20).toLocaleString()} MB`;
 export const counted = (count: number, noun: string, plural = `${noun}s`) =>
   `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
 export const sum = (counts: number[]) => counts.reduce((total, count) => total + count, 0);

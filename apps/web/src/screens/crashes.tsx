@@ -1,11 +1,12 @@
 import type { CrashesQuery, CrashView } from "@tabwatch/api";
+import { megabytes } from "@tabwatch/model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useRead } from "../live/use-live.ts";
 import { RoomLink } from "../parts/events.tsx";
 import { Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";
 import { Icon } from "../parts/icons.tsx";
 import { type Column, Table } from "../parts/table.tsx";
-import { megabytes, Said, TabId, Time } from "../parts/text.tsx";
+import { Said, TabId, Time } from "../parts/text.tsx";
 import { Link, setFilter, useQuery } from "../router.tsx";
 import { api } from "../server.ts";
 import { buildsUrl, tabUrl } from "../urls.ts";

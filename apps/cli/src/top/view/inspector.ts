@@ -1,7 +1,8 @@
+import { megabytes } from "@tabwatch/model";
 import type { SnapshotFor } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { filled, indented, joined, type Line, quiet, type Style, span, wrapped } from "./line.ts";
-import { clock, counted, flagsOf, megabytes, seconds, sortedPairs, stateAge, stateSpan } from "./words.ts";
+import { clock, counted, flagsOf, seconds, sortedPairs, stateAge, stateSpan } from "./words.ts";
 
 const nameWidth = 10;
 const bars = "▁▂▃▄▅▆▇█";

@@ -16,7 +16,6 @@ export const standingText = ({ text, output }: ShownStanding) => (output ? `${te
 export const number = (count: number) => count.toLocaleString("en");
 export const counted = (count: number, noun: string, plural = `${noun}s`) =>
   `${number(count)} ${count === 1 ? noun : plural}`;
-export const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`;
 
 export const sortedPairs = (values: Record<string, unknown> = {}) =>
   pairs(Object.fromEntries(Object.entries(values).sort(([one], [other]) => (one < other ? -1 : 1))));
