@@ -72,6 +72,8 @@ export const endMs = 2000;
 export const endHandlersMs = 1500;
 /** The TTL of a hold that a client renews by itself. */
 export const holdTtlMs = 30_000;
+/** How long a room may miss the tabs that it expects, where an operator names no time. */
+export const defaultGraceMs = 30_000;
 /** How often each server process says that it runs. */
 export const rollCallMs = 2000;
 

@@ -1,4 +1,5 @@
 import type { Policy } from "@tabwatch/api";
+import { defaultGraceMs } from "@tabwatch/protocol/constants";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { Failure } from "../exit.ts";
@@ -10,8 +11,6 @@ import { printFields } from "../output/table.ts";
 type Timing = "release" | "unviewed" | "unused" | "close" | "grace" | "expect";
 type Options = JsonOption &
   Partial<Record<Timing, number>> & { failover?: number | "never"; extras?: Policy["extras"] };
-
-const defaultGraceMs = 30_000;
 
 const timeOrZero = (text: string) => (/^\s*0+\s*(ms|[smhd])?\s*$/i.test(text) ? 0 : durationMs(text));
 const timeOrNever = (text: string) => (text.trim().toLowerCase() === "never" ? "never" : timeOrZero(text));

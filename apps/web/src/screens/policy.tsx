@@ -1,4 +1,5 @@
 import type { Policy } from "@tabwatch/api";
+import { defaultGraceMs } from "@tabwatch/protocol/constants";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { attempt } from "../actions/entries.ts";
@@ -25,7 +26,7 @@ const textsOf = ({ extras, expect, ...timed }: Policy) =>
     ...Object.fromEntries(Object.entries(timed).map(([name, ms]) => [name, seconds(ms)])),
     extras,
     tabs: `${expect?.tabs ?? ""}`,
-    graceMs: seconds(expect?.graceMs ?? 60_000),
+    graceMs: seconds(expect?.graceMs ?? defaultGraceMs),
   }) as Texts;
 
 /** Only what was edited, so that another's change to the rest stands. */
