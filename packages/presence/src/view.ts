@@ -1,26 +1,36 @@
 import type { TabView } from "@tabwatch/protocol";
 import { explain } from "./explain.ts";
 import { closesAt, holdersOf, isManaged, reapsAt } from "./holds/schedule.ts";
-import type { TabRecord } from "./model.ts";
+import type { Finding, Tab, TabRecord } from "./model.ts";
+import { judge } from "./verdict.ts";
 import type { World } from "./world.ts";
 
 export const iso = (stamp: number) => new Date(stamp).toISOString();
 
 export const stamped = <Item extends { stamp: number }>({ stamp, ...rest }: Item) => ({ ...rest, at: iso(stamp) });
 
+/** Evidence that is newer than a verdict may show another, and its figures would then make nonsense of the sentence. */
+function stillShows({ load, socket }: Tab, { state, cause }: Finding) {
+  const finding = judge(load, socket !== null);
+  return finding.state === state && finding.cause === cause && !finding.gone && !load.awaited;
+}
+
 /** Describes a tab as it was committed, with what changes between commits (beats, census, ages) brought up to date. */
 export function viewTab(world: World, stored: TabRecord, leader: boolean): TabView {
   const { verdict } = stored;
   const live = world.tab(stored.room, stored.id);
-  const current = live?.load.id === stored.load.id && live.verdict.sinceStamp === verdict.sinceStamp;
+  const sameLoad = live?.load.id === stored.load.id;
+  const current = sameLoad && live.verdict.sinceStamp === verdict.sinceStamp;
   const { load, grant, focusedStamp } = current ? live : stored;
-  const ages = current && live.verdict.state === verdict.state && !verdict.gone && !load.awaited;
+  const ages = current && !verdict.gone && stillShows(live, verdict);
   const kept = verdict.gone ? undefined : live;
   // Memory may be a commit ahead, and a close that has run its course there would read as dropped.
   const endsAt = kept ? Math.min(closesAt(world, kept, stored.closing), reapsAt(world, kept)) : Infinity;
   const ending = verdict.gone && load.departure ? null : stored.ending;
-  const sample = load.census.at(-1);
-  const heardStamp = load.heardAt === null ? null : current ? load.heardAt + world.stampOffset : load.heardAt;
+  // These are stored only along with other changes, so the record's may be hours old.
+  const { heardAt, census, errors } = sameLoad ? live.load : stored.load;
+  const sample = census.at(-1);
+  const heardStamp = heardAt === null ? null : sameLoad ? heardAt + world.stampOffset : heardAt;
   return {
     id: stored.id,
     room: stored.room,
@@ -42,7 +52,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     browser: load.browser,
     labels: load.labels,
     census: sample ? { ...stamped(sample), ageMs: Math.max(0, world.stamp - sample.stamp) } : null,
-    errors: load.errors.map(stamped),
+    errors: errors.map(stamped),
     commands: [...load.handlers],
     pendingCommands: live?.commands.size ?? 0,
     runningCommands: live ? [...live.commands].filter(({ startedIn }) => startedIn).length : 0,

@@ -1,0 +1,37 @@
+// Memory may be a commit ahead of the record that is viewed.
+import { expect, test } from "bun:test";
+import { Timeline } from "./testing/timeline.ts";
+
+/** Views the tab as it is stored now, however far memory moves on. */
+function committed(page) {
+  const { timeline: time } = page;
+  const { record, leader } = time.stored.tabs.get(page.id);
+  return () => time.presence.view(record, leader, time.now);
+}
+
+test("the last beat and the samples do not go back in time while a new verdict is being committed", () => {
+  const page = new Timeline().open();
+  const view = committed(page);
+  page.timeline.pass(60_000);
+  page.send({ t: "census", sample: { domNodes: 7 } }).send({ t: "error", error: { message: "oops" } });
+  const { lastBeatAt, census, errors } = page.beat().view;
+  page.beat({ lagMs: 5000 });
+  expect(view()).toMatchObject({ state: "present", lastBeatAt, census, errors });
+});
+
+test("a verdict is not explained by newer evidence for another cause", () => {
+  const page = new Timeline().open();
+  page.beating = false;
+  page.timeline.pass(6000);
+  const view = committed(page);
+  page.beat({ lagMs: 6000 });
+  expect(view()).toMatchObject({ cause: "silent", because: expect.stringMatching(/no beat for 3\.5 s/) });
+});
+
+test("a resting tab's verdict is not explained by the beat that will end it", () => {
+  const page = new Timeline().open({ grant: { can: [] } });
+  for (let n = 0; n < 100; n++) page.change({ url: `/${n}` }).beat({ lagMs: 9000 });
+  page.timeline.now += 5000;
+  page.beat({ lagMs: 9000 }).beat({ lagMs: 0 });
+  expect(page.view).toMatchObject({ state: "hung", because: "The main thread has not answered for 9.0 s." });
+});
