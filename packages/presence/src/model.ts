@@ -139,7 +139,7 @@ export type Tab = TabRecord & {
   recoversBy: number;
   /** When its verdict last changed. */
   changedAt: number;
-  /** Its last beat before the gap that it is in. */
+  /** Where a gap counts from: its last beat before its verdict, or the takeover if no beat has come since. */
   silentStamp: number | null;
   /** The load's row as last written, or null before that. */
   row: LoadRow | null;

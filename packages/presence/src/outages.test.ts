@@ -17,6 +17,14 @@ test("tabs that return after a restart, in any order and state, leave no event",
   expect([leader.leads, leader.frames.findLast((frame) => frame.term).term]).toEqual([true, 1]);
 });
 
+test.each([15_000, 200_000])("a gap of %i ms after a restart leaves out the time before it", (gapMs) => {
+  const time = new Timeline();
+  const page = time.open();
+  time.pass(60_000).restart().pass(gapMs);
+  page.hello();
+  expect(time.eventsOf("tab-state").at(-1).data).toMatchObject({ from: "unreachable", gapMs });
+});
+
 test("a tab that does not return is unreachable after 10 s, and only then loses the lead", () => {
   const time = new Timeline();
   const [leader, follower] = [time.open(), time.open()];

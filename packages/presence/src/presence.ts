@@ -103,6 +103,9 @@ export class Presence {
       for (const room of records.rooms) addRoom(world, room);
       for (const record of records.tabs) {
         const tab = recallTab(world, record);
+        // Beats are not stored, so one that was beating may have been heard long after its record's last.
+        const { departure, silence, frozenAt } = tab.load;
+        if (!departure && !silence && frozenAt === null) tab.silentStamp ??= world.stamp;
         tab.load.awaited = true;
         tab.load.lost = { at: now, code: null };
         excuse(world, tab, tab.home.leader === tab.id ? returnMs : othersMs);

@@ -40,8 +40,8 @@ export function recordVerdict(world: World, tab: Tab) {
 
     if (isTroubled(state) && !isTroubled(was.state)) tab.troubledAt = world.now;
     tab.changedAt = world.now;
-    const silent = gone || state === "unreachable";
-    tab.silentStamp = silent && load.heardAt !== null ? Math.round(load.heardAt + world.stampOffset) : null;
+    tab.silentStamp =
+      load.heardAt === null ? null : Math.max(Math.round(load.heardAt + world.stampOffset), tab.silentStamp ?? 0);
     world.totals.countTab(was, -1);
     world.totals.countTab(finding, 1);
     tab.verdict = { state, cause, gone, because, sinceStamp: moved ? world.stamp : was.sinceStamp };

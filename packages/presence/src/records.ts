@@ -1,4 +1,5 @@
 // Moves tabs and rooms between memory and the form in which they are stored.
+import { returnMs } from "@tabwatch/protocol";
 import { tombstoneKey } from "./erasure.ts";
 import { MinHeap, newSlot } from "./heap.ts";
 import { type Load, newLoad } from "./load.ts";
@@ -142,6 +143,9 @@ export function recallTab(world: World, record: TabRecord) {
   const load = Object.assign(newLoad(stored.id, { first: stored.first, browser: null }, 0, 0), stored);
   const tab = addTab(world, { ...record, load });
   tab.row = loadRow(tab);
-  if (record.verdict.gone) tab.silentStamp = record.load.heardAt;
+  const { heardAt, silence } = record.load;
+  // The last beat of one that did not return may never have been stored.
+  if (silence?.kind === "not-returned") tab.silentStamp = Math.max(heardAt ?? 0, silence.at - returnMs);
+  else if (record.verdict.gone) tab.silentStamp = heardAt;
   return tab;
 }
