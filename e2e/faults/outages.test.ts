@@ -3,6 +3,7 @@ import { drainMs, leaseRenewMs } from "@tabwatch/protocol";
 import { RawTab } from "../support/raw-tab.ts";
 import { startRelay } from "../support/relay.ts";
 import { useSuite } from "../support/suite.ts";
+import { until } from "../support/wait.ts";
 import { startAnswerTrap } from "./answer-trap.ts";
 import { startBreakableDatabase, throughPort } from "./database.ts";
 import { startPair } from "./pair.ts";
@@ -83,13 +84,25 @@ test.concurrent("what is seen while the database is stopped is written when it r
   expect([staying.closed, await writersOf(writer)]).toEqual([null, [true]]);
 });
 
-test.concurrent("what a writer saw while cut off is a journal-gap once another has taken over", async () => {
+test.concurrent("what a writer saw while cut off is told to no caller, and is a journal-gap once another has taken over", async () => {
   using database = await wiredDatabase();
   await using pair = await startPair(database.wiredUrl, database.url);
   const tab = await join(pair.writer);
+  tab.send({ t: "handlers", handlers: [{ name: "work" }], started: [] });
+  const commands = `/api/rooms/${room}/commands`;
+  const waiting = pair.writer.api.json("POST", commands, { name: "work", id: "a" });
+  await tab.untilFrame("offer");
+  await pair.writer.api.json("GET", `${commands}/a`);
+  // Just after a renewal, so that none is on its way and lands later than the loss.
+  const renewedAt = async () => `${await suite.cluster.psql(database.url, "select renewed_at from tabwatch.leases")}`;
+  const earlier = await renewedAt();
+  await until("a renewal", async () => (await renewedAt()) !== earlier);
   database.hold();
   const lostAt = Date.now();
   tab.send({ t: "emit", n: 1, name: "lost" });
+  tab.send({ t: "accept", id: "a" });
+  // Its start was never committed, so the page was never told to go.
+  expect(await waiting).toMatchObject({ outcome: "pending", because: expect.not.stringContaining("running") });
   await pair.standby.untilHealth("ready");
   database.release();
 

@@ -10,6 +10,8 @@ import { Recaller, type Wanted } from "./recall.ts";
 const tickMs = 25;
 /** A gap this long between two ticks means that the process was not running. */
 const stallMs = 750;
+/** How much longer a caller whose wait is over waits for the commit of what it would be told. */
+const lastLookMs = 500;
 
 export type EngineParts = {
   journalDatabase: Database;
@@ -124,16 +126,19 @@ export class Engine {
     return result;
   }
 
-  /** Call it inside a decision. Gives the command once it is settled, or as pending after `waitMs` or in a drain. */
+  /** Call it inside a decision. Gives the command once it is settled, or as it stands after `waitMs` or in a drain. */
   outcomeOf(room: string, id: string, waitMs: number): Promise<CommandView> | undefined {
     const command = this.#presence.command(room, id);
     if (!command) return;
     if (command.outcome !== "pending" || waitMs === 0) return Promise.resolve(command);
-    return this.#outcomes.wait(command, waitMs).then((settled) => {
-      const latest = this.#presence.command(room, id);
-      // An outcome that is not committed yet is not told.
-      return settled ?? (latest?.outcome === "pending" ? latest : command);
-    });
+    return this.#outcomes.wait(command, waitMs).then((settled) => settled ?? this.#latestOf(command));
+  }
+
+  /** Memory may be ahead, with a start or an outcome that never lands, so it is told only once it is committed. */
+  async #latestOf(earlier: CommandView) {
+    const latest = this.#presence.command(earlier.room, earlier.id);
+    if (latest && (await this.flush(lastLookMs))) return latest;
+    return { ...earlier, because: "What has become of it is not known to be committed. Ask again." };
   }
 
   /** Reads what came of an earlier decision, and resolves to that once it is committed. */
