@@ -117,10 +117,14 @@ test.concurrent("a writer that advertises a standby's address causes a 503, not 
   expect(hops).toBeWithin(1, 40);
 });
 
-test.concurrent("a write that finds the writer dead waits for the next one", async () => {
+test.concurrent("a write that finds the writer dead waits for the next one, and keeps its body", async () => {
   await using pair = await startPair(await suite.cluster.createDatabase());
   await pair.writer.stop("SIGKILL");
-  await pair.standby.api.json("PATCH", `/api/rooms/${room}`, { failoverMs: 7 });
+  const [erasure] = await Promise.all([
+    pair.standby.api.request("DELETE", `/api/rooms/${room}`, { before: "2020-01-01" }),
+    pair.standby.api.json("PATCH", `/api/rooms/${room}`, { failoverMs: 7 }),
+  ]);
+  expect([erasure.status, await erasure.text()]).toEqual([400, expect.stringContaining("takes no filter")]);
   expect(await pair.standby.api.events({ kind: "policy-changed" })).toHaveLength(1);
 });
 

@@ -2,6 +2,7 @@ import { BadInput, type Erased, erased, parseAs, pendingAfterMs, userId } from "
 import type { Context } from "hono";
 import { z } from "zod";
 import { ApiError } from "../api-error.ts";
+import type { IncomingBody } from "./body.ts";
 import { route } from "./route.ts";
 
 /** Proxies cut quiet requests. A long erasure is no 202, which a script would take for success. */
@@ -13,9 +14,9 @@ async function finished(erasure: Promise<Erased>) {
 }
 
 /** Whoever sends a filter expects less to go, and an erasure cannot be undone. */
-async function refuseFilters(c: Context) {
+async function refuseFilters(c: Context, incoming: IncomingBody) {
   const [parameter] = Object.keys(c.req.query());
-  const filter = parameter ?? (/^\s*(\{\s*\})?\s*$/.test(await c.req.text()) ? undefined : "body");
+  const filter = parameter ?? (/^\s*(\{\s*\})?\s*$/.test(await incoming.text()) ? undefined : "body");
   if (filter !== undefined) throw new BadInput(`${filter}: an erasure takes no filter, so nothing was erased`);
 }
 
@@ -34,8 +35,8 @@ export const erasureRoutes = [
     access: "admin",
     answer: erased,
     statuses: [200],
-    async handle({ c, engine, eraser, principal }) {
-      await refuseFilters(c);
+    async handle({ c, engine, eraser, principal, incoming }) {
+      await refuseFilters(c, incoming);
       const { user } = parseAs(z.object({ user: userId }), c.req.param());
       return finished(eraser.erase(engine, { user, prefix: principal.prefix }));
     },
@@ -48,9 +49,9 @@ export const erasureRoutes = [
     access: "admin",
     answer: erased,
     statuses: [200],
-    async handle({ c, engine, eraser, room }) {
+    async handle({ c, engine, eraser, room, incoming }) {
       refuseTrailingSlash(c);
-      await refuseFilters(c);
+      await refuseFilters(c, incoming);
       return finished(eraser.erase(engine, { room }));
     },
   }),
