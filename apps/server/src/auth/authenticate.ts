@@ -25,17 +25,20 @@ export function isSameOrigin(c: Context, publicUrl: string) {
 
 const unauthorized = (message: string) => new ApiError(401, "unauthorized", message);
 
+export const bearerOf = (c: Context) => c.req.header("authorization")?.match(/^\s*bearer\s+(.+)$/i)?.[1];
+export const noKey = () => unauthorized("Send a key as: Authorization: Bearer <key>");
+
 export type KeyFinder = Pick<Keys, "byKey" | "byCookie">;
 
 export async function authenticate(c: Context, keys: KeyFinder, publicUrl: string) {
-  const key = c.req.header("authorization")?.match(/^\s*bearer\s+(.+)$/i)?.[1];
+  const key = bearerOf(c);
   if (key !== undefined) {
     const principal = await keys.byKey(key);
     if (!principal) throw unauthorized("The key is unknown, expired or revoked.");
     return principal;
   }
   const cookie = getCookie(c, cookieName(c));
-  if (cookie === undefined) throw unauthorized("Send a key as: Authorization: Bearer <key>");
+  if (cookie === undefined) throw noKey();
   if (!isSameOrigin(c, publicUrl)) throw unauthorized("The dashboard's cookie works only from its own origin.");
   const principal = await keys.byCookie(cookie);
   if (!principal) throw unauthorized("The sign-in has ended.");

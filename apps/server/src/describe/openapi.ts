@@ -2,7 +2,7 @@
 import { STATUS_CODES } from "node:http";
 import { apiErrorBody, roles, roomName } from "@tabwatch/protocol";
 import { version } from "../../../../package.json";
-import type { Route } from "../routes/route.ts";
+import { asksForRole, type Route } from "../routes/route.ts";
 import { Components, inputSchema, type Schema } from "./schemas.ts";
 
 /** Routes by their heading. */
@@ -93,7 +93,7 @@ function responsesOf({ name, answer, statuses, media = [] }: Route, components: 
 
 function describeRoute(route: Route, heading: string, components: Components): Operation {
   const { name, summary, access, servedBy } = route;
-  const keyless = access === "tab" || access === "anyone";
+  const keyless = !asksForRole(access);
   const needs = keyless ? "Needs no key." : `Needs the role ${access}.`;
   return {
     operationId: name,

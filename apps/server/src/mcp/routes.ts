@@ -1,4 +1,5 @@
 import { ApiError } from "../api-error.ts";
+import { bearerOf, noKey } from "../auth/authenticate.ts";
 import { localUrl } from "../listen.ts";
 import { refuseRoundedNumbers, route } from "../routes/route.ts";
 
@@ -16,8 +17,8 @@ export const mcpRoutes = [
     statuses: [200, 202],
     media: ["application/json"],
     async handle({ c, runtime, incoming }) {
-      const key = c.req.header("authorization")?.match(/^\s*bearer\s+(\S.*)$/i)?.[1];
-      if (!key) throw new ApiError(401, "unauthorized", "Send a key as: Authorization: Bearer <key>");
+      const key = bearerOf(c);
+      if (!key) throw noKey();
       const body = await incoming.text();
       refuseRoundedNumbers(body);
       const request = new Request(c.req.url, { method: "POST", headers: c.req.raw.headers, body });

@@ -89,7 +89,7 @@ export const credentialRoutes = [
     answer: null,
     statuses: [204],
     async handle({ c, keys, principal }) {
-      const id = uuid.safeParse(c.req.param("id")?.trim()).data;
+      const id = uuid.safeParse(c.req.param("id")).data;
       if (!id || !(await keys.revoke(id, principal.prefix)))
         throw new ApiError(404, "not-found", "There is no such key.");
     },

@@ -21,7 +21,7 @@ import { route, scoped } from "./route.ts";
 export const noSuchTab = (room: string) => new ApiError(404, "not-found", `Room ${room} has no such tab.`);
 
 export function tabIdOf(c: Context, room: string) {
-  const { data } = uuid.safeParse(c.req.param("id")?.trim());
+  const { data } = uuid.safeParse(c.req.param("id"));
   if (!data) throw noSuchTab(room);
   return data;
 }

@@ -30,7 +30,7 @@ export type Call<Query = undefined, Body = undefined> = Services & {
   room: string;
   query: Parsed<Query>;
   body: Parsed<Body>;
-  /** For a route with a `rawBody`. */
+  /** The only way for a handler to read the body itself: a standby may have read the request already. */
   incoming: IncomingBody;
   /** Throws on a route that asks for no role. */
   readonly principal: Principal;
@@ -90,6 +90,8 @@ export const route = <
   spec: Spec<Query, Body, Answer, Statuses, Media>,
 ) => spec as Route;
 
+export const asksForRole = (access: Route["access"]): access is Role => access !== "tab" && access !== "anyone";
+
 /** Any other fault of the JSON is left to its own parser. */
 export function refuseRoundedNumbers(json: string) {
   try {
@@ -145,7 +147,7 @@ export function scoped<Query extends { room?: string; prefix?: string }>(call: {
 
 async function authorise(c: Context, spec: Route, runtime: Runtime, { keys }: Services) {
   const { access } = spec;
-  if (access === "tab" || access === "anyone") return null;
+  if (!asksForRole(access)) return null;
   const principal = await authenticate(c, spec.keys?.(keys) ?? keys, runtime.publicUrl);
   if (!roleAllows(principal.role, access)) {
     throw new ApiError(403, "forbidden", `This needs the role ${access}, and the key has ${principal.role}.`);
@@ -157,7 +159,7 @@ async function authorise(c: Context, spec: Route, runtime: Runtime, { keys }: Se
 
 export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
   const limit = spec.bodyLimit ?? { name: "maxMessageBytes", bytes: maxMessageBytes };
-  const keyless = spec.access === "tab" || spec.access === "anyone";
+  const keyless = !asksForRole(spec.access);
   const kind = spec.bodyLimit ? "upload" : keyless ? "keyless" : "keyed";
   app.on(spec.method, spec.path, async (c) => {
     using incoming = new IncomingBody(c.req.raw, limit, kind);

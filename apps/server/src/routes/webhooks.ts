@@ -47,7 +47,7 @@ export const webhookRoutes = [
     answer: null,
     statuses: [204],
     async handle({ c, database, dispatcher, principal }) {
-      const id = uuid.safeParse(c.req.param("id")?.trim()).data;
+      const id = uuid.safeParse(c.req.param("id")).data;
       if (!id || !(await removeWebhook(database, id, principal.prefix)))
         throw new ApiError(404, "not-found", "There is no such webhook.");
       await dispatcher.removed(id);

@@ -85,10 +85,11 @@ export async function listWebhooks(
       .select()
       .from(webhooks)
       .where(and(coveredBy(webhooks.prefix, within), after === undefined ? undefined : gt(webhooks.id, after)))
-      .orderBy(webhooks.id),
+      .orderBy(webhooks.id)
+      .limit(limit),
   );
   const views: WebhookView[] = [];
   // In turn, so that a long list takes only one of the API's connections.
-  for (const webhook of rows.slice(0, limit)) views.push(await viewOf(database, webhook));
+  for (const webhook of rows) views.push(await viewOf(database, webhook));
   return views;
 }
