@@ -75,9 +75,9 @@ test("processes that race on an empty database all start, and one of them writes
   expect(await Promise.all(racers.map((server) => server.stop()))).toEqual([0, 0, 0]);
 });
 
-test("with DATABASE_URL, the start prints no secret", () => {
+test("with DATABASE_URL, the start prints no secret", async () => {
   const { process, databaseUrl, api } = suite.server;
-  expect(process.output).toContain(suite.server.url);
+  await process.until("its address", () => process.output.includes(suite.server.url));
   for (const secret of [api.key, new URL(databaseUrl).password, "ticket", "data-token"]) {
     expect(process.output).not.toContain(secret);
   }

@@ -133,7 +133,8 @@ test("the writer and a standby can be scraped while the database is away, but no
   tab.send({ t: "emit", n: 1, name: "waiting" });
   const away = { tabwatch_writer: 0, tabwatch_database_up: 0 };
   const [status] = await Promise.all([
-    Bun.sleep(600).then(revokedStatus),
+    // The refusal is remembered for a moment.
+    until("the key to be looked up again", () => revokedStatus().then((status) => status !== 401 && status)),
     untilSamples(writer.api.as(key), { ...away, tabwatch_journal_backlog_events: 1 }),
     untilSamples(standby.api.as(key), away),
   ]);

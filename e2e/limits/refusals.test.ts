@@ -172,7 +172,7 @@ test("lookUpsPerSecond, lookUpBurst: strangers' signals and reports are refused,
   await expectRefused(refused, 429, "lookUpsPerSecond");
 
   const token = await suite.server.api.token("bystander");
-  const beats = times(200, () => signal({ t: "beat", seq: 1, lagMs: 0 }));
+  const beats = times(limits.lookUpBurst, () => signal({ t: "beat", seq: 1, lagMs: 0 }));
   const newcomer = newIdentity();
   const honest = [
     signal({ t: "arrive", token, ...newcomer }),
@@ -248,6 +248,8 @@ test("maxPageBytes, maxStreamPageBytes: large events and tabs come in short page
   await using stream = await openStream(api, query);
   await stream.untilEvent({ data: { name: "23" } });
   expect(names(stream.events)).toEqual([...sizes.entries()]);
+  // Now, so that the server no longer counts it when the next test fills every place.
+  await stream.close();
 
   const handlers = [{ name: "a", inputSchema: { a: "x".repeat(120_000) } }];
   for (const tab of await Promise.all(times(40, () => join("wide")))) tab.send({ t: "handlers", handlers });

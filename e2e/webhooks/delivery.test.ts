@@ -50,8 +50,9 @@ test.concurrent.each(["SIGTERM", "SIGKILL"])(
 
     receiver.stop();
     tab.send({ t: "emit", n: 1, name: "sold", data: { what: 'café ☕ \u2028 "<b>"', price: 1.5 } });
-    await happen(api, "shop", 20);
+    // Its verdict runs meanwhile, since each failure before the restart doubles the wait after it.
     tab.crash();
+    await happen(api, "shop", 20);
     await api.untilEvent("shop", { kind: "leader-changed", data: { to: null } });
     await receiver.untilListed(({ lastError }) => lastError?.includes("ECONNREFUSED"));
     await server.stop(signal);
@@ -60,8 +61,9 @@ test.concurrent.each(["SIGTERM", "SIGKILL"])(
     await receiver.untilListed(({ backlog, failures }) => backlog > 40 && failures > 0);
     const metric = async (name: string) =>
       Number((await (await api.request("GET", "/metrics")).text()).match(`\ntabwatch_${name} (.*)`)?.[1]);
+    // The list is read from the database, and shows the former writer's failures before this one has begun.
+    await until("the backlog's metric", async () => (await metric("webhook_backlog_events")) > 20);
     expect(await metric("webhooks_failing")).toBe(1);
-    expect(await metric("webhook_backlog_events")).toBeGreaterThan(20);
 
     receiver.start();
     const view = await receiver.untilListed(({ backlog }) => backlog === 0);

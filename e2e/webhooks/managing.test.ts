@@ -5,6 +5,7 @@ import { executable, settingsFor, tabwatch } from "../cli/cli.ts";
 import { Child } from "../support/child.ts";
 import { freePort } from "../support/ports.ts";
 import { useSuite } from "../support/suite.ts";
+import { until } from "../support/wait.ts";
 import { happen, Receiver } from "./receiver.ts";
 
 const suite = useSuite();
@@ -87,8 +88,12 @@ test("the manual's receiver runs, with a webhook from the CLI", async () => {
   await receiver.until("the alert", () => receiver.output.includes("kiosk:lobby is down"));
   expect((await fetch(`http://127.0.0.1:${PORT}`, { method: "POST", body: "{}" })).status).toBe(401);
 
+  // The receiver prints before it answers, and its first delivery may have come before it listened.
+  await until("the delivery to be saved", async () =>
+    (await listed(server.api)).some((webhook) => webhook.id === id && webhook.backlog === 0),
+  );
   const cli = (...args: string[]) => tabwatch(settingsFor(server), ["webhooks", ...args]);
-  const row = new RegExp(`^${id}\thttp://127.0.0.1:${PORT}/\t[01]\t.*\tkiosk\troom-missing,room-recovered\t$`, "m");
+  const row = new RegExp(`^${id}\thttp://127.0.0.1:${PORT}/\t0\t.*\tkiosk\troom-missing,room-recovered\t$`, "m");
   expect((await cli()).out).toMatch(row);
   expect(await cli("remove", id)).toMatchObject({ code: 0 });
   expect(await cli("remove", id)).toMatchObject({ code: 2, err: expect.stringContaining("no such webhook") });
