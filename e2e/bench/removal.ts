@@ -4,6 +4,7 @@ import { clientOf, join } from "../data/stage.ts";
 import { startCluster } from "../support/postgres.ts";
 import { Server } from "../support/server.ts";
 import { until } from "../support/wait.ts";
+import { quantile } from "./usage.ts";
 
 await using cluster = await startCluster();
 const url = await cluster.createDatabase();
@@ -12,9 +13,8 @@ const sql = postgres(url, { max: 1, onnotice: () => {} });
 await timeRemoval().finally(() => sql.end());
 
 function spread(times: number[]) {
-  times.sort((a, b) => a - b);
-  const at = (share: number) => times[Math.floor(share * (times.length - 1))]?.toFixed(1);
-  return `median ${at(0.5)}, p99 ${at(0.99)}, max ${at(1)} ms (n=${times.length})`;
+  const at = (share: number) => quantile(times, share).toFixed(1);
+  return `median ${at(0.5)}, p99 ${at(0.99)}, max ${Math.max(...times).toFixed(1)} ms (n=${times.length})`;
 }
 
 async function timed(work: () => PromiseLike<unknown>) {
@@ -45,10 +45,7 @@ async function commitsDuring(server: Server, label: string, work: () => Promise<
   });
   for (let n = 1; working; n++) {
     const acknowledged = new Promise((resolve) => {
-      tab.frames.push = ({ t }) => {
-        if (t === "emitted") resolve(null);
-        return 0;
-      };
+      tab.onFrame = ({ t }) => t === "emitted" && resolve(null);
     });
     tab.send({ t: "emit", n, name: "probe" });
     times.push(await timed(() => acknowledged));
