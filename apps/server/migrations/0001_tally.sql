@@ -1,10 +1,12 @@
--- What drizzle-kit cannot declare: statistics, and the triggers that keep `build_counts`.
+-- What drizzle-kit cannot declare: statistics, vacuuming, and the triggers that keep `build_counts`.
 
 -- The planner takes no statistics from a partial index.
 CREATE STATISTICS tabwatch.tab_builds ON (record #>> '{load,build}') FROM tabwatch.tab_records;--> statement-breakpoint
 CREATE STATISTICS tabwatch.tab_labels ON (record #> '{load,labels}') FROM tabwatch.tab_records;--> statement-breakpoint
 -- Samples of this text would help no plan, and would outlast an erasure.
 ALTER TABLE tabwatch.tab_records ALTER search SET STATISTICS 0;--> statement-breakpoint
+-- A search or a count needs the index alone only for rows that have been vacuumed.
+ALTER TABLE tabwatch.tab_records SET (autovacuum_vacuum_scale_factor = 0.05);--> statement-breakpoint
 CREATE FUNCTION tabwatch.count_loads(tabwatch.loads[]) RETURNS tabwatch.build_counts[] LANGUAGE plpgsql AS $$
 begin
 	return array(
