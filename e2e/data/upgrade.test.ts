@@ -56,23 +56,21 @@ test("two that race upgrade a database in use once, and keep its data and a view
   // The release that was running goes on.
   await crash(server, await join(server, "doc", "ada", { build: "1" }));
   expect((await clientOf(server).listBuilds()).builds).toMatchObject([{ loads: 2, crashedConfirmed: 2 }]);
+  // It also starts again, as in a rollback.
+  await server.restart();
+  expect((await clientOf(server).listBuilds()).builds).toMatchObject([{ loads: 2 }]);
 });
 
-test("an upgrade that fails, and a start on a database of another release, change nothing", async () => {
+test("an upgrade that fails, and a start on a database with foreign migrations, change nothing", async () => {
   const url = await usedDatabase();
   const before = await contents(url);
   await expect(upgrade(url, "delete from tabwatch.events", "drop table missing")).rejects.toThrow("missing");
   expect(await contents(url)).toBe(before);
 
-  async function expectRefusal(cause: string) {
-    const before = await contents(url);
-    await using server = new Server(url);
-    expect(await server.process.exited).toBe(1);
-    expect(JSON.parse(server.process.output).message).toContain(cause);
-    expect(await contents(url)).toBe(before);
-  }
-  await upgrade(url);
-  await expectRefusal("a newer release");
   await suite.cluster.psql(url, "delete from tabwatch.migrations; insert into tabwatch.migrations values (1)");
-  await expectRefusal("an unreleased build");
+  const foreign = await contents(url);
+  await using server = new Server(url);
+  expect(await server.process.exited).toBe(1);
+  expect(JSON.parse(server.process.output).message).toContain("an unreleased build");
+  expect(await contents(url)).toBe(foreign);
 });

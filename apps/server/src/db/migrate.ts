@@ -21,18 +21,12 @@ const grantsOnViews = sql`
   from pg_class, aclexplode(relacl)
   where relnamespace = 'tabwatch'::regnamespace and relkind = 'v' and privilege_type = 'SELECT' and grantee <> relowner`;
 
-/** The migrations that the database lacks. Throws if it has had one that this release does not know. */
+/** The migrations that the database lacks. Those of a later release leave this one working, so a deploy can be rolled back. */
 function missing(migrations: MigrationMeta[], applied: Applied[]) {
   const known = migrations.map(({ folderMillis }) => folderMillis);
-  const unknown = applied.filter(({ id }) => !known.includes(id));
-  if (unknown.some(({ id }) => id < Math.max(...known))) {
+  if (applied.some(({ id }) => !known.includes(id) && id < Math.max(...known))) {
     throw new StartError(
       "The database was made by an unreleased build of Tabwatch, and cannot be upgraded. Name a new one in DATABASE_URL, or a new TABWATCH_DATA_DIR for the embedded one.",
-    );
-  }
-  if (unknown.length > 0) {
-    throw new StartError(
-      "The database was upgraded by a newer release of Tabwatch. Run that release, or restore a backup from before it.",
     );
   }
   return migrations.filter(({ folderMillis }) => !applied.some(({ id }) => id === folderMillis));
