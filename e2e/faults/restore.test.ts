@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Database } from "@tabwatch/server/db/database";
 import { findPostgres } from "@tabwatch/server/embedded/index";
 import { Feed } from "@tabwatch/server/reads/feed";
+import { createReader, grantReader } from "../data/manual.ts";
 import { RawTab } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
@@ -17,7 +18,10 @@ test("a backup that is restored as docs/operations.md says keeps tokens, tabs an
   const { id, token } = await original.api.json("POST", `/api/rooms/${room}/tokens`, {});
   const tab = await RawTab.join(original.url, room, token);
   const file = join(suite.cluster.dataDir, "tabwatch.dump");
+  // A dump names the read-only role, which the PostgreSQL that it is restored to may lack.
+  await suite.cluster.psql(original.databaseUrl, `${createReader} ${grantReader}`);
   await Bun.$`${bin}/pg_dump --format=custom --schema=tabwatch --file=${file} ${original.databaseUrl}`;
+  await suite.cluster.psql(original.databaseUrl, "drop owned by tabwatch_reader; drop role tabwatch_reader");
 
   for (let n = 0; n < 10; n++) await original.api.json("PATCH", `/api/rooms/${room}`, { failoverMs: n });
   await original.api.request("DELETE", `/api/rooms/${room}/tokens/${id}`);
@@ -26,7 +30,7 @@ test("a backup that is restored as docs/operations.md says keeps tokens, tabs an
   await original.stop();
 
   const url = await suite.cluster.createDatabase();
-  await Bun.$`${bin}/pg_restore --no-owner --single-transaction --dbname=${url} ${file}`;
+  await Bun.$`${bin}/pg_restore --no-owner --no-acl --single-transaction --dbname=${url} ${file}`;
   await using restored = await Server.start(url);
 
   // Its revocation came after the backup, and is lost with the rest.
