@@ -49,7 +49,7 @@ const countColumns: Record<keyof BuildCounts, string> = {
 const sums = (from: (name: string, column: string) => string) =>
   sql.raw(
     Object.entries(countColumns)
-      .map(([name, column]) => `sum(${from(name, column)})::int as "${name}"`)
+      .map(([name, column]) => `sum(${from(name, column)})::float8 as "${name}"`)
       .join(),
   );
 
