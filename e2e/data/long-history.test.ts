@@ -105,6 +105,38 @@ test("a search finds gone tabs, in order and once each, however long their text"
   }
 });
 
+test("a search ignores the case of any letter, in a database whose locale knows only ASCII", async () => {
+  const searches = {
+    Müller: ["MÜLLER", "müller"],
+    İZMİR: ["izmir", "İzmir"],
+    ışık: ["IŞIK", "Işık"],
+    STRAẞE: ["straße"],
+    ΟΔΥΣΣΕΥΣ: ["οδυσσευς"],
+    "Иван (1.\\d)": ["иВАН (1.\\D)", "в"],
+  };
+  for (const user of Object.keys(searches)) {
+    await join(suite.server, "cased", user);
+    await crash(suite.server, await join(suite.server, "cased", user));
+  }
+  for (const state of [undefined, "crashed"] as const) {
+    const found = async (search: string) =>
+      (await clientOf(suite.server).listTabs({ room: "cased", state, search })).tabs.map(({ user }) => user);
+    for (const [user, terms] of Object.entries(searches)) {
+      for (const term of terms) expect([term, await found(term)]).toEqual([term, [user]]);
+    }
+    for (const term of ["MÜLL.R", "ü|и", "ü(", "ü".repeat(2000)]) expect(await found(term)).toEqual([]);
+  }
+});
+
+test("a build's count of loads goes on past 2^31", async () => {
+  await join(suite.server, "lasting", "ada", { build: "old" });
+  await psql(`update tabwatch.build_counts set loads = ${2 ** 31 - 1} where build = 'old'`);
+  await join(suite.server, "lasting", "ada", { build: "old" });
+  const { builds } = await clientOf(suite.server).listBuilds({ room: "lasting" });
+  expect(builds).toMatchObject([{ loads: 2 ** 31, browsers: [{ loads: 2 ** 31 }] }]);
+  await clientOf(suite.server).eraseRoom("lasting");
+});
+
 test("a watch's first picture has all of the latest events, though they fill several pages", async () => {
   await psql(`
     insert into tabwatch.events select 500000 + n, now(), 'large', null, 'app-event', null,

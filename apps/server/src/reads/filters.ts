@@ -1,6 +1,7 @@
-import { BadInput, parseAs, parseJson, prefixSeparators } from "@tabwatch/protocol";
+import { BadInput, maxNameLength, parseAs, parseJson, prefixSeparators } from "@tabwatch/protocol";
 import { and, type SQLWrapper, sql } from "drizzle-orm";
 import type { z } from "zod";
+import { folded } from "../db/indexed.ts";
 
 /** `prefixCovers`, in SQL. */
 export function coveredBy(room: SQLWrapper, prefix: string | null | undefined) {
@@ -19,8 +20,26 @@ export const inScope = (column: SQLWrapper, { within, prefix, room }: Scope) =>
 export const narrowestPrefix = ({ within, prefix = "" }: Scope) =>
   within && within.length > prefix.length ? within : prefix;
 
-export const contains = (lowerCase: SQLWrapper, part: string | undefined) =>
-  part ? sql`strpos(${lowerCase}, lower(${part})) > 0` : undefined;
+/** Forms that no change of case leads to. */
+const otherForms: Record<string, string> = { σ: "ς", ß: "ẞ" };
+
+function anyCase(letter: string) {
+  const [lower, upper] = [letter.toLowerCase(), letter.toUpperCase()];
+  const usual = upper.toLowerCase();
+  return `(?:${[...new Set([letter, lower, upper, usual, otherForms[lower] ?? usual])].join("|")})`;
+}
+
+/**
+ * Whether `folded` text has the part, in any case. Letters beyond ASCII need a pattern, which costs by its length for
+ * each row, so a part that is longer than any name must have those as they are.
+ */
+export function contains(text: SQLWrapper, part: string | undefined) {
+  if (!part) return undefined;
+  const literal = part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const pattern = literal.replace(/(?!\p{ASCII})\p{Changes_When_Casemapped}/gu, anyCase);
+  if (pattern === literal || part.length > maxNameLength) return sql`strpos(${text}, ${folded(sql`${part}`)}) > 0`;
+  return sql`${text} ~ ${folded(sql`${pattern}`)}`;
+}
 
 /** Cuts rows that were read with `limit + 1` down to a page, and says where the next one starts. */
 export function page<Row>(rows: Row[], limit: number, position: (row: Row) => unknown) {

@@ -4,6 +4,7 @@ import { and, eq, gt, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import { roomHash } from "../data/tombstones.ts";
 import type { Database } from "../db/database.ts";
+import { folded } from "../db/indexed.ts";
 import { roomRecords, tombstones } from "../db/schema.ts";
 import { contains, inScope, page, positionOf, type Scope } from "./filters.ts";
 
@@ -60,7 +61,7 @@ export async function readRooms(
   const from = positionOf(z.string(), after);
   const where = and(
     inScope(room, scope),
-    contains(sql`lower(${room})`, search),
+    contains(folded(room), search),
     state && sql`${room} in (select room from tabwatch.tab_records where not gone and state = ${state})`,
     from === undefined ? undefined : gt(room, from),
   );

@@ -109,7 +109,7 @@ function matching({ user, label, state, build, search, ...scope }: Filter, selec
   );
   if (!search) return select(where);
   const indexed = and(where, contains(tabRecords.search, search));
-  const others = and(where, isNull(tabRecords.search), contains(sql`lower(${tabText})`, search));
+  const others = and(where, isNull(tabRecords.search), contains(tabText, search));
   return sql`(${select(indexed)}) union all (${select(others)})`;
 }
 
