@@ -71,6 +71,6 @@ test("an upgrade that fails, and a start on a database with foreign migrations, 
   const foreign = await contents(url);
   await using server = new Server(url);
   expect(await server.process.exited).toBe(1);
-  expect(JSON.parse(server.process.output).message).toContain("an unreleased build");
+  expect(JSON.parse(server.process.output).message).toContain("another build");
   expect(await contents(url)).toBe(foreign);
 });

@@ -8,7 +8,13 @@ const read = (path: string) => readFileSync(join(import.meta.dirname, "../..", p
 const names = [...Object.keys(limits), "helloMs", "maxTimeoutMs"];
 
 /** In these files a limit's name starts the title of its test, or is the key of its case. */
-const byTitle = ["e2e/limits/tabs", "e2e/limits/refusals", "e2e/limits/buffers", "packages/presence/src/capacity"]
+const byTitle = [
+  "e2e/limits/tabs",
+  "e2e/limits/readers",
+  "e2e/limits/refusals",
+  "e2e/limits/buffers",
+  "packages/presence/src/capacity",
+]
   .map((file) => read(`${file}.test.ts`))
   .flatMap((text) => [...text.matchAll(/^(?:test\("| {2}"| {2})([\w, ]+): /gm)])
   .flatMap(([, listed]) => listed.split(", "));

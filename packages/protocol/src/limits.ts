@@ -27,6 +27,8 @@ export const lookUpBurst = 500;
 
 /** What the request bodies of one kind may hold in memory together. Small ones are not counted. */
 export const maxIncomingBytes = 128 * 1024 * 1024;
+/** The same for answers to reads, until their readers have taken them. */
+export const maxOutgoingBytes = 128 * 1024 * 1024;
 export const smallBodyBytes = 64 * 1024;
 /** A body has this long to arrive, and longer for what has arrived. */
 export const bodyMs = 5000;

@@ -33,15 +33,19 @@ export async function storeBlob(database: Database, command: Command, whole: Buf
   if (!won) await database.run((db) => db.delete(commandBlobs).where(piecesOf(command, upload)));
 }
 
-/** Null if there is none, or if it is removed meanwhile. */
-export async function readBlob(database: Database, command: Command) {
+/** Null if there is none. So is what it reads, if it is removed meanwhile. */
+export async function findBlob(database: Database, command: Command) {
   const first = await readPiece(database, command, 0);
   if (!first) return null;
-  const whole = Buffer.alloc(first.size);
-  for (let filled = first.content.copy(whole); filled < whole.length; ) {
-    const piece = await readPiece(database, command, filled, first.upload);
-    if (!piece) return null;
-    filled += piece.content.copy(whole, filled);
+  const { size, upload, content } = first;
+  async function read() {
+    const whole = Buffer.alloc(size);
+    for (let filled = content.copy(whole); filled < size; ) {
+      const piece = await readPiece(database, command, filled, upload);
+      if (!piece) return null;
+      filled += piece.content.copy(whole, filled);
+    }
+    return whole;
   }
-  return whole;
+  return { size, read };
 }

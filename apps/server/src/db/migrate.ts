@@ -26,7 +26,7 @@ function missing(migrations: MigrationMeta[], applied: Applied[]) {
   const known = migrations.map(({ folderMillis }) => folderMillis);
   if (applied.some(({ id }) => !known.includes(id) && id < Math.max(...known))) {
     throw new StartError(
-      "The database was made by an unreleased build of Tabwatch, and cannot be upgraded. Name a new one in DATABASE_URL, or a new TABWATCH_DATA_DIR for the embedded one.",
+      "The database has migrations of another build of Tabwatch, which this one cannot follow. Run that build, or name a new DATABASE_URL or TABWATCH_DATA_DIR.",
     );
   }
   return migrations.filter(({ folderMillis }) => !applied.some(({ id }) => id === folderMillis));

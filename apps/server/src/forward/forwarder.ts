@@ -3,6 +3,7 @@ import { noProxy } from "@tabwatch/api/no-proxy";
 import type { Context } from "hono";
 import { ApiError, notWriter } from "../api-error.ts";
 import type { IncomingBody } from "../routes/body.ts";
+import { outgoing } from "../routes/outgoing.ts";
 import type { Env } from "../runtime.ts";
 import type { LeaseState } from "../writer/lease.ts";
 import type { Writer } from "../writer/writer.ts";
@@ -86,11 +87,14 @@ export class Forwarder {
     const request = { method, headers, body, keepalive, signal: ended.signal, redirect: "manual" } as const;
     try {
       const answer = await fetch(address, { ...request, ...noProxy });
-      const content = await answer.arrayBuffer();
+      const content = await answer.bytes();
       if (answer.status === 503 && JSON.parse(Buffer.from(content).toString()).error.code === "not-ready") return null;
       const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));
-      return new Response(content.byteLength ? content : null, { status: answer.status, headers: kept });
+      const kind = answer.headers.has("content-disposition") ? "blob" : "json";
+      const relayed = content.length ? await outgoing(c.req.raw, kind, content.length, () => content) : null;
+      return new Response(relayed, { status: answer.status, headers: kept });
     } catch (error) {
+      if (error instanceof ApiError) throw error;
       if (reads || (error as { code?: string }).code === "ECONNREFUSED") return null;
       throw answerLost();
     }

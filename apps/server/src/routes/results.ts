@@ -1,16 +1,21 @@
 // A command's `Blob` travels over HTTP, so that it never holds up the beats on the socket.
 import { identity, identityHeader, maxBlobBytes, parseAs } from "@tabwatch/protocol";
 import { ApiError } from "../api-error.ts";
-import { readBlob, storeBlob } from "../data/blobs.ts";
+import { findBlob, storeBlob } from "../data/blobs.ts";
 import type { DatabaseError } from "../db/database.ts";
 import { speakerOf } from "../gateway/newcomers.ts";
 import { commandIdOf, noSuchCommand, readCommand } from "./commands.ts";
+import { answerJson, outgoing } from "./outgoing.ts";
 import { route } from "./route.ts";
 
 const foreignKeyViolation = "23503";
 
 /** A tab chose the type, so the content must never run as a page of this origin. */
 const inert = { "content-disposition": "attachment", "content-security-policy": "sandbox; default-src 'none'" };
+
+function noBlob(): never {
+  throw new ApiError(404, "no-result", "The tab did not upload its Blob, or it has just been removed.");
+}
 
 export const resultRoutes = [
   route({
@@ -47,10 +52,9 @@ export const resultRoutes = [
     async handle({ c, database, engine, room }) {
       const { id, outcome, value, blob } = await readCommand(engine, room, commandIdOf(c), 0);
       if (outcome !== "answered") throw new ApiError(404, "no-result", `The command has no result: it is ${outcome}.`);
-      if (!blob) return c.json(value);
-      const content = await readBlob(database, { room, id });
-      if (!content)
-        throw new ApiError(404, "no-result", "The tab did not upload its Blob, or it has just been removed.");
+      if (!blob) return answerJson(c, value);
+      const { size, read } = (await findBlob(database, { room, id })) ?? noBlob();
+      const content = await outgoing(c.req.raw, "blob", size, async () => (await read()) ?? noBlob());
       const { type } = value as { type: string };
       const contentType = /^[\w.+-]+\/[ -~]+$/.test(type) ? type : "application/octet-stream";
       return c.body(content, 200, { "content-type": contentType, ...inert });

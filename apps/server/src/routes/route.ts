@@ -20,6 +20,7 @@ import type { Keys, Principal } from "../auth/keys.ts";
 import type { Env, Runtime, Services } from "../runtime.ts";
 import type { Engine } from "../writer/engine.ts";
 import { type BodyLimit, IncomingBody } from "./body.ts";
+import { answerJson } from "./outgoing.ts";
 
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
 
@@ -193,6 +194,6 @@ export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
       },
     });
     if (result instanceof Response) return result;
-    return result === undefined ? c.body(null, 204) : c.json(result);
+    return result === undefined ? c.body(null, 204) : answerJson(c, result);
   });
 }
