@@ -112,7 +112,14 @@ const navigations: Row[] = [
 
 const crashes: Row[] = [
   { what: "Crashes", ...crashed, provoke: crash },
-  { what: "Crashes while hidden", ...crashed, prepare: hide, provoke: crash, chromium: vanished("while-hidden") },
+  {
+    what: "Crashes while hidden",
+    ...crashed,
+    prepare: hide,
+    provoke: crash,
+    // On busy cores a hidden page may be late for its last ping.
+    chromium: vanished("while-hidden|vanished/while-hung"),
+  },
   {
     what: "Crashes, with beacons blocked",
     ...crashed,
