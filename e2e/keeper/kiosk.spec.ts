@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { fastBeatMs, pingMs } from "@tabwatch/protocol";
 import { until } from "../support/wait.ts";
 import { expect, HEADLESS, test } from "./stage.ts";
 
@@ -80,7 +81,19 @@ test("a kiosk heals itself, through its keeper's death and the server's absence"
   });
 
   await test.step("a keeper that is stopped leaves a tab that is unsaved or running a command", async () => {
-    await browser.evaluate(target, "dirty = true");
+    // The news leaves the page about as late as it can: just after a check, and then just after a beat.
+    await browser.evaluate(
+      target,
+      `{
+        const { postMessage } = Worker.prototype;
+        const late = new Promise((resolve) => setTimeout(resolve, ${fastBeatMs + 1.5 * pingMs}));
+        Worker.prototype.postMessage = function (message) {
+          if (message.t === "status") late.then(() => postMessage.call(this, message));
+          else postMessage.call(this, message);
+        };
+        dirty = true;
+      }`,
+    );
     expect(await keeper.stop()).toBe(0);
     expect(keeper.output).toMatch(/for the next keeper: .* unsaved work/);
     expect(keeper.output).toContain(`Left the browser, process ${keepers.browserIds().at(-1)},`);

@@ -47,7 +47,7 @@ export function unheardSince(before: Sight, { browser, server }: Sight) {
   });
 }
 
-/** Why the browser must outlive the keeper, if it must. `before` was seen when the keeper was told to stop. */
+/** Why the browser must outlive the keeper, if it must. Each page must have been heard since `before`. */
 export function reasonToLeaveBrowser(before: Sight, sight: Sight, now: number) {
   if (!sight.browser) return "it does not answer";
   if (sight.browser.foreignPages > 0) return "it has a tab that the keeper did not open";

@@ -17,6 +17,8 @@ export type KeeperOptions = Settings & { room: string; url: string; headless: bo
 const lookMs = 1000;
 /** While a caller could be waiting for a tab, or a new load has yet to show its ids. */
 const lookSoonMs = 250;
+/** A page checks for unsaved work at the first ping after each second, and its worker may tell of it a ping later. */
+const unsavedNewsMs = fastBeatMs + 2 * pingMs;
 
 const log = (message: string) => say(`${new Date().toISOString()} ${message}`);
 const messageOf = (error: unknown) => (error as Error).message.replace(/[.?]$/, "");
@@ -164,14 +166,12 @@ export class Keeper {
     const browser = this.#browser;
     if (this.#options.cdp) return log("Left the browser and its tabs as they are: the keeper did not start it.");
     if (!browser?.devtools.isOpen) return;
+    // Only a beat that comes after this wait is sure to tell of work that was unsaved before it.
+    if (browser.pages.length > 0) await Bun.sleep(unsavedNewsMs);
     const before = await this.#look();
-    // A page tells of unsaved work once a beat.
-    if (browser.pages.length > 0) await Bun.sleep(fastBeatMs + pingMs);
-    let sight = await this.#look();
-    for (
-      const giveUpAt = performance.now() + slowBeatMs;
-      unheardSince(before, sight) && performance.now() < giveUpAt;
-    ) {
+    const giveUpAt = performance.now() + slowBeatMs + fastBeatMs;
+    let sight = before;
+    while (unheardSince(before, sight) && performance.now() < giveUpAt) {
       await Bun.sleep(lookSoonMs);
       sight = await this.#look();
     }
