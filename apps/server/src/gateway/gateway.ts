@@ -212,6 +212,7 @@ export class Gateway {
     data.helloTimer = null;
     this.#silent.delete(data.id);
     await this.#turnstile.pass();
+    if (data.forgotten) return;
     const { token, secret: _, ...hello } = frame;
     const spareId = spareIdOf(frame);
     const grant = await this.#verify(data, token, [hello.tab, spareId]);
