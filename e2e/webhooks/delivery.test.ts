@@ -218,6 +218,8 @@ test.concurrent("a receiver that fell behind retention is told so, whatever its 
   await suite.cluster.psql(databaseUrl, `update tabwatch.events set at = at - interval '2 days' where seq <= ${floor}`);
   await server.restart();
   await behind.untilListed(({ backlog }) => backlog === 3);
+  // An event that was read before retention removed it may still be on its way.
+  await until("the notice", () => behind.deliveries.some(({ body }) => body.includes("journal-gap")));
 
   behind.answer = ok;
   const [notice, ...rest] = await behind.untilEvents(3);
