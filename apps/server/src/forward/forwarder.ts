@@ -25,6 +25,13 @@ const answerLost = () =>
     "The writer went away before it answered, so this may or may not have been done.",
   );
 
+async function fetchWhole(address: string, request: RequestInit) {
+  const answer = await fetch(address, { ...request, ...noProxy });
+  const content = await answer.bytes();
+  const notReady = answer.status === 503 && JSON.parse(Buffer.from(content).toString()).error.code === "not-ready";
+  return { answer, content, notReady };
+}
+
 type Target = { fence: number; url: string; ended: AbortController };
 
 export class Forwarder {
@@ -85,18 +92,16 @@ export class Forwarder {
     // Bun sends these again when a reused connection breaks, and would report only the second try's refusal.
     const keepalive = method !== "PUT" && method !== "DELETE";
     const request = { method, headers, body, keepalive, signal: ended.signal, redirect: "manual" } as const;
-    try {
-      const answer = await fetch(address, { ...request, ...noProxy });
-      const content = await answer.bytes();
-      if (answer.status === 503 && JSON.parse(Buffer.from(content).toString()).error.code === "not-ready") return null;
-      const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));
-      const kind = answer.headers.has("content-disposition") ? "blob" : "json";
-      const relayed = content.length ? await outgoing(c.req.raw, kind, content.length, () => content) : null;
-      return new Response(relayed, { status: answer.status, headers: kept });
-    } catch (error) {
-      if (error instanceof ApiError) throw error;
-      if (reads || (error as { code?: string }).code === "ECONNREFUSED") return null;
+    const reply = await fetchWhole(address, request).catch((error: { code?: string }) => {
+      if (reads || error.code === "ECONNREFUSED") return null;
       throw answerLost();
-    }
+    });
+    if (!reply || reply.notReady) return null;
+
+    const { answer, content } = reply;
+    const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));
+    const kind = answer.headers.has("content-disposition") ? "blob" : "json";
+    const relayed = content.length ? await outgoing(c.req.raw, kind, content.length, () => content) : null;
+    return new Response(relayed, { status: answer.status, headers: kept });
   }
 }
