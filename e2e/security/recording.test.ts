@@ -18,7 +18,7 @@ tour.send({ type: "tick" }, 60_000).send({ type: "refused", watch, why: "No." })
 tour.send({ type: "began", action: { id: "1", kind: "close", room: "shop", tab: hung.id, force: false } }).press("5");
 tour.send({ type: "standing", id: "1", standing: { status: "done", text: "a", output: "b", closesAt: hung.since } });
 tour.send({ type: "resize", size: { columns: 100, rows: 30 } });
-const lines = [{ format: "tabwatch-top", version: 2 }, tour.start, ...tour.log.map(([sent]) => sent)];
+const lines = [{ format: "tabwatch-top", version: 1 }, tour.start, ...tour.log.map(([sent]) => sent)];
 
 test("the recording that is mutated is whole, and has every kind of message", () => {
   const { messages } = parseRecording(lines.map((line) => JSON.stringify(line)).join("\n"), "file");

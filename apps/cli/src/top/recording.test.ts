@@ -45,7 +45,7 @@ test.each([
   ["is empty", "\n"],
   ["is not a recording", "\x00\x01garbage"],
   ["is not a recording", "null"],
-  ["of version 1, and this program reads version 2", text.replace('"version":2', '"version":1')],
+  ["of version 2, and this program reads version 1", text.replace('"version":1', '"version":2')],
   ["ends before its first frame", text.slice(0, 60)],
   ["line 3: it is not JSON", text.replace('"type":"snapshot"', "…")],
   ["line 2: size.rows", text.replace('"rows":24', '"rows":1e9')],

@@ -8,7 +8,7 @@ import { type Message, message, type Start, start } from "./messages.ts";
 import type { Model } from "./model.ts";
 
 const format = "tabwatch-top";
-const version = 2;
+const version = 1;
 const withheld = "(not recorded)";
 /** Tab tokens, API keys and sign-in tickets, wherever a page or a person put one. */
 const credentials = /eyJ[\w-]+\.[\w-]+\.[\w-]+|tw_[\w-]{43}|(?<=ticket=)[\w-]{43}/g;
