@@ -74,7 +74,7 @@ test("through traffic and failures, every line is JSON and none holds a secret",
   await logged("The database is back");
   await server.untilHealth("ready");
 
-  await psql("alter table tabwatch.command_records add check ((record #>> '{order,args}')::int > 0) not valid");
+  await psql("alter table tabwatch.command_records add check ((record #>> '{order,name}')::int > 0) not valid");
   await api.request("POST", "/api/rooms/logs/commands", { name: mark, args: mark });
   await logged("No longer the writer");
   await server.stop();

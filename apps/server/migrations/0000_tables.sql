@@ -35,6 +35,7 @@ CREATE TABLE "tabwatch"."command_records" (
 	"outcome" text NOT NULL,
 	"at" timestamp with time zone NOT NULL,
 	"record" jsonb NOT NULL,
+	"args" text,
 	CONSTRAINT "command_records_room_id_pk" PRIMARY KEY("room","id")
 );
 --> statement-breakpoint
@@ -142,6 +143,7 @@ CREATE TABLE "tabwatch"."tab_records" (
 	"rank" double precision NOT NULL,
 	"record" jsonb NOT NULL,
 	"search" text,
+	"handlers" jsonb,
 	CONSTRAINT "tab_records_room_tab_id_pk" PRIMARY KEY("room","tab_id")
 );
 --> statement-breakpoint

@@ -27,7 +27,7 @@ export const notWriter = () =>
 export const overLimit = (name: string, limit: number) =>
   new ApiError(429, "over-limit", `The server is over the limit ${name} (${limit}). Try again in a moment.`);
 
-const denialStatus = { "not-found": 404, conflict: 409, "over-limit": 429 } as const;
+const denialStatus = { "not-found": 404, conflict: 409, "too-large": 413, "over-limit": 429 } as const;
 
 export function throwIfDenied<Result extends object | null>(result: Result | Denial) {
   if (!result || !("code" in result)) return result as Exclude<Result, Denial>;

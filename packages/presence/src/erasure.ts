@@ -1,6 +1,7 @@
 // The core's part in an erasure: it drops a user or a room from memory, and keeps them out while the shell deletes
 // what is stored. What it drops is first stored as ended, since a writer that takes over midway restores the rest.
 import { type CommandView, closeInvalidToken, prefixCovers } from "@tabwatch/protocol";
+import { dropArgs } from "./commands/ledger.ts";
 import type { Command, CommandRecord } from "./commands/model.ts";
 import { moveLead } from "./election.ts";
 import { endToken } from "./grants.ts";
@@ -124,7 +125,7 @@ function dropCommand(world: World, command: Command) {
   const { home: room, id, bound, order } = command;
   if (!command.ending) {
     command.ending = erasedEnding;
-    command.order = { ...order, args: undefined };
+    dropArgs(world, command);
     world.changes.commands.add(command);
     world.changes.settled.push(erasedCommand(room.name, id, order.name));
   }

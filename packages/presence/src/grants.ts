@@ -20,6 +20,13 @@ export function endToken(world: World, tab: Tab, code: number, reason: string) {
   tab.load.departure = { kind: "token-ended", at: world.now, final: false };
 }
 
+/** For a tab that was not in memory when its token was revoked. */
+export function endIfRevoked(world: World, tab: Tab, revocations: Revocation[]) {
+  if ((expiresInMs(world, tab.grant) ?? Infinity) <= 0) return;
+  if (revocations.some((revocation) => revocation.room === tab.room && isRevoked(tab.grant, revocation)))
+    endToken(world, tab, closeInvalidToken, "token revoked");
+}
+
 export function renew(world: World, tab: Tab, grant: Grant) {
   // Another user is another tab, which the next hello sorts out.
   if (grant.user !== tab.grant.user) return endToken(world, tab, closeTokenExpired, "the token is another user's");

@@ -1,3 +1,4 @@
+export type { Batch } from "./batch.ts";
 export { isWatchedOnly } from "./capacity.ts";
 export { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/model.ts";
 export { Erasure, type ErasureTarget, erasedCommand, type Tombstone, withoutTabs } from "./erasure.ts";
@@ -6,7 +7,7 @@ export type { LoadSignal, TabFrame } from "./inbox.ts";
 export type { CrashCause } from "./load.ts";
 export type { Denial, Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, TabRecord } from "./model.ts";
 export { policyOf } from "./policy.ts";
-export { type Batch, Presence, type Records } from "./presence.ts";
+export { Presence, type Records } from "./presence.ts";
 export { emptyRoom, isActive } from "./records.ts";
 export { iso } from "./view.ts";
 export type { Effect, JournalEvent } from "./world.ts";

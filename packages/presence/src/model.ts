@@ -139,6 +139,10 @@ export type Tab = TabRecord & {
   recoversBy: number;
   /** When its verdict last changed. */
   changedAt: number;
+  /** When it was last handed to the journal, or recalled. */
+  storedAt: number;
+  /** The list that the database has, if that is sure. */
+  storedHandlers: Load["handlers"] | null;
   /** Where a gap counts from: its last beat before its verdict, or the takeover if no beat has come since. */
   silentStamp: number | null;
   /** The load's row as last written, or null before that. */
@@ -192,10 +196,11 @@ export type Room = RoomRecord & {
   /** When none of them was last known to answer. */
   allSilentAt: number;
   idleAt: number | null;
+  storedAt: number;
   timer: Timer;
 };
 
 export type Revocation = { room: string; by: "token" | "user"; subject: string; stamp: number };
 
 /** Why a request was not carried out. */
-export type Denial = { code: "not-found" | "conflict" | "over-limit"; message: string };
+export type Denial = { code: "not-found" | "conflict" | "too-large" | "over-limit"; message: string };

@@ -1,5 +1,4 @@
 import {
-  type CommandView,
   type EventKind,
   type HolderView,
   type Policy,
@@ -8,8 +7,9 @@ import {
   type TabView,
 } from "@tabwatch/protocol";
 import { admit } from "./admission.ts";
+import { takeBatch } from "./batch.ts";
 import { Capacity } from "./capacity.ts";
-import { addCommand, commandRecord } from "./commands/ledger.ts";
+import { addCommand } from "./commands/ledger.ts";
 import { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/model.ts";
 import { broadcast, cancel, keepBroadcast, type Selector, submit } from "./commands/orders.ts";
 import { abortCancelled, awaitedFrom } from "./commands/replies.ts";
@@ -18,17 +18,17 @@ import { type Erasure, forget, isBeingErased, type Subject, type Tombstone, with
 import { pong, socketClosed } from "./evidence.ts";
 import { excuse } from "./excuses.ts";
 import { forgetOld } from "./forgetting.ts";
-import { endToken, renew, revoke } from "./grants.ts";
+import { endIfRevoked, endToken, renew, revoke } from "./grants.ts";
 import { hold, release } from "./holds/holders.ts";
 import { close, endRoom, noSuchTab, restore, roomEnding } from "./holds/requests.ts";
 import { type LoadSignal, receiveFrame, receiveReport, receiveSignal, type TabFrame } from "./inbox.ts";
 import type { CrashCause } from "./load.ts";
-import type { Denial, Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
+import type { Denial, Grant, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
 import { policyOf } from "./policy.ts";
 import { reconcile } from "./reconcile.ts";
-import { addRoom, recallTab, roomRecord, tabRecord, useRoom } from "./records.ts";
+import { addRoom, recallTab, useRoom } from "./records.ts";
 import { stamped, viewTab } from "./view.ts";
-import { Changes, type Effect, type JournalEvent, World } from "./world.ts";
+import { type Effect, type JournalEvent, World } from "./world.ts";
 
 /** An unsettled command comes with its tab. */
 export type Records = {
@@ -37,19 +37,8 @@ export type Records = {
   commands?: CommandRecord[];
   broadcasts?: BroadcastRecord[];
   tombstones?: Tombstone[];
-};
-
-/** To be written in one transaction. Only then may its effects be carried out. */
-export type Batch = {
-  events: JournalEvent[];
-  rooms: RoomRecord[];
-  tabs: { record: TabRecord; leader: boolean }[];
-  loads: LoadRow[];
-  revocations: Revocation[];
-  commands: CommandRecord[];
-  broadcasts: BroadcastRecord[];
-  effects: Effect[];
-  settled: CommandView[];
+  /** Among them, any that concern these tabs. */
+  revocations?: Revocation[];
 };
 
 const noReplies: readonly Effect[] = [];
@@ -124,6 +113,7 @@ export class Presence {
         const tab = recallTab(world, record);
         const leftMs = world.resumedAt + returnMs - now;
         if (leftMs > 0) excuse(world, tab, leftMs);
+        endIfRevoked(world, tab, records.revocations ?? []);
       }
       for (const record of records.commands ?? []) {
         if (!this.knowsCommand(record.room, record.id)) addCommand(world, record);
@@ -152,7 +142,6 @@ export class Presence {
       for (const tab of world.tabs()) {
         world.reply(tab, { t: "paused", paused });
         if (paused) continue;
-        // Gone tabs must outstay the commit of what was buffered.
         tab.changedAt = now;
         tab.load.awaited ||= !tab.socket;
         excuse(world, tab, returnMs);
@@ -359,20 +348,7 @@ export class Presence {
   }
 
   /** Its records share objects with live tabs: serialise it before the next input. */
-  takeBatch(): Batch {
-    const world = this.#world;
-    const { events, rooms, tabs, loads, revocations, commands, broadcasts, effects, settled } = world.changes;
-    world.changes = new Changes();
-    return {
-      events,
-      rooms: Array.from(rooms, roomRecord),
-      tabs: Array.from(tabs, (tab) => ({ record: tabRecord(world, tab), leader: tab.home.leader === tab.id })),
-      loads: [...loads.values()],
-      revocations,
-      commands: Array.from(commands, (command) => commandRecord(world, command)),
-      broadcasts,
-      effects,
-      settled,
-    };
+  takeBatch() {
+    return takeBatch(this.#world);
   }
 }

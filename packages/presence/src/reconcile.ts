@@ -1,6 +1,5 @@
 // The one place where evidence becomes verdicts and decisions. It costs what was touched or is due.
 
-import { lingerMs } from "@tabwatch/protocol";
 import { settleContenders } from "./admission.ts";
 import { isResting } from "./capacity.ts";
 import { dispatchRoom, dispatchTab } from "./commands/dispatch.ts";
@@ -63,7 +62,7 @@ function reconcileTab(world: World, tab: Tab) {
     tab.verdict.gone &&
     tab.commands.size === 0 &&
     !world.paused &&
-    deadlines.passed(tab.changedAt + lingerMs)
+    deadlines.passed(world.leavesAt(world.changes.tabs.has(tab) ? world.now : tab.storedAt))
   ) {
     tab.home.tabs.delete(tab.id);
     world.capacity.unseat(tab);
@@ -85,6 +84,9 @@ function reconcileRoom(world: World, room: Room) {
     tellPeers(world, room, deadlines);
   }
   room.idleAt = room.tabs.size + room.commands.size > 0 || isActive(room) ? null : (room.idleAt ?? world.now);
-  if (room.idleAt !== null && !world.paused && deadlines.passed(room.idleAt + lingerMs)) world.rooms.delete(room.name);
+  if (room.idleAt !== null && !world.paused) {
+    const writtenAt = world.changes.rooms.has(room) ? world.now : Math.max(room.idleAt, room.storedAt);
+    if (deadlines.passed(world.leavesAt(writtenAt))) world.rooms.delete(room.name);
+  }
   world.timers.set(room.timer, deadlines.next);
 }

@@ -66,6 +66,7 @@ export function addRoom(world: World, record: RoomRecord) {
     polledAt: -Infinity,
     allSilentAt: -Infinity,
     idleAt: null,
+    storedAt: world.now,
     timer: newTimer(() => void world.touchedRooms.add(room)),
   };
   world.rooms.set(room.name, room);
@@ -123,6 +124,8 @@ export function addTab(world: World, record: TabRecord) {
     troubledAt: world.now,
     recoversBy: -Infinity,
     changedAt: world.now,
+    storedAt: world.now,
+    storedHandlers: null,
     silentStamp: null,
     row: null,
     seat: null,
@@ -143,6 +146,8 @@ export function recallTab(world: World, record: TabRecord) {
   const load = Object.assign(newLoad(stored.id, { first: stored.first, browser: null }, 0, 0), stored);
   const tab = addTab(world, { ...record, load });
   tab.row = loadRow(tab);
+  // Retention may remove a gone tab's row.
+  if (!record.verdict.gone) tab.storedHandlers = load.handlers;
   const { heardAt, silence } = record.load;
   // The last beat of one that did not return may never have been stored.
   if (silence?.kind === "not-returned") tab.silentStamp = Math.max(heardAt ?? 0, silence.at - returnMs);

@@ -6,6 +6,7 @@ export class Totals {
   /** Tabs that are not gone. */
   readonly openTabs: StateCounts = {};
   missingRooms = 0;
+  pendingArgsBytes = 0;
 
   countTab({ state, gone }: Finding, change: 1 | -1) {
     if (!gone) this.openTabs[state] = (this.openTabs[state] ?? 0) + change;

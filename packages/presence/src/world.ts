@@ -1,4 +1,11 @@
-import type { CommandView, EventKind, Goodbye, ServerFrame, TabState } from "@tabwatch/protocol";
+import {
+  type CommandView,
+  type EventKind,
+  type Goodbye,
+  lingerMs,
+  type ServerFrame,
+  type TabState,
+} from "@tabwatch/protocol";
 import { Capacity, chargeWrite, isResting } from "./capacity.ts";
 import type { BroadcastRecord, Command } from "./commands/model.ts";
 import type { Erasure, Tombstone } from "./erasure.ts";
@@ -85,6 +92,14 @@ export class World {
   uniqueStamp() {
     this.#newestStamp = Math.max(this.stamp, this.#newestStamp + 0.001);
     return this.#newestStamp;
+  }
+
+  /**
+   * When something that was written at that time may leave memory. By then it is committed, and no look-up that read it
+   * earlier is under way: the shell pauses the core when its journal falls behind.
+   */
+  leavesAt(writtenAt: number) {
+    return (this.paused ? this.now : Math.max(writtenAt, this.resumedAt)) + lingerMs;
   }
 
   tab(room: string, id: string) {

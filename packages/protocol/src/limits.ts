@@ -47,6 +47,10 @@ export const maxQueuedEmits = 1000;
 /** What may wait in memory for a database that is away. */
 export const maxBufferedEvents = 200_000;
 export const maxBufferedBytes = 128 * 1024 * 1024;
+/** While this much waits for the database, tabs' long messages are turned away, and sent again later. */
+export const busyJournalBytes = maxBufferedBytes / 4;
+/** A writer whose commits are further behind decides nothing. Well under `lingerMs`, so what leaves memory is committed. */
+export const maxJournalLagMs = 10_000;
 
 export const defaultPageSize = 100;
 export const maxPageSize = 1000;
@@ -66,6 +70,9 @@ export const maxHandlers = 128;
 export const maxHandlersBytes = 128 * 1024;
 /** Unsettled commands for one tab, or for one room with no leader. */
 export const maxPendingCommands = 1000;
+/** The `args` of all unsettled commands, as JSON. A broadcast's count once for each tab, and small ones not at all. */
+export const maxPendingArgsBytes = maxBufferedBytes / 4;
+export const smallArgsBytes = 1024;
 
 /** How much of a result an agent is shown over MCP. */
 export const maxAgentChars = 50_000;

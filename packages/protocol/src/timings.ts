@@ -24,7 +24,7 @@ export const suspendedGoneMs = 24 * 60 * 60 * 1000;
 /** How long a new load waits to learn whether its predecessor is alive. */
 export const successionMs = 1000;
 export const successionAfterRestartMs = 3000;
-/** Gone tabs and idle rooms stay in memory this long, and then only in the database. */
+/** Gone tabs, idle rooms and settled commands stay in memory this long after their last write. */
 export const lingerMs = 30_000;
 
 // Leadership

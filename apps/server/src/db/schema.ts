@@ -1,6 +1,6 @@
 // The tables. `events` is for readers. The others are the server's own, and some hold secrets.
 import type { BroadcastRecord, CommandRecord, RoomRecord, TabRecord } from "@tabwatch/presence";
-import type { EventKind, Outcome, Role, TabState } from "@tabwatch/protocol";
+import type { EventKind, HandlerInfo, Outcome, Role, TabState } from "@tabwatch/protocol";
 import { sql } from "drizzle-orm";
 import {
   bigint,
@@ -142,6 +142,8 @@ export const tabRecords = tabwatch.table(
     record: jsonb().$type<TabRecord>().notNull(),
     /** `tabSearch`. Where it is null, a search reads the record. */
     search: text(),
+    /** Apart from the record, which is written far more often. `wholeTab` puts them together. */
+    handlers: jsonb().$type<HandlerInfo[]>(),
   },
   (table) => [
     primaryKey({ columns: [table.room, table.tabId] }),
@@ -220,6 +222,8 @@ export const commandRecords = tabwatch.table(
     outcome: text().$type<Outcome>().notNull(),
     at: time("at").notNull(),
     record: jsonb().$type<CommandRecord>().notNull(),
+    /** As JSON, until it is settled. Written once, and `wholeCommand` puts it back into the record. */
+    args: text(),
   },
   (table) => [
     primaryKey({ columns: [table.room, table.id] }),

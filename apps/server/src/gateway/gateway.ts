@@ -3,6 +3,7 @@
 import { type Effect, isWatchedOnly } from "@tabwatch/presence";
 import {
   BadInput,
+  busyJournalBytes,
   type ClientFrame,
   type CommandResult,
   clientFrames,
@@ -121,8 +122,12 @@ export class Gateway {
     if (text.length > maxMessageBytes / 3 && Buffer.byteLength(text) > maxMessageBytes) {
       return this.#drop(socket, closeTooLarge, `over the limit maxMessageBytes (${maxMessageBytes})`);
     }
-    if (!spend(socket.data, messageCost(text), performance.now())) {
+    const cost = messageCost(text);
+    if (!spend(socket.data, cost, performance.now())) {
       return this.#drop(socket, closeOverLimit, `over the limit messagesPerSecond (${messagesPerSecond})`);
+    }
+    if (cost > 1 && socket.data.trusted && !socket.data.engine.takesBytes(text.length)) {
+      return this.#drop(socket, closeOverLimit, `over the limit busyJournalBytes (${busyJournalBytes})`);
     }
     let value: unknown;
     try {

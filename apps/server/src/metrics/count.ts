@@ -15,7 +15,7 @@ export function countRefusal(message: string) {
 }
 
 export function countBatch({ events, commands }: Batch) {
-  const accepted = new Map(commands.map(({ room, id, acceptedStamp }) => [`${room} ${id}`, acceptedStamp]));
+  const accepted = new Map(commands.map(({ record: { room, id, acceptedStamp } }) => [`${room} ${id}`, acceptedStamp]));
   for (const { kind, state, room, stamp, data } of events) {
     if (kind === "tab-state" && state) counters.stateChanges.inc({ state });
     else if (kind === "leader-changed") counters.leaderChanges.inc();

@@ -5,6 +5,7 @@ import { and, eq, isNull, not, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../db/database.ts";
 import { tabBuild, tabLabels, tabText } from "../db/indexed.ts";
+import { wholeTab } from "../db/records.ts";
 import { journalHeads, tabRecords } from "../db/schema.ts";
 import type { Engine } from "../writer/engine.ts";
 import { leaseName } from "../writer/lease.ts";
@@ -14,7 +15,7 @@ import { whileItFits } from "./page-bytes.ts";
 type Source = { database: Database; engine: Engine };
 type Stored = { record: TabRecord; leader: boolean };
 
-const { room, tabId, gone, rank, record, leader } = tabRecords;
+const { room, tabId, gone, rank, leader } = tabRecords;
 
 const views = (engine: Engine, rows: Stored[]) =>
   engine.step((presence, now) => rows.map((row) => presence.view(row.record, row.leader, now)));
@@ -33,7 +34,7 @@ function fittingPage<Row extends { record: TabRecord | null }>(
 const storedTab = (database: Database, name: string, id: string) =>
   database.run((db) =>
     db
-      .select({ record, leader })
+      .select({ record: wholeTab, leader })
       .from(tabRecords)
       .where(and(eq(room, name), eq(tabId, id))),
   );
@@ -54,7 +55,7 @@ export async function readRoomTabs(
   const from = positionOf(z.tuple([z.boolean(), z.number(), z.string()]), after);
   const found = await database.run((db) => {
     const tabs = db
-      .select({ record, leader, gone, rank, tabId })
+      .select({ record: wholeTab.as("record"), leader, gone, rank, tabId })
       .from(tabRecords)
       .where(and(eq(room, name), from && sql`(${gone}, ${rank}, ${tabId}) > (${from[0]}, ${from[1]}, ${from[2]})`))
       .orderBy(gone, rank, tabId)
@@ -126,7 +127,7 @@ export async function readTabs(
     (where) => sql`select room, tab_id from ${tabRecords} where ${and(where, onward)} ${first}`,
   );
   const found = await database.rows<{ record: TabRecord | null; leader: boolean; room: string; tab_id: string }>(sql`
-    select ${whileItFits(record, order)} as record, leader, room, tab_id
+    select ${whileItFits(wholeTab, order)} as record, leader, room, tab_id
     from (select * from (${keys}) keys ${first}) listed join ${tabRecords} using (room, tab_id) order by ${order}`);
   const { rows, next } = fittingPage(found, limit, (row) => [row.room, row.tab_id]);
   return { tabs: views(engine, rows), next };
@@ -161,10 +162,10 @@ export async function readAttention({ database, engine }: Source, scope: Scope, 
         union all select room, tab_id, 0, rank from tabwatch.tab_records
           where state = 'vanished' and rank < ${-since} and record #>> '{verdict,cause}' = 'while-hung'
       ) death where ${inRooms} group by room, tab_id)
-    select record, leader, coalesce(crashes, 0) as crashes from (
-      select record, leader, crashes, (not leader)::int as tier, (record #> '{verdict,sinceStamp}')::float8 as place
+    select ${wholeTab} as record, leader, coalesce(crashes, 0) as crashes from (
+      select record, handlers, leader, crashes, (not leader)::int as tier, (record #> '{verdict,sinceStamp}')::float8 as place
         from tabwatch.tab_records left join deaths using (room, tab_id) where ${troubled} and ${inRooms}
-      union all select record, leader, crashes, 2, age
+      union all select record, handlers, leader, crashes, 2, age
         from tabwatch.tab_records join deaths using (room, tab_id) where not (${troubled})
     ) listed order by tier, place limit ${limit}`);
   return views(engine, rows).map((tab, index) => ({ ...tab, recentCrashes: rows[index]?.crashes ?? 0 }));

@@ -3,6 +3,7 @@ import {
   broadcastRequest,
   broadcastView,
   type CommandView,
+  canonicalJson,
   commandId,
   commandQuery,
   commandRequest,
@@ -17,20 +18,26 @@ import { hashSecret } from "../auth/secrets.ts";
 import { readCommands } from "../reads/commands.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Engine } from "../writer/engine.ts";
-import { requireCovered, route } from "./route.ts";
-
-const sortKeys = (_key: string, value: unknown) =>
-  value && typeof value === "object" && !Array.isArray(value)
-    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-    : value;
+import { route, scoped } from "./route.ts";
 
 type AnyRequest = z.output<typeof commandRequest> & z.output<typeof broadcastRequest>;
 
 /** Whether the caller waits is no part of what it asks for. */
 function orderOf({ id: _id, async: _async, ...asked }: AnyRequest, { id, role }: Principal): Order {
   const { name, args, timeoutMs, wait, tab, term, user, load } = asked;
-  const fingerprint = hashSecret(JSON.stringify(asked, sortKeys));
-  return { name, args, timeoutMs, wait, tab, term, user, load, fingerprint, caller: { id, role } };
+  const fingerprint = hashSecret(canonicalJson(asked));
+  return {
+    name,
+    argsJson: JSON.stringify(args),
+    timeoutMs,
+    wait,
+    tab,
+    term,
+    user,
+    load,
+    fingerprint,
+    caller: { id, role },
+  };
 }
 
 const statusOf = (...commands: CommandView[]) => (commands.some(({ outcome }) => outcome === "pending") ? 202 : 200);
@@ -126,10 +133,9 @@ export const commandRoutes = [
     statuses: [200, 202],
     async handle({ c, database, engine, principal, runtime, body }) {
       const { id = crypto.randomUUID(), room, prefix, labels } = body;
-      if (room) requireCovered(principal, room);
+      const selector = scoped({ principal, query: { room, prefix, labels } });
       // Keys with different prefixes do not share ids, since they do not see the same tabs.
       const key = `broadcast-${hashSecret(`${principal.prefix ?? ""} ${id}`).slice(0, 32)}`;
-      const selector = { within: principal.prefix, room, prefix, labels };
       const targets = await engine
         .decide({ room: room ?? "", broadcast: key }, (presence, now) => {
           const made = throwIfDenied(presence.broadcast(key, selector, orderOf(body, principal), now));

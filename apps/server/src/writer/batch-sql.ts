@@ -9,12 +9,15 @@ export type Position = { fence: number; batch: number; seq: number };
 const relations = {
   events: { key: null, columns: "seq, at, room, tab_id, kind, state, data, fence" },
   room_records: { key: "room", columns: "room, active, record" },
-  tab_records: { key: "room, tab_id", columns: "room, tab_id, state, gone, leader, user_id, rank, record, search" },
+  tab_records: {
+    key: "room, tab_id",
+    columns: "room, tab_id, state, gone, leader, user_id, rank, record, search, handlers",
+  },
   loads: {
     key: "room, tab_id, load",
     columns: "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census",
   },
-  command_records: { key: "room, id", columns: "room, id, outcome, at, record" },
+  command_records: { key: "room, id", columns: "room, id, outcome, at, record, args" },
   broadcast_records: { key: "key", columns: "key, record" },
   revocations: { key: "room, by, subject", columns: "room, by, subject, stamp" },
 };
@@ -37,7 +40,7 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
       fence,
     })),
     room_records: batch.rooms.map((record) => ({ room: record.name, active: isActive(record), record })),
-    tab_records: batch.tabs.map(({ record, leader }) => ({
+    tab_records: batch.tabs.map(({ record, leader, newHandlers }) => ({
       room: record.room,
       tab_id: record.id,
       state: record.verdict.state,
@@ -45,7 +48,8 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
       leader,
       user_id: record.grant.user,
       rank: record.verdict.gone ? -record.verdict.sinceStamp : record.createdStamp,
-      record,
+      record: { ...record, load: { ...record.load, handlers: undefined } },
+      handlers: newHandlers ? record.load.handlers : undefined,
     })),
     loads: batch.loads.map(({ tab, stamp, neverReady, fate, ...row }) => ({
       ...row,
@@ -57,12 +61,13 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
       ended_at: fate && iso(fate.stamp),
       census: fate?.census,
     })),
-    command_records: batch.commands.map((record) => ({
+    command_records: batch.commands.map(({ record, newArgs }) => ({
       room: record.room,
       id: record.id,
       outcome: record.ending?.outcome ?? "pending",
       at: iso(record.acceptedStamp),
-      record,
+      record: { ...record, order: { ...record.order, argsJson: undefined } },
+      args: newArgs ? record.order.argsJson : undefined,
     })),
     broadcast_records: batch.broadcasts.map((record) => ({ key: record.key, record })),
     revocations: [...new Map(batch.revocations.map((row) => [`${row.room} ${row.by} ${row.subject}`, row])).values()],
@@ -75,6 +80,12 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
 /** Columns that the database works out from the others. */
 const derived: Record<string, SQL> = { search: tabSearch };
 
+/** Columns that a row leaves out while they are as stored. */
+const kept: Record<string, string> = {
+  handlers: "coalesce(excluded.handlers, tab_records.handlers)",
+  args: "case when excluded.outcome = 'pending' then command_records.args end",
+};
+
 function upsert([name, json]: SerialisedRows[number]) {
   const { key, columns } = relations[name];
   const names = columns.split(", ");
@@ -82,7 +93,7 @@ function upsert([name, json]: SerialisedRows[number]) {
   // Setting a key, even to itself, would wait for whoever is storing a row that refers to it.
   const changes = names
     .filter((column) => !key?.split(", ").includes(column))
-    .map((column) => `${column} = excluded.${column}`);
+    .map((column) => `${column} = ${kept[column] ?? `excluded.${column}`}`);
   const onConflict = key ? `on conflict (${key}) do update set ${changes}` : "";
   return sql`, ${sql.raw(`write_${name}`)} as (
     ${sql.raw(`insert into tabwatch.${name} (${columns})`)} select ${sql.join(values, sql`, `)}

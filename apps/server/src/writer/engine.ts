@@ -1,5 +1,5 @@
 import { type Effect, type Erasure, isRevoked, Presence, type Records, type Revocation } from "@tabwatch/presence";
-import { type CommandView, leaseTrustMs, lingerMs } from "@tabwatch/protocol";
+import { type CommandView, lingerMs } from "@tabwatch/protocol";
 import { ApiError, notWriter } from "../api-error.ts";
 import { predatesErasure } from "../data/tombstones.ts";
 import type { Database } from "../db/database.ts";
@@ -53,9 +53,10 @@ export class Engine {
   ) {
     this.fence = start.fence;
     this.#presence.limitTabs(parts.maxTabs);
-    this.#recaller = new Recaller(parts.recallDatabase, (records: Records) =>
-      this.step((presence, now) => presence.recall(records, now)),
-    );
+    this.#recaller = new Recaller(parts.recallDatabase, (records: Records) => {
+      const revocations = [...(records.revocations ?? []), ...this.#freshRevocations];
+      this.step((presence, now) => presence.recall({ ...records, revocations }, now));
+    });
     this.#journal = new Journal(parts.journalDatabase, this.#presence, start, {
       committed: (seq, { effects, settled }) => {
         for (const command of settled) this.#outcomes.announce(command);
@@ -80,7 +81,12 @@ export class Engine {
   }
 
   #mustPause(now: number) {
-    return this.#ending || now >= this.trustedUntil || now - this.#journal.failingSince > leaseTrustMs;
+    return this.#ending || now >= this.trustedUntil || this.#journal.isBehind(now);
+  }
+
+  /** Whether the journal has room for a long message, which then counts against it. */
+  takesBytes(bytes: number) {
+    return this.#journal.takesBytes(bytes);
   }
 
   /** Gives the core an input, after telling it of any stall or lapse that came first. */

@@ -1,19 +1,36 @@
 import type { Batch, Presence } from "@tabwatch/presence";
-import { maxBufferedBytes, maxBufferedEvents } from "@tabwatch/protocol";
+import {
+  busyJournalBytes,
+  leaseTrustMs,
+  maxBufferedBytes,
+  maxBufferedEvents,
+  maxJournalLagMs,
+} from "@tabwatch/protocol";
 import type { Database, DatabaseError } from "../db/database.ts";
 import { countBatch } from "../metrics/count.ts";
 import { histograms } from "../metrics/registry.ts";
 import { landedStatement, type Position, type SerialisedRows, serialise, writeStatement } from "./batch-sql.ts";
 
 const retryMs = 200;
-/** While a write is stuck, changes are cut into batches this often, so that none is huge and all are counted. */
+/**
+ * While writes fail, changes are cut into batches this often, so that all are counted. Not while they are only slow,
+ * or batches would come faster than they are written.
+ */
 const cutEveryMs = 500;
 const cutAtEvents = 5000;
+const cutAtBytes = busyJournalBytes / 4;
 
 /** What may be told once a batch is committed. */
 export type Told = Pick<Batch, "effects" | "settled">;
 type Waiter = PromiseWithResolvers<void>;
-type Entry = Position & { rows: SerialisedRows; told: Told; events: number; bytes: number; waiter?: Waiter };
+type Entry = Position & {
+  rows: SerialisedRows;
+  told: Told;
+  events: number;
+  bytes: number;
+  cutAt: number;
+  waiter?: Waiter;
+};
 
 export type JournalHooks = {
   committed(seq: number, told: Told): void;
@@ -27,11 +44,13 @@ export class Journal {
   #position: Position;
   #waiter: Waiter | undefined;
   #buffered = { events: 0, bytes: 0 };
+  /** Of the long messages that the core has taken since the last cut. */
+  #takenBytes = 0;
   #cutAt = 0;
   #pumping = false;
   #closed = false;
   /** Since when a write has been failing. */
-  failingSince = Infinity;
+  #failingSince = Infinity;
 
   constructor(
     private readonly database: Database,
@@ -46,13 +65,26 @@ export class Journal {
     return { events: this.#buffered.events + this.presence.waitingEvents, bytes: this.#buffered.bytes };
   }
 
+  /** Whether its writes have been failing or slow for too long. */
+  isBehind(now: number) {
+    return now - this.#failingSince > leaseTrustMs || now - (this.#queue[0]?.cutAt ?? now) > maxJournalLagMs;
+  }
+
+  takesBytes(bytes: number) {
+    if (!this.presence.hasBatch) this.#takenBytes = 0;
+    if (this.#buffered.bytes + this.#takenBytes > busyJournalBytes) return false;
+    this.#takenBytes += bytes;
+    return true;
+  }
+
   /** Call after any input to the core. */
   notice(now: number) {
     if (!this.presence.hasBatch || this.#closed) return;
+    const large = this.presence.waitingEvents >= cutAtEvents || this.#takenBytes >= cutAtBytes;
     if (!this.#pumping) {
       this.#pumping = true;
       setImmediate(() => void this.#pump());
-    } else if (this.presence.waitingEvents >= cutAtEvents || (this.#queue.length && now - this.#cutAt > cutEveryMs)) {
+    } else if (large || (this.#failingSince < Infinity && now - this.#cutAt > cutEveryMs)) {
       this.#cut();
     }
   }
@@ -92,16 +124,18 @@ export class Journal {
     if (rows.length > 0) this.#position = position;
     const bytes = rows.reduce((sum, [, json]) => sum + json.length, 0);
     const events = batch.events.length;
+    this.#cutAt = performance.now();
+    this.#takenBytes = 0;
     this.#queue.push({
       ...this.#position,
       rows,
       told: { effects: batch.effects, settled: batch.settled },
       events,
       bytes,
+      cutAt: this.#cutAt,
       waiter: this.#waiter,
     });
     this.#waiter = undefined;
-    this.#cutAt = performance.now();
     this.#buffered = { events: this.#buffered.events + events, bytes: this.#buffered.bytes + bytes };
     if (this.#buffered.events > maxBufferedEvents)
       this.hooks.broken(`the journal is over the limit maxBufferedEvents (${maxBufferedEvents})`);
@@ -129,13 +163,13 @@ export class Journal {
       const landed =
         (await this.database.rows(writeStatement(entry, entry.rows))).length > 0 ||
         (await this.database.rows(landedStatement(entry))).length > 0;
-      if (landed) histograms.commits.observe((performance.now() - Math.min(this.failingSince, sentAt)) / 1000);
-      if (landed) this.failingSince = Infinity;
+      if (landed) histograms.commits.observe((performance.now() - Math.min(this.#failingSince, sentAt)) / 1000);
+      if (landed) this.#failingSince = Infinity;
       else this.hooks.broken("another process has taken the lease");
       return landed;
     } catch (thrown) {
       const error = thrown as DatabaseError;
-      this.failingSince = Math.min(this.failingSince, sentAt);
+      this.#failingSince = Math.min(this.#failingSince, sentAt);
       if (error.passing) await Bun.sleep(retryMs);
       else this.hooks.broken(`the database refused a write (${error.message})`);
       return false;

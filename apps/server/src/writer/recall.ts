@@ -3,6 +3,7 @@ import type { Grant, Records, Revocation, Tombstone } from "@tabwatch/presence";
 import { sql } from "drizzle-orm";
 import { hashOf, type StoredTombstone, userHash } from "../data/tombstones.ts";
 import type { Database } from "../db/database.ts";
+import { wholeCommand, wholeTab } from "../db/records.ts";
 
 export type Wanted = {
   room: string;
@@ -26,10 +27,10 @@ const restoreTimeoutMs = 30_000;
 /** All that a new writer carries on with: tabs that are not gone, unsettled commands, and what those belong to. */
 export async function recallLive(database: Database) {
   const [records] = await database.rows<Records>(
-    sql`with commands as (select room, record from tabwatch.command_records where outcome = 'pending'),
+    sql`with commands as (select room, ${wholeCommand} as record from tabwatch.command_records where outcome = 'pending'),
       tabs as (
-        select room, record from tabwatch.tab_records where not gone
-        union all select room, record from tabwatch.tab_records where gone and (room, tab_id) in (
+        select room, ${wholeTab} as record from tabwatch.tab_records where not gone
+        union all select room, ${wholeTab} from tabwatch.tab_records where gone and (room, tab_id) in (
           select room, record #>> '{bound,tab}' from commands
           union select room, record ->> 'leader' from tabwatch.room_records where active))
     select ${list(sql`select record from tabs`)} as tabs, ${list(sql`select record from commands`)} as commands,
@@ -42,13 +43,18 @@ export async function recallLive(database: Database) {
 }
 
 /** The rows of a table whose key is one of `keys`, as a JSON array. */
-function lookUp(table: string, keys: Record<string, string>[], item = "record") {
+function lookUp(table: string, keys: Record<string, string>[], item = sql`record`) {
   const columns = Object.keys(keys[0] ?? {});
   if (columns.length === 0) return sql`'[]'::json`;
   const shape = columns.map((column) => `${column} text`).join();
-  return list(sql`${sql.raw(`select ${item} from tabwatch.${table} where (${columns}) in`)}
+  return list(sql`select ${item} ${sql.raw(`from tabwatch.${table} where (${columns}) in`)}
     (select * from json_to_recordset(${JSON.stringify(keys)}::text::json) as wanted(${sql.raw(shape)}))`);
 }
+
+/** Those that name the token or the user of a row of `tab_records`. */
+const revocationsOfTab = list(sql`select to_json(revoked) from tabwatch.revocations revoked
+  where revoked.room = tab_records.room
+    and (by, subject) in (('token', record #>> '{grant,tokenId}'), ('user', user_id))`);
 
 async function recallMany(database: Database, wanted: Wanted[]) {
   const rooms = [...new Set(wanted.map(({ room }) => room))].map((room) => ({ room }));
@@ -67,17 +73,18 @@ async function recallMany(database: Database, wanted: Wanted[]) {
   const byHash = new Map(named.map((name) => [hashOf(name), name]));
   const users = wanted.flatMap(({ grant }) => (grant?.user ? userHash(grant.user) : []));
   const hashes = [...byHash.keys(), ...users].map((hash) => ({ hash }));
-  const [row] = await database.rows<Records & Bans>(sql`select
-    ${lookUp("room_records", rooms)} as rooms, ${lookUp("tab_records", tabs)} as tabs,
-    ${lookUp("command_records", commands)} as commands, ${lookUp("broadcast_records", broadcasts)} as broadcasts,
-    ${lookUp("revocations", subjects, "to_json(revocations)")} as revocations,
-    ${lookUp("tombstones", hashes, "to_json(tombstones)")} as erasures`);
-  const recalled = row as Records & Bans;
+  const [row] = await database.rows<Records & Bans & { tabsRevocations: Revocation[][] }>(sql`select
+    ${lookUp("room_records", rooms)} as rooms, ${lookUp("tab_records", tabs, wholeTab)} as tabs,
+    ${lookUp("tab_records", tabs, revocationsOfTab)} as "tabsRevocations",
+    ${lookUp("command_records", commands, wholeCommand)} as commands, ${lookUp("broadcast_records", broadcasts)} as broadcasts,
+    ${lookUp("revocations", subjects, sql`to_json(revocations)`)} as revocations,
+    ${lookUp("tombstones", hashes, sql`to_json(tombstones)`)} as erasures`);
+  const { tabsRevocations, ...recalled } = row as NonNullable<typeof row>;
   const tombstones = recalled.erasures.flatMap(({ hash, term, leases }) => {
     const name = byHash.get(hash);
     return name ? { ...name, term: term ?? 0, leases: leases ?? 0 } : [];
   });
-  return { ...recalled, tombstones };
+  return { ...recalled, tombstones, revocations: recalled.revocations.concat(tabsRevocations.flat()) };
 }
 
 /** Gathers the look-ups that come together into one query, so that a crowd of tabs costs a few round trips. */

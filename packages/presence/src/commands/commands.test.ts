@@ -26,7 +26,7 @@ function setUp() {
 
 test("a command is offered, accepted, started and answered, and its id never runs again", () => {
   const { time, page, submit, outcome } = setUp();
-  submit("a", { args: { format: "pdf" } });
+  submit("a", { argsJson: '{"format":"pdf"}' });
   expect([heard(page, "offer"), heard(page, "go")]).toEqual([["a"], []]);
   page.send({ t: "accept", id: "a" }).send({ t: "accept", id: "a" }).send({ t: "result", id: "a", value: 7 });
   expect(page.frames.find(({ t }) => t === "go").args).toEqual({ format: "pdf" });

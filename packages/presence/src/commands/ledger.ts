@@ -1,10 +1,10 @@
 // Keeps commands in memory, in the journal, and in their tab's queue.
-import { lingerMs } from "@tabwatch/protocol";
+import { lingerMs, smallArgsBytes } from "@tabwatch/protocol";
 import type { Tab } from "../model.ts";
 import { useRoom } from "../records.ts";
 import { newTimer } from "../timers.ts";
 import type { World } from "../world.ts";
-import { type Command, type CommandRecord, type Ending, viewCommand } from "./model.ts";
+import { type Command, type CommandRecord, type Ending, type Order, viewCommand } from "./model.ts";
 
 export const tabOfCommand = ({ home, bound }: Command) => (bound ? home.tabs.get(bound.tab) : undefined);
 
@@ -16,9 +16,10 @@ export function touch(world: World, command: Command) {
 }
 
 /** Forgets something that is settled, once it has surely been committed. */
-export function linger(world: World, forget: () => void) {
+export function linger(world: World, forget: () => void, writtenAt: () => number) {
   const timer = newTimer(() => {
-    if (world.paused || world.now < world.resumedAt + lingerMs) world.timers.set(timer, world.now + lingerMs);
+    const leavesAt = world.leavesAt(writtenAt());
+    if (world.now < leavesAt) world.timers.set(timer, leavesAt);
     else forget();
   });
   world.timers.set(timer, world.now + lingerMs);
@@ -27,10 +28,21 @@ export function linger(world: World, forget: () => void) {
 
 function lingerCommand(world: World, command: Command) {
   world.timers.set(command.timer, Infinity);
-  command.timer = linger(world, () => {
+  const forget = () => {
     command.home.commands.delete(command.id);
     world.touchedRooms.add(command.home);
-  });
+  };
+  command.timer = linger(world, forget, () =>
+    world.changes.commands.has(command) ? world.now : (command.storedAt ?? 0),
+  );
+}
+
+/** What counts against `maxPendingArgsBytes`. */
+export const countedBytes = ({ argsJson = "" }: Order) => (argsJson.length > smallArgsBytes ? argsJson.length : 0);
+
+export function dropArgs(world: World, command: Command) {
+  world.totals.pendingArgsBytes -= countedBytes(command.order);
+  command.order = { ...command.order, argsJson: undefined };
 }
 
 export function addCommand(world: World, { deadlineStamp, ...record }: CommandRecord) {
@@ -38,11 +50,13 @@ export function addCommand(world: World, { deadlineStamp, ...record }: CommandRe
     ...record,
     home: useRoom(world, record.room),
     deadlineAt: deadlineStamp - world.stampOffset,
+    storedAt: world.now,
     offeredOn: null,
     waitsFor: "",
     timer: newTimer(() => touch(world, command)),
   };
   command.home.commands.set(command.id, command);
+  world.totals.pendingArgsBytes += countedBytes(command.order);
   if (command.ending) {
     lingerCommand(world, command);
   } else {
@@ -64,7 +78,7 @@ export function settle(world: World, command: Command, ending: Ending) {
   const { room, id, order, bound } = command;
   const revised = command.ending && { from: command.ending.outcome };
   command.ending = ending;
-  command.order = { ...order, args: undefined };
+  dropArgs(world, command);
   command.home.unbound.delete(command);
   tabOfCommand(command)?.commands.delete(command);
   touch(world, command);

@@ -5,7 +5,8 @@ import type { Timer } from "../timers.ts";
 /** What a caller asks for. */
 export type Order = {
   name: string;
-  args?: unknown;
+  /** Dropped once the command is settled. */
+  argsJson?: string | undefined;
   timeoutMs: number;
   wait: boolean;
   tab?: string | undefined;
@@ -46,6 +47,8 @@ export type CommandRecord = {
 export type Command = Omit<CommandRecord, "deadlineStamp"> & {
   home: Room;
   deadlineAt: number;
+  /** When it was last handed to the journal, or recalled. Null before that. */
+  storedAt: number | null;
   /** The socket on which it is on offer. */
   offeredOn: number | null;
   /** What it is waiting for, as a sentence. */

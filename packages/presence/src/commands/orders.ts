@@ -1,12 +1,12 @@
 // What callers ask: to run a command, to cancel one, or to run one in many tabs.
-import { maxPendingCommands, prefixCovers } from "@tabwatch/protocol";
+import { maxPendingArgsBytes, maxPendingCommands, prefixCovers } from "@tabwatch/protocol";
 import { leaderOf, mayLead } from "../election.ts";
 import { tombstoneKey, wasErased } from "../erasure.ts";
 import type { Denial, Tab } from "../model.ts";
 import { useRoom } from "../records.ts";
 import type { World } from "../world.ts";
 import { unknown } from "./dispatch.ts";
-import { addCommand, bind, linger, settle, tabOfCommand } from "./ledger.ts";
+import { addCommand, bind, countedBytes, linger, settle, tabOfCommand } from "./ledger.ts";
 import type { BroadcastRecord, Order } from "./model.ts";
 import { refused } from "./obstacles.ts";
 
@@ -24,11 +24,24 @@ const queueFull: Denial = {
   message: `The tab is over the limit maxPendingCommands (${maxPendingCommands}).`,
 };
 
+function argsDenial(world: World, order: Order, copies: number): Denial | null {
+  const bytes = countedBytes(order) * copies;
+  const limit = `over the limit maxPendingArgsBytes (${maxPendingArgsBytes})`;
+  if (bytes > maxPendingArgsBytes)
+    return {
+      code: "too-large",
+      message: `These args for ${copies} tabs are ${limit}. Send a URL, or choose fewer tabs.`,
+    };
+  if (bytes === 0 || world.totals.pendingArgsBytes + bytes <= maxPendingArgsBytes) return null;
+  return { code: "over-limit", message: `The args of unsettled commands would be ${limit}. Try again in a moment.` };
+}
+
 function open(world: World, room: string, id: string, order: Order, tab: Tab | undefined) {
   const acceptedStamp = world.uniqueStamp();
   const deadlineStamp = world.now + world.stampOffset + order.timeoutMs;
   const unstarted = { bound: null, startedIn: null, cancelled: false, ending: null };
   const command = addCommand(world, { room, id, order, acceptedStamp, deadlineStamp, ...unstarted });
+  command.storedAt = null;
   world.changes.commands.add(command);
   if (tab) bind(world, command, tab);
   // Only a broadcast gets this far with a full queue.
@@ -45,8 +58,9 @@ export function submit(world: World, name: string, id: string, order: Order): De
 
   const tab = order.tab === undefined ? leaderOf(room) : room.tabs.get(order.tab);
   if ((tab?.commands ?? room.unbound).size >= maxPendingCommands) return queueFull;
-  open(world, name, id, order, tab);
-  return null;
+  const denial = argsDenial(world, order, 1);
+  if (!denial) open(world, name, id, order, tab);
+  return denial;
 }
 
 export function cancel(world: World, room: string, id: string) {
@@ -63,7 +77,12 @@ export function cancel(world: World, room: string, id: string) {
 
 export function keepBroadcast(world: World, record: BroadcastRecord) {
   world.broadcasts.set(record.key, record);
-  linger(world, () => world.broadcasts.delete(record.key));
+  const keptAt = world.now;
+  linger(
+    world,
+    () => world.broadcasts.delete(record.key),
+    () => keptAt,
+  );
 }
 
 function* matchingTabs(world: World, { within, room, prefix, labels = {} }: Selector) {
@@ -81,7 +100,10 @@ function* matchingTabs(world: World, { within, room, prefix, labels = {} }: Sele
 export function broadcast(world: World, key: string, selector: Selector, order: Order): BroadcastRecord | Denial {
   const known = world.broadcasts.get(key);
   if (known) return known.fingerprint === order.fingerprint ? known : idTaken;
-  const commands = Array.from(matchingTabs(world, selector), (tab) => {
+  const tabs = [...matchingTabs(world, selector)];
+  const denial = argsDenial(world, order, tabs.length);
+  if (denial) return denial;
+  const commands = tabs.map((tab) => {
     const id = `${key}:${tab.id}`;
     open(world, tab.room, id, { ...order, tab: tab.id }, tab);
     return { room: tab.room, id };

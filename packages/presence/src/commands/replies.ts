@@ -1,5 +1,5 @@
 // What a page says about commands.
-import { type ClientFrame, type CommandResult, pongMs } from "@tabwatch/protocol";
+import { type ClientFrame, type CommandResult, canonicalJson, pongMs } from "@tabwatch/protocol";
 import { isWatchedOnly } from "../capacity.ts";
 import { Deadlines } from "../deadlines.ts";
 import type { Tab } from "../model.ts";
@@ -10,6 +10,9 @@ import type { Command, Ending } from "./model.ts";
 import { isBuiltIn, moved, noHandler, obstacleIn } from "./obstacles.ts";
 
 type Frame<Type> = Extract<ClientFrame, { t: Type }>;
+
+/** The database sorts an object's keys. */
+const isSameJson = (a: unknown, b: unknown) => canonicalJson(a) === canonicalJson(b);
 
 const declining = (command: Command, tab: Tab, why: CommandResult["declined"]) =>
   why === "moved" ? moved(tab.id) : noHandler(command, tab);
@@ -24,7 +27,8 @@ export function awaitedFrom(tab: Tab, id: string) {
 export function receiveHandlers(world: World, tab: Tab, { handlers: listed, started }: Frame<"handlers">) {
   // A watched-only tab takes no commands, and anyone could fill its record with descriptions.
   const handlers = isWatchedOnly(tab.grant) ? listed.map(({ name }) => ({ name })) : listed;
-  if (JSON.stringify(handlers) !== JSON.stringify(tab.load.handlers)) world.store(tab);
+  if (!isSameJson(handlers, tab.load.handlers)) world.store(tab);
+  else if (tab.storedHandlers === tab.load.handlers) tab.storedHandlers = handlers;
   tab.load.handlers = handlers;
   world.touchedTabs.add(tab);
   if (!started || !tab.socket || tab.socket.synced) return;
@@ -56,11 +60,11 @@ export function receiveAccept(world: World, tab: Tab, { id, declined }: Frame<"a
   const deadlines = new Deadlines(world.now);
   if (next !== command || !clear(world, command, obstacleIn(tab, command, deadlines), deadlines)) return;
 
-  const { name, args, caller } = command.order;
+  const { name, argsJson, caller } = command.order;
   command.startedIn = tab.load.id;
   world.changes.commands.add(command);
   world.journal("command-started", tab.room, tab.id, { id, name, load: tab.load.id, caller: caller.id });
-  world.tell(tab, { t: "go", ...offerOf(command), args, caller });
+  world.tell(tab, { t: "go", ...offerOf(command), args: argsJson && JSON.parse(argsJson), caller });
 }
 
 export function receiveProgress(world: World, tab: Tab, { id, progress }: Frame<"progress">) {

@@ -11,7 +11,7 @@ export class Timeline {
   presence = new Presence(this.now, this.now + this.wallOffset);
   events = [];
   pages = [];
-  stored = { rooms: new Map(), tabs: new Map(), loads: new Map(), commands: new Map() };
+  stored = { rooms: new Map(), tabs: new Map(), loads: new Map(), commands: new Map(), revocations: [] };
   #ids = 0;
 
   nextId(kind) {
@@ -26,7 +26,8 @@ export class Timeline {
     this.events.push(...batch.events);
     for (const room of batch.rooms) this.stored.rooms.set(room.name, room);
     for (const row of batch.tabs) this.stored.tabs.set(row.record.id, row);
-    for (const record of batch.commands) this.stored.commands.set(record.id, record);
+    for (const { record } of batch.commands) this.stored.commands.set(record.id, record);
+    this.stored.revocations.push(...batch.revocations);
     for (const row of batch.loads) this.stored.loads.set(row.load, row);
     for (const effect of [...effects, ...batch.effects]) {
       this.pages.find((page) => page.socket === effect.socket)?.hear(effect);
@@ -36,7 +37,8 @@ export class Timeline {
 
   recall(id) {
     const tabs = this.stored.tabs.has(id) ? [this.stored.tabs.get(id).record] : [];
-    this.do((presence, now) => presence.recall(structuredClone({ rooms: [...this.stored.rooms.values()], tabs }), now));
+    const records = { rooms: [...this.stored.rooms.values()], tabs, revocations: this.stored.revocations };
+    this.do((presence, now) => presence.recall(structuredClone(records), now));
   }
 
   pass(ms) {

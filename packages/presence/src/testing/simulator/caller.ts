@@ -25,7 +25,11 @@ export class Caller {
     const { page } = dice.pick(tabs);
     const order = {
       name: "work",
-      args: { ms: dice.chance(0.5) ? 0 : dice.scale(1, 15_000), reports: dice.chance(0.5), throws: dice.chance(0.1) },
+      argsJson: JSON.stringify({
+        ms: dice.chance(0.5) ? 0 : dice.scale(1, 15_000),
+        reports: dice.chance(0.5),
+        throws: dice.chance(0.1),
+      }),
       timeoutMs: dice.chance(0.3) ? dice.scale(1, 3000) : dice.between(3000, 40_000),
       wait: dice.chance(0.4),
       tab: dice.chance(0.35) ? page?.identity.tab : undefined,

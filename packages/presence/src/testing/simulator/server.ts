@@ -101,8 +101,9 @@ export class Server {
   }
 
   read(rows, commands = []) {
-    const { room } = this.stored;
+    const { room, revocations } = this.stored;
     return {
+      revocations,
       rooms: room ? [{ ...room }] : [],
       tabs: rows.map((row) => JSON.parse(row.text)),
       commands: structuredClone(commands),
@@ -199,7 +200,7 @@ class Process {
     const batch = {
       events,
       revocations,
-      commands: commands.map((record) => JSON.stringify(record)),
+      commands: commands.map(({ record }) => JSON.stringify(record)),
       rooms: rooms.map((record) => JSON.stringify(record)),
       tabs: tabs.map(({ record, leader }) => {
         const { id, load, verdict } = record;
