@@ -193,3 +193,20 @@ test.each([
   time.pass(1500);
   expect([page.leads, outcome("next")]).toEqual([leads, next]);
 });
+
+test("a built-in reaches a room's only tab before it is ready, unless it waits for a leader", () => {
+  const time = new Timeline();
+  const page = sync(time.open({ status: { ready: false } }));
+  const submit = (id, extra) =>
+    time.do((presence, now) =>
+      presence.submit("room", id, { name: "ping", timeoutMs: 10_000, caller: {}, ...extra }, now),
+    );
+  submit("now");
+  submit("own", { name: "export" });
+  submit("patient", { wait: true });
+  expect(heard(page.send({ t: "accept", id: "now" }), "go")).toEqual(["now"]);
+  time.open({ status: { ready: false } });
+  submit("either");
+  expect(heard(page, "offer")).toEqual(["now"]);
+  expect(heard(page.change({ ready: true }), "offer")).toEqual(["now", "own", "patient", "either"]);
+});

@@ -7,7 +7,15 @@ import type { Room, Tab } from "../model.ts";
 import type { World } from "../world.ts";
 import { bind, settle } from "./ledger.ts";
 import type { Command } from "./model.ts";
-import { expired, isBuiltIn, leaderlessObstacle, type Obstacle, obstacleIn } from "./obstacles.ts";
+import {
+  expired,
+  isBuiltIn,
+  leaderlessObstacle,
+  type Obstacle,
+  obstacleIn,
+  standsIn,
+  wouldBeLeaders,
+} from "./obstacles.ts";
 
 export const offerOf = ({ id, order, bound }: Command) => ({ id, name: order.name, place: bound?.place ?? null });
 
@@ -33,7 +41,7 @@ export function clear(world: World, command: Command, obstacle: Obstacle | null,
 function follow(world: World, tab: Tab, command: Command) {
   const deadlines = new Deadlines(world.now);
   if (tab.load.id !== command.startedIn) unknown(world, command, "load-ended", "its page was replaced");
-  else if (tab.verdict.gone) unknown(world, command, "load-ended", `the tab was ${tab.verdict.state}`);
+  else if (tab.verdict.gone) unknown(world, command, "load-ended", `the tab was found ${tab.verdict.state}`);
   else if (deadlines.passed(runsUntil(world, command))) unknown(world, command, "expired", "its deadline passed");
   else world.timers.set(command.timer, deadlines.next);
 }
@@ -68,6 +76,11 @@ export function dispatchRoom(world: World, room: Room) {
     leader.commands = new Set([...leader.commands].sort((a, b) => a.acceptedStamp - b.acceptedStamp));
     return;
   }
-  const obstacle = leaderlessObstacle(room);
-  for (const command of room.unbound) clear(world, command, obstacle(command), new Deadlines(world.now));
+  const candidates = wouldBeLeaders(room);
+  const only = candidates.length === 1 ? candidates[0] : undefined;
+  const obstacle = leaderlessObstacle(room, candidates);
+  for (const command of room.unbound) {
+    if (only && standsIn(only, command)) bind(world, command, only);
+    else clear(world, command, obstacle(command), new Deadlines(world.now));
+  }
 }

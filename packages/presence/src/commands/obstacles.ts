@@ -14,7 +14,10 @@ export const refused = (reason: string, because: string): Ending => ({ outcome: 
 const stale = (reason: string, because: string): Ending => ({ outcome: "stale", reason, because });
 
 export const moved = (tab: string) =>
-  stale("path", `Tab ${tab} moved to another path before the command started. Send it again if it still applies.`);
+  stale(
+    "path",
+    `Tab ${tab} moved to another path before the command started. If it still applies, send it under a new id.`,
+  );
 
 export const noHandler = ({ order }: Command, { id, load }: Tab) =>
   refused(
@@ -39,10 +42,17 @@ function termMismatch({ order, home }: Command) {
   return stale("term", `It was for term ${order.term}, and the room is in term ${home.term}. Read the room again.`);
 }
 
+/** Built-ins work before a page is ready, and so before it can lead. With `wait`, the caller has asked for a leader. */
+export const standsIn = ({ load, verdict }: Tab, command: Command) =>
+  isBuiltIn(command) && !command.order.wait && !load.ready && !verdict.gone;
+
+export const wouldBeLeaders = (room: Room) =>
+  [...room.tabs.values()].filter((tab) => mayLead(tab) && !tab.verdict.gone);
+
 /** Whether the tab is no longer what the caller meant. */
 function mismatch(command: Command, tab: Tab) {
   const { order, bound, home } = command;
-  if (order.tab === undefined && home.leader !== tab.id) {
+  if (order.tab === undefined && home.leader !== tab.id && !(home.leader === null && standsIn(tab, command))) {
     return stale("lead", `Tab ${tab.id} lost the lead before the command started. Send it again under a new id.`);
   }
   if (order.user !== undefined && order.user !== tab.grant.user) {
@@ -82,8 +92,7 @@ export function obstacleIn(tab: Tab, command: Command, deadlines: Deadlines): Ob
 }
 
 /** For a room with no leader. It waits for a tab that is on its way to being eligible. */
-export function leaderlessObstacle(room: Room): (command: Command) => Obstacle {
-  const candidates = [...room.tabs.values()].filter((tab) => mayLead(tab) && !tab.verdict.gone);
+export function leaderlessObstacle(room: Room, candidates: Tab[]): (command: Command) => Obstacle {
   const coming = candidates.find((tab) => !isTroubled(tab.verdict.state));
   const named = coming ?? candidates[0];
   const standing = named
