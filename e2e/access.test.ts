@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { RawTab } from "./support/raw-tab.ts";
+import { Server } from "./support/server.ts";
 import { openStream } from "./support/stream.ts";
 import { useSuite } from "./support/suite.ts";
 import { until } from "./support/wait.ts";
@@ -118,6 +119,7 @@ test("a key's prefix filters every route, list and feed", async () => {
   expect(await (await api.request("GET", "/api/events?room=u:12")).text()).not.toContain(outsider.id);
   expect(await status(api, "POST", "/api/rooms/u:12/tokens", {})).toBe(403);
   expect(await status(api, "POST", "/api/keys", { role: "observer", prefix: "u:12" })).toBe(403);
+  expect(await status(api, "POST", "/api/broadcasts", { name: "ping", prefix: "u:12" })).toBe(403);
 });
 
 test.each([
@@ -145,6 +147,26 @@ test("revoking a token closes its socket, and it opens no other", async () => {
   const again = await RawTab.open(url, "revoked");
   again.hello(token);
   expect(await again.untilClosed()).toMatchObject({ code: 4501 });
+});
+
+test("a revocation also ends the token of a tab that had left memory", async () => {
+  await using server = await Server.start(await suite.cluster.createDatabase());
+  const { api, url } = server;
+  const tokens = await Promise.all(
+    ["ada", "bob", "cy"].map((user) => api.json("POST", "/api/rooms/asleep/tokens", { user })),
+  );
+  const tabs = await Promise.all(tokens.map(({ token }) => RawTab.join(url, "asleep", token)));
+  for (const tab of tabs) tab.crash();
+  for (const tab of tabs) await api.untilTab("asleep", tab.id, { gone: true });
+  await server.restart();
+  await api.request("DELETE", `/api/rooms/asleep/tokens/${tokens[0].id}`);
+  await api.request("DELETE", "/api/rooms/asleep/tokens?user=bob");
+
+  for (const { identity } of tabs)
+    await api.json("POST", "/api/rooms/asleep/signals", { t: "beat", ...identity, seq: 1e6, lagMs: 0, down: true });
+  const ended = `select user_id from tabwatch.tab_records
+    where (record #>> '{grant,expiresStamp}')::float8 < ${Date.now() + 60_000} order by 1`;
+  expect(await suite.cluster.psql(server.databaseUrl, ended)).toEqual([["ada"], ["bob"]]);
 });
 
 test("keys and tab secrets are stored only as hashes", async () => {

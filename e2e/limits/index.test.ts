@@ -13,6 +13,8 @@ const byTitle = [
   "e2e/limits/readers",
   "e2e/limits/refusals",
   "e2e/limits/buffers",
+  "e2e/limits/large",
+  "e2e/limits/slow-journal",
   "packages/presence/src/capacity",
 ]
   .map((file) => read(`${file}.test.ts`))

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { leavingMs, readyMs } from "@tabwatch/protocol";
+import { leavingMs, lingerMs, readyMs } from "@tabwatch/protocol";
 import { Presence } from "./presence.ts";
 import { Timeline } from "./testing/timeline.ts";
 import { World } from "./world.ts";
@@ -47,4 +47,42 @@ test("a crash report that overtakes the last beat and the close still counts", (
   const page = time.open();
   time.do((presence, now) => presence.report(page.speaker, "oom", now));
   expect(page.beat().drop().verdict).toBe("crashed/oom");
+});
+
+/** Time passes with nothing handed to the journal. */
+function withoutCommits(time, ms) {
+  for (const end = time.now + ms; time.now < end; time.now += 250)
+    time.presence.tick(time.now, time.now + time.wallOffset);
+}
+
+test("a gone tab stays in memory for lingerMs after its last write, and not after its verdict", () => {
+  const time = new Timeline();
+  const page = time.open().goodbye().drop();
+  time.pass(lingerMs);
+  time.presence.signal(page.speaker, { t: "status", status: { rev: 9, visibility: "hidden" } }, time.now);
+  withoutCommits(time, 2 * lingerMs);
+  expect(time.pass(lingerMs - 1000).presence.knows("room", page.id)).toBe(true);
+  expect(time.pass(lingerMs).presence.knows("room", page.id)).toBe(false);
+});
+
+test("a settled command and an idle room stay in memory until they have been written", () => {
+  const time = new Timeline();
+  time.presence.submit("room", "a", { name: "export", timeoutMs: 1000 }, time.now);
+  time.presence.setPolicy("idle", {}, time.now);
+  withoutCommits(time, 2 * lingerMs);
+  const kept = () => [time.presence.knowsCommand("room", "a"), time.presence.roomsInMemory];
+  time.pass(lingerMs - 1000);
+  expect(kept()).toEqual([true, 2]);
+  time.pass(2 * lingerMs);
+  expect(kept()).toEqual([false, 0]);
+});
+
+test("a tab that was revoked while out of memory cannot stay by beats alone", () => {
+  const time = new Timeline();
+  const pages = ["revoked", "other"].map((tokenId) => time.open({ grant: { tokenId } }).cut().drop(1006));
+  time.pass(120_000);
+  time.do((presence, now) => presence.revoke({ room: "room", by: "token", subject: "revoked", stamp: 1 }, now));
+  for (const page of pages) page.mend();
+  time.pass(15_000);
+  expect(pages.map(({ verdict }) => verdict)).toEqual(["closed/disconnected", "present"]);
 });
