@@ -55,6 +55,8 @@ function reconcileTab(world: World, tab: Tab) {
   tendEnding(world, tab, deadlines);
   notePeer(world, tab);
   if (tab.commands.size > 0) world.touchedQueues.add(tab);
+  // What lapses for a live tab, such as its token, was passed over while it was gone.
+  if (wasGone && !tab.verdict.gone) world.touchedTabs.add(tab);
 
   if (tab.verdict.gone && tab.contenders.length > 0) {
     if (!wasGone) world.touchedTabs.add(tab);
