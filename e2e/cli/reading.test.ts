@@ -51,6 +51,13 @@ test("a pipe gets plain rows, --json the API's shapes, and a terminal a table th
   expect(urlColumns).toEqual(Array(3).fill(urlColumns[0]));
 });
 
+test("a tab must have every label that is asked for", async () => {
+  using both = await FakePage.open(suite.server, "labels", {}, { labels: { a: "1", b: "2" } });
+  using _first = await FakePage.open(suite.server, "labels", {}, { labels: { a: "1" } });
+  using _last = await FakePage.open(suite.server, "labels", {}, { labels: { b: "2" } });
+  expect(rows(await cli("tabs", "--label", "a=1", "--label", "b")).map(([, id]) => id)).toEqual([both.id]);
+});
+
 test("a tab is named by the start of its id, unless another shares it", async () => {
   const tab = (start) => ({ tab: start + crypto.randomUUID().slice(start.length) });
   using first = await FakePage.open(suite.server, "ids", {}, tab("abc1"));

@@ -60,6 +60,7 @@ test("bad usage sends nothing, and says why in one line", async () => {
     ["no tab whose id", "--tab", "zz"],
     ["Cannot write", "-o", join(import.meta.dir, "missing/file")],
     ["unknown option", "--tabs"],
+    ["--user is given more than once", "--user", "ann", "--user=bob"],
   ]) {
     const { code, out, err } = await cli("run", "usage", "echo", ...args);
     expect([code, out, err.trim()]).toEqual([2, "", expect.stringContaining(why)]);

@@ -79,7 +79,14 @@ export function createKeepers(server: Server, site: Site) {
     url,
     browserIds,
     start(room: string, args: string[], settings = {}) {
-      const command = [executable, "browser", "--room", room, "--url", url, ...args];
+      const command = [
+        executable,
+        "browser",
+        "--room",
+        room,
+        ...(args.includes("--url") ? [] : ["--url", url]),
+        ...args,
+      ];
       const child = new Child(command, { ...env, ...settingsFor(server), TABWATCH_DATA_DIR: dataDir, ...settings });
       children.push(child);
       return Object.assign(child, {

@@ -22,6 +22,7 @@ const cases: [string[], string, object?][] = [
   [["--", "--incognito"], "would not make the keeper's tabs private"],
   [["--", "--window-size", "800,600"], "is not a flag"],
   [["--url", "app#eyJsecret"], "--url must start with http"],
+  [["--url", "a.test#eyJone", "--url", "b.test#eyJtwo"], "--url is given more than once"],
   [["--tabs", "0"], "from 1 to"],
   [["--room", "two words"], "no room"],
   [["--cdp", "localhost"], "a port on this machine"],
@@ -33,7 +34,8 @@ const cases: [string[], string, object?][] = [
 
 for (const [args, message, more] of cases) {
   test(`tabwatch browser ${args.join(" ")} stops with one line: ${message}`, async () => {
-    const command = ["browser", "--room", "dev", "--url", nobody, ...args];
+    const required = Object.entries({ "--room": "dev", "--url": nobody }).filter(([name]) => !args.includes(name));
+    const command = ["browser", ...required.flat(), ...args];
     const { code, err } = await tabwatch({ ...settings, ...more }, command);
     expect(err).toContain(message);
     expect(err).not.toContain("eyJ");

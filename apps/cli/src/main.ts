@@ -19,6 +19,7 @@ import { addTop } from "./commands/top.ts";
 import { addUi } from "./commands/ui.ts";
 import { addWebhooks } from "./commands/webhooks.ts";
 import { exitCodes, Failure } from "./exit.ts";
+import { refuseRepeats } from "./options.ts";
 import { say } from "./output/streams.ts";
 
 const help = `
@@ -61,6 +62,7 @@ addKeys(program);
 addWebhooks(program);
 addErase(program);
 addMcp(program);
+refuseRepeats(program);
 
 function remedyFor(error: unknown) {
   if (error instanceof UnreachableError) return " (start it with `tabwatch serve`, or set TABWATCH_URL)";

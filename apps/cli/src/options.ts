@@ -1,5 +1,6 @@
 // What the commands' arguments have in common.
 import { type Command, type CommandOptions, InvalidArgumentError } from "commander";
+import { Failure } from "./exit.ts";
 import { unitsMs } from "./output/cells.ts";
 
 export type JsonOption = { json?: boolean };
@@ -45,8 +46,28 @@ export const lifetime = (text: string): Lifetime =>
   text.trim().toLowerCase() === "never" ? "never" : Math.ceil(durationMs(text) / unitsMs.s);
 export const ttlSecondsOf = (ttl: Lifetime | undefined) => (ttl === "never" ? null : ttl);
 
+const gatherers = new Set<unknown>();
+
+/** Marks a parser that adds to the earlier values, so that its option may be given several times. */
+export function repeatable<Values>(gather: (text: string, earlier?: Values) => Values) {
+  gatherers.add(gather);
+  return gather;
+}
+
 /** Separated by commas, or given several times. */
-export const list = (text: string, earlier: string[] = []) => [
+export const list = repeatable<string[]>((text, earlier = []) => [
   ...earlier,
   ...text.split(",").flatMap((item) => item.trim() || []),
-];
+]);
+
+/** Commander would keep the last value and drop the others. */
+export function refuseRepeats(command: Command) {
+  for (const option of command.options) {
+    if (option.isBoolean() || gatherers.has(option.parseArg)) continue;
+    let count = 0;
+    command.on(`option:${option.name()}`, () => {
+      if (++count > 1) throw new Failure(`${option.long} is given more than once, and takes one value.`);
+    });
+  }
+  command.commands.forEach(refuseRepeats);
+}

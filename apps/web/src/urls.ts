@@ -1,11 +1,13 @@
 import type { CrashesQuery, EventFilter, TabFilter } from "@tabwatch/api";
 import { root } from "./server.ts";
 
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | string[] | number | undefined>;
 
 export function urlOf(path: string, query: Query = {}) {
   const url = new URL(path, root);
-  for (const [name, value] of Object.entries(query)) if (value) url.searchParams.set(name, `${value}`);
+  for (const [name, given] of Object.entries(query)) {
+    for (const value of [given].flat()) if (value) url.searchParams.append(name, `${value}`);
+  }
   return url.href;
 }
 

@@ -4,7 +4,14 @@ export type PageQuery = { limit?: number; after?: string };
 export type Scope = { prefix?: string; room?: string };
 export type RoomFilter = { prefix?: string; search?: string; state?: TabState };
 export type RoomsQuery = RoomFilter & PageQuery;
-export type TabFilter = Scope & { user?: string; label?: string; state?: TabState; build?: string; search?: string };
+export type TabFilter = Scope & {
+  user?: string;
+  /** `name` or `name=value`. A tab must have all that are given. */
+  label?: string | string[];
+  state?: TabState;
+  build?: string;
+  search?: string;
+};
 export type TabsQuery = TabFilter & PageQuery;
 
 export type EventFilter = Scope & { tab?: string; kind?: EventKind; state?: TabState };

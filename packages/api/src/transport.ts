@@ -17,7 +17,7 @@ export type ClientOptions = GivenAddress & {
 };
 
 export type Cancellable = { signal?: AbortSignal };
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | string[] | number | undefined>;
 type RequestOptions = Cancellable & {
   query?: Query;
   body?: unknown;
@@ -72,7 +72,9 @@ export class Transport {
   async open(method: string, route: string, options: RequestOptions & { body?: string }): Promise<Response> {
     const { query = {}, body, accept = "application/json", signal } = options;
     const url = new URL(route, this.base);
-    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`);
+    for (const [name, given] of Object.entries(query)) {
+      for (const value of [given].flat()) if (value !== undefined) url.searchParams.append(name, `${value}`);
+    }
     const headers = { accept, ...this.#headers(), ...(body && { "content-type": "application/json" }) };
     const response = await fetch(url, { method, headers, body, signal, cache: "no-store", ...this.#route });
     const version = response.headers.get(versionHeader);

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { abilities, defaultAbilities, defaultTokenSeconds, roles } from "./access.ts";
 import { censusSample, endReasons, handlerInfo, pageError, visibility } from "./frames.ts";
 import { holderView } from "./holds.ts";
-import { defaultPageSize, maxPageSize } from "./limits.ts";
+import { defaultPageSize, maxLabels, maxPageSize } from "./limits.ts";
 import { tabStates } from "./states.ts";
 import { roomName, storableText, trimmedName, userId, uuid } from "./text.ts";
 
@@ -142,8 +142,8 @@ export type RoomTabsPage = z.output<typeof roomTabsPage>;
 export type EventsPage = z.output<typeof eventsPage>;
 
 export const queryText = z.string().trim().overwrite(storableText);
-const pageSize = z.coerce.number().int().min(1).max(maxPageSize, `is over the limit maxPageSize (${maxPageSize})`);
-export const pageQuery = z.object({ limit: pageSize.default(defaultPageSize), after: queryText.optional() });
+const upToAPage = z.coerce.number().int().max(maxPageSize, `is over the limit maxPageSize (${maxPageSize})`);
+export const pageQuery = z.object({ limit: upToAPage.min(1).default(defaultPageSize), after: queryText.optional() });
 export const prefixQuery = z.object({ prefix: queryText.optional() });
 export const roomsQuery = pageQuery.extend({
   ...prefixQuery.shape,
@@ -155,8 +155,8 @@ export const roomsQuery = pageQuery.extend({
 export const tabFilter = prefixQuery.extend({
   room: roomName.optional(),
   user: queryText.optional(),
-  /** `name`, `name=value` or `name:value`. */
-  label: queryText.optional(),
+  /** `name`, `name=value` or `name:value`. A tab must have all that are given. */
+  label: z.array(queryText).max(maxLabels, `is over the limit maxLabels (${maxLabels})`).optional(),
   state: word(tabStates).optional(),
   build: queryText.optional(),
   /** Any part of the id, room, user, URL, build or a label, in any letter case. */
@@ -174,7 +174,7 @@ export const eventFilter = prefixQuery.extend({
 export const eventsQuery = pageQuery.extend({
   ...eventFilter.shape,
   /** Start this many events from the end, in place of `after`. */
-  last: z.coerce.number().int().min(0).max(maxPageSize).optional(),
+  last: upToAPage.min(0).optional(),
 });
 
 export const tokenId = z

@@ -8,7 +8,11 @@ export const roomName = z
     "a room is 1-128 of A-Z a-z 0-9 . _ : @ - and starts with a letter or digit",
   );
 
-export const uuid = z.string().trim().toLowerCase().pipe(z.guid());
+export const uuid = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .pipe(z.guid("must be a whole id, which is a UUID of 36 characters"));
 
 export const name = z.string().min(1).max(maxNameLength, `is over the limit maxNameLength (${maxNameLength})`);
 

@@ -3,7 +3,7 @@ import { withShortIds } from "@tabwatch/model";
 import { type Command, InvalidArgumentError } from "commander";
 import { connect } from "../client.ts";
 import { exitCodes, Failure, stopSignals } from "../exit.ts";
-import { addCommand, type JsonOption, nonEmpty } from "../options.ts";
+import { addCommand, type JsonOption, nonEmpty, repeatable } from "../options.ts";
 import { idCell } from "../output/cells.ts";
 import { type Colour, printJson, say } from "../output/streams.ts";
 import { type Column, printTable } from "../output/table.ts";
@@ -115,7 +115,7 @@ export function addBroadcast(program: Command) {
   ])
     .option("--room <room>", "the tabs of this room", nonEmpty)
     .option("--prefix <prefix>", "the tabs of rooms under this prefix", nonEmpty)
-    .option("--label <name=value>", "the tabs with this label, and any others given", label)
+    .option("--label <name=value>", "the tabs with this label, and any others given", repeatable(label))
     .addOption(idOption())
     .option("--wait", "wait for tabs that cannot run it now, up to the timeout")
     .addOption(timeoutOption())

@@ -6,7 +6,7 @@ import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { Failure, stopSignals } from "../exit.ts";
 import { findTabId } from "../lists.ts";
-import { addCommand, durationMs, type JsonOption, list, nonEmpty, wholeNumber } from "../options.ts";
+import { addCommand, durationMs, type JsonOption, list, nonEmpty, repeatable, wholeNumber } from "../options.ts";
 import { printJson, say } from "../output/streams.ts";
 import { printFields } from "../output/table.ts";
 
@@ -82,7 +82,7 @@ export function addHold(program: Command) {
       "tabwatch hold dev --name nightly --release 7",
     ],
   )
-    .option("--tab <id>", "hold only these tabs", tabIds)
+    .option("--tab <id>", "hold only these tabs", repeatable(tabIds))
     .option("--name <name>", "the holder's name; a hold replaces the one of the same name", nonEmpty)
     .option("--ttl <time>", "hold for this long and exit; with a command, how long it outlives a kill -9", durationMs)
     .option("--viewing", "hold as a viewer")

@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { Failure } from "../exit.ts";
 import { allPages, allRoomTabs, findTabId } from "../lists.ts";
-import { addCommand, type JsonOption, nonEmpty } from "../options.ts";
+import { addCommand, type JsonOption, nonEmpty, repeatable } from "../options.ts";
 import { idCell, pairs, stateCell, timeCell } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
 import { type Column, printFields, printTable, type Value } from "../output/table.ts";
@@ -20,6 +20,8 @@ const columns: Column<TabView>[] = [
   { title: "labels", value: ({ labels }) => pairs(labels), shrinksTo: 12 },
 ];
 
+const labels = repeatable<string[]>((text, earlier = []) => [...earlier, nonEmpty(text)]);
+
 export function addTabs(program: Command) {
   addCommand(program, "tabs [room]", "list the open tabs of one room, or of all", [
     "tabwatch tabs dev",
@@ -30,7 +32,7 @@ export function addTabs(program: Command) {
     .option("--prefix <prefix>", "only rooms under this prefix", nonEmpty)
     .option("--state <state>", "only tabs in this state, which may be a gone one", nonEmpty)
     .option("--user <user>", "only this user's tabs", nonEmpty)
-    .option("--label <name[=value]>", "only tabs with this label", nonEmpty)
+    .option("--label <name[=value]>", "only tabs with this label, and any others given", labels)
     .option("--build <build>", "only tabs that run this build", nonEmpty)
     .option("--search <text>", "only tabs with this in their id, room, user, URL, build or a label", nonEmpty)
     .action(async (room: string | undefined, { json, all, ...filter }: JsonOption & TabsQuery & { all?: boolean }) => {

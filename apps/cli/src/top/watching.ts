@@ -38,11 +38,12 @@ const mapped = <Loaded>(
   load: async (signal) => convert(await load(signal)),
 });
 
-/** `user=ann checkout` is a filter and a search. A value with spaces is put in double quotes. */
+/** `user=ann checkout` is a filter and a search. A value with spaces is put in double quotes. The server judges repeats. */
 function tabFilterOf(typed: string): TabsQuery {
-  const filter: Record<string, string> = {};
+  const filter: Record<string, string[]> = {};
   const rest = typed.replace(/(?:^|\s)(user|build|label)=(?:"([^"]+)"|(\S+))/gi, (_all, name, quoted, bare) => {
-    filter[name.toLowerCase()] = quoted ?? bare;
+    const key = name.toLowerCase();
+    filter[key] = [...(filter[key] ?? []), quoted ?? bare];
     return "";
   });
   return { ...filter, search: rest.trim() || undefined };

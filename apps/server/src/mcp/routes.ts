@@ -1,7 +1,8 @@
 import { ApiError } from "../api-error.ts";
 import { bearerOf, noKey } from "../auth/authenticate.ts";
 import { localUrl } from "../listen.ts";
-import { refuseRoundedNumbers, route } from "../routes/route.ts";
+import { refuseRoundedNumbers } from "../routes/input.ts";
+import { route } from "../routes/route.ts";
 
 export const mcpRoutes = [
   route({

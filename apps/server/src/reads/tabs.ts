@@ -106,7 +106,7 @@ function matching({ user, label, state, build, search, ...scope }: Filter, selec
     state ? eq(tabRecords.state, state) : not(gone),
     user ? eq(tabRecords.userId, user) : undefined,
     build ? eq(tabBuild, build) : undefined,
-    label ? hasLabel(label) : undefined,
+    ...(label ?? []).map(hasLabel),
   );
   if (!search) return select(where);
   const indexed = and(where, contains(tabRecords.search, search));

@@ -14,10 +14,9 @@ async function finished(erasure: Promise<Erased>) {
 }
 
 /** Whoever sends a filter expects less to go, and an erasure cannot be undone. */
-async function refuseFilters(c: Context, incoming: IncomingBody) {
-  const [parameter] = Object.keys(c.req.query());
-  const filter = parameter ?? (/^\s*(\{\s*\})?\s*$/.test(await incoming.text()) ? undefined : "body");
-  if (filter !== undefined) throw new BadInput(`${filter}: an erasure takes no filter, so nothing was erased`);
+async function refuseBody(incoming: IncomingBody) {
+  if (!/^\s*(\{\s*\})?\s*$/.test(await incoming.text()))
+    throw new BadInput("body: an erasure takes no filter, so nothing was erased");
 }
 
 /** A URL resolves `rooms/doc/holders/..` to `rooms/doc/`, so the release of a holder named `..` would erase the room. */
@@ -36,7 +35,7 @@ export const erasureRoutes = [
     answer: erased,
     statuses: [200],
     async handle({ c, engine, eraser, principal, incoming }) {
-      await refuseFilters(c, incoming);
+      await refuseBody(incoming);
       const { user } = parseAs(z.object({ user: userId }), c.req.param());
       return finished(eraser.erase(engine, { user, prefix: principal.prefix }));
     },
@@ -51,7 +50,7 @@ export const erasureRoutes = [
     statuses: [200],
     async handle({ c, engine, eraser, room, incoming }) {
       refuseTrailingSlash(c);
-      await refuseFilters(c, incoming);
+      await refuseBody(incoming);
       return finished(eraser.erase(engine, { room }));
     },
   }),

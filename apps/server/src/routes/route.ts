@@ -1,17 +1,6 @@
 // A route states its access, its input and its output, and `mount` enforces them.
 
-import {
-  BadInput,
-  maxMessageBytes,
-  parseArgs,
-  parseAs,
-  parseJson,
-  prefixCovers,
-  type Role,
-  requireFewValues,
-  roleAllows,
-  roomName,
-} from "@tabwatch/protocol";
+import { maxMessageBytes, parseAs, prefixCovers, type Role, roleAllows } from "@tabwatch/protocol";
 import type { Context, Hono } from "hono";
 import type { z } from "zod";
 import { ApiError, notWriter } from "../api-error.ts";
@@ -20,6 +9,7 @@ import type { Keys, Principal } from "../auth/keys.ts";
 import type { Env, Runtime, Services } from "../runtime.ts";
 import type { Engine } from "../writer/engine.ts";
 import { type BodyLimit, IncomingBody } from "./body.ts";
+import { readBody, readQuery, readRoom } from "./input.ts";
 import { answerJson } from "./outgoing.ts";
 
 type Parsed<Schema> = Schema extends z.ZodType ? z.output<Schema> : undefined;
@@ -93,41 +83,6 @@ export const route = <
 
 export const asksForRole = (access: Route["access"]): access is Role => access !== "tab" && access !== "anyone";
 
-/** Any other fault of the JSON is left to its own parser. */
-export function refuseRoundedNumbers(json: string) {
-  try {
-    parseArgs(json);
-  } catch (error) {
-    if (error instanceof RangeError) throw new BadInput(error.message);
-  }
-}
-
-/** Whatever its content type, since beacons and `curl -d` send others. An empty body is an empty object. */
-function readBody(text: string, keyless: boolean) {
-  const json = text.trimStart() || "{}";
-  if (keyless) requireFewValues(json);
-  const value = parseJson(json);
-  // A page's numbers are JavaScript's already.
-  if (!keyless) refuseRoundedNumbers(json);
-  return value;
-}
-
-/** `?user=&state=` filters nothing. A mistyped filter would give a wrong answer, so it is refused. */
-function readQuery(c: Context, schema: z.ZodObject) {
-  const given = Object.entries(c.req.query()).map(([name, value]) => [name, value?.trim()] as const);
-  const known = Object.keys(schema.shape);
-  const [unknown] = given.find(([name]) => !known.includes(name) && name !== "_") ?? [];
-  if (unknown) throw new BadInput(`${unknown}: this route takes only ${known.join(", ")}`);
-  return parseAs(schema, Object.fromEntries(given.filter(([, value]) => value)));
-}
-
-function readRoom(c: Context) {
-  const room = c.req.param("room");
-  const { error } = roomName.optional().safeParse(room);
-  if (error) throw new BadInput(`room: ${error.issues[0]?.message}`);
-  return room;
-}
-
 export function requireCovered({ prefix }: Principal, room: string) {
   if (!prefixCovers(prefix, room)) throw new ApiError(403, "forbidden", `The key is for rooms under ${prefix} only.`);
 }
@@ -182,7 +137,8 @@ export function mount(app: Hono<Env>, spec: Route, runtime: Runtime) {
       c,
       runtime,
       room: readRoom(c) ?? "",
-      query: spec.query && readQuery(c, spec.query),
+      // Pages, probes and proxies may add parameters of their own.
+      query: spec.query || !keyless ? readQuery(c, spec.query) : undefined,
       body: spec.body && parseAs(spec.body, readBody(await incoming.text(), keyless)),
       incoming,
       get principal() {
