@@ -11,8 +11,8 @@ test("keepers that share somebody's browser heal their own tabs and no other", a
   const { pid } = await launch({ profile, headless: true, flags: ["--disable-gpu", ...CHROMIUM_OFFLINE_FLAGS] });
   using _browser = { [Symbol.dispose]: () => process.kill(-pid, "SIGKILL") };
   const browser = await inspect(profile);
-  const start = (room: string, url: string, ...args: string[]) =>
-    keepers.start(room, ["--cdp", `localhost:${browser.port}`, "--patience", "2s", "--url", url, ...args]);
+  const start = (room: string, url: string, { patience = "2s", tabs = "1" } = {}) =>
+    keepers.start(room, ["--cdp", `localhost:${browser.port}`, "--patience", patience, "--url", url, "--tabs", tabs]);
   const appAt = (path: string, options?: string) => `${site.route(path, () => html(appPage(server, options)))}#{token}`;
   async function targetsAt(path: string) {
     const { targetInfos } = await browser.devtools.call("Target.getTargets", { filter: [{ type: "page" }] });
@@ -43,8 +43,15 @@ test("keepers that share somebody's browser heal their own tabs and no other", a
     // As a router does, which would take the new token out of the address before a reload could use it.
     await browser.evaluate(targets[0], `onhashchange = () => history.replaceState(null, "", "#/")`);
     await browser.hang(targets[0]);
+    await api.untilEvent("hung", { state: "hung" });
+    const order = { name: "echo", id: "waiting", wait: true, timeoutMs: 60_000 };
+    expect(await api.json("POST", "/api/rooms/hung/commands", order)).toMatchObject({ outcome: "answered" });
     await keeper.says(/Reloaded tab \w+: it has been hung/);
-    await keepers.present("hung", 1, [tab]);
+    const [fresh] = await keepers.present("hung", 1, [tab]);
+    await api.untilEvent("hung", { state: "reloading", data: { load: tab.load } });
+    expect(await api.events({ room: "hung", kind: "command-started" })).toMatchObject([
+      { tab: tab.id, data: { load: fresh.load } },
+    ]);
     expect(await targetsAt("/hung")).toEqual(targets);
   }
 
@@ -60,7 +67,7 @@ test("keepers that share somebody's browser heal their own tabs and no other", a
 
   async function siteDown() {
     const port = freePort();
-    const keeper = start("down", `localhost:${port}/#{token}`, "--patience", "60s");
+    const keeper = start("down", `localhost:${port}/#{token}`, { patience: "60s" });
     await keeper.says(/Reloaded .*: its page could not be loaded/);
     const answers = [html("Bad gateway", 502)];
     await using _site = Bun.serve({
@@ -95,7 +102,7 @@ test("keepers that share somebody's browser heal their own tabs and no other", a
     const theirUrl = url.replace("{token}", await api.token("shared"));
     const { targetId } = await browser.devtools.call("Target.createTarget", { url: theirUrl, newWindow: true });
     const [theirs] = await keepers.present("shared");
-    const keeper = start("shared", url, "--tabs", "2");
+    const keeper = start("shared", url, { tabs: "2" });
     const own = await keepers.present("shared", 2, [theirs]);
     expect(own.map(({ visibility }) => visibility)).toEqual(["visible", "visible"]);
 

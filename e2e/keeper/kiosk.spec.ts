@@ -99,8 +99,10 @@ test("a kiosk heals itself, through its keeper's death and the server's absence"
     expect(keeper.output).toContain(`Left the browser, process ${keepers.browserIds().at(-1)},`);
 
     await browser.evaluate(target, "dirty = false");
-    await api.json("POST", "/api/rooms/kiosk/commands", { name: "gate", async: true, timeoutMs: 60_000 });
+    await api.json("POST", "/api/rooms/kiosk/commands", { name: "gate", id: "g", async: true, timeoutMs: 60_000 });
     await until("the command to start", () => browser.evaluate(target, `"openGate" in window`));
+    // As at its deadline, the command is settled and its handler runs on.
+    expect(await api.json("DELETE", "/api/rooms/kiosk/commands/g")).toMatchObject({ outcome: "unknown" });
     keeper = keepers.start("kiosk", HEADLESS);
     await keeper.says(/Adopted/);
     await keeper.stop();

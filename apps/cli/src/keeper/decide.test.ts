@@ -118,6 +118,13 @@ describe("a kiosk", () => {
     expect(world.run(7 * minute)).toEqual([...expected, "open 360.5"]);
   });
 
+  test("whose address is wrong has the site's answer in the log", () => {
+    const world = kiosk();
+    world.set({ httpStatus: 404, tab: null, load: null });
+    expect(world.run(minute + stepMs)).toEqual(["reload 60"]);
+    expect(world.said.at(-1)).toBe("it has been out of the room for 60 s (its site answered HTTP 404)");
+  });
+
   test("that hangs is reloaded, and forgiven once it has stayed healthy", () => {
     const world = kiosk();
     for (let time = 0; time < 2; time++) {
@@ -188,6 +195,14 @@ describe("it fails closed", () => {
     });
   }
 
+  test("a tab whose user chooses at last to stay is given the time to join again", () => {
+    const world = kiosk();
+    world.set({ condition: "silent", objects: true }, { state: "reloading" });
+    expect(world.run(2 * minute)).toEqual(["leave 60"]);
+    world.set({ condition: "answers", objects: false });
+    expect(world.run(minute)).toEqual([]);
+  });
+
   test("a page that hung before its ids were read is left alone while the room has an unsaved tab", () => {
     const world = kiosk();
     world.set({ condition: "silent", tab: null, load: null });
@@ -233,6 +248,9 @@ describe("it fails closed", () => {
     expect(reason((world) => world.browser.foreignPages++)).toContain("did not open");
     expect(reason(hang)).toContain("cannot say");
     expect(reason((world) => world.set({}, { pendingCommands: 1 }))).toContain("running a command");
+    // A handler that has outlived its deadline shows only as the page's activity, which a hang hides.
+    expect(reason((world) => world.set({}, { state: "busy" }))).toContain("running a command");
+    expect(reason((world) => world.set({}, { state: "hung" }))).toContain("cannot say");
   });
 });
 

@@ -11,6 +11,7 @@ type PageMemory = {
   since: number;
   wasReady: boolean;
   reloaded: boolean;
+  objected: boolean;
   retries: Backoff;
   leftFor: string | null;
 };
@@ -41,6 +42,7 @@ const newPageMemory = (now: number): PageMemory => ({
   since: now,
   wasReady: false,
   reloaded: false,
+  objected: false,
   retries: noBackoff(),
   leftFor: null,
 });
@@ -61,11 +63,13 @@ function phaseOf(view: TabView | undefined, server: ServerSight | null): Phase {
   return view?.state === "unreachable" || view?.state === "suspended" ? "unknown" : "stuck";
 }
 
+const statusNote = ({ httpStatus }: Page) => (httpStatus >= 400 ? ` (its site answered HTTP ${httpStatus})` : "");
+
 /** Why there is no document of the app in it, if there is none. */
 function emptiness(page: Page, view: TabView | undefined, server: ServerSight | null) {
   if (page.condition === "crashed") return "it crashed";
   if (page.condition !== "answers") return null;
-  if (page.unloaded) return "its page could not be loaded";
+  if (page.unloaded) return `its page could not be loaded${statusNote(page)}`;
   const sitesError = server && page.httpStatus >= 500 && (!view || view.gone) && !riskIn(page, server);
   return sitesError ? `its site answered HTTP ${page.httpStatus}` : null;
 }
@@ -87,7 +91,7 @@ function unstick({ settings, memory, now }: Round, page: Page, known: PageMemory
 
   const view = viewOf(page, server);
   const trouble = view?.state === "hung" ? "hung" : view && !view.gone ? "not ready" : "out of the room";
-  const why = `it has been ${trouble} for ${Math.round((now - known.since) / 1000)} s`;
+  const why = `it has been ${trouble} for ${Math.round((now - known.since) / 1000)} s${statusNote(page)}`;
   const risk = riskIn(page, server);
   const isNews = risk !== known.leftFor;
   known.leftFor = risk;
@@ -115,7 +119,9 @@ function tend(round: Round, page: Page, known: PageMemory): Action | null {
 
   // Only time in which the server kept saying so counts against a tab.
   const phase = phaseOf(view, server);
-  if (phase !== known.phase) Object.assign(known, { phase, since: now });
+  const userStayed = known.objected && !page.objects;
+  known.objected = page.objects;
+  if (phase !== known.phase || userStayed) Object.assign(known, { phase, since: now });
   if (phase === "stuck" && server) return unstick(round, page, known, server);
   if (phase === "forced" && now - known.since >= endMs) {
     return { kind: "close", page, why: "the server ended it by force, and it does not answer" };

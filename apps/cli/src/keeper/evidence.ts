@@ -29,6 +29,8 @@ export function riskIn(page: Page, server: ServerSight) {
   const view = viewOf(page, server);
   if (view?.unsaved) return "it has unsaved work";
   if (view?.runningCommands) return "it is running a command";
+  // A handler that has outlived its deadline is no command to the server, but the page still declares it.
+  if (view?.state === "busy") return "it is running a command or other work that it declared";
   if (page.objects) return "it asks its user whether to leave";
   if (view && !view.gone) return null;
   if (page.touched) return "somebody may have used it, and it cannot say whether it has unsaved work";
@@ -60,8 +62,8 @@ export function reasonToLeaveBrowser(before: Sight, sight: Sight, now: number) {
     const risk = riskIn(page, server);
     if (risk) return `${nameOf(page)} stays, since ${risk}`;
     if (view?.pendingCommands) return `${nameOf(page)} is running a command`;
-    const cutOff = view?.state === "unreachable" || view?.state === "suspended";
-    if (cutOff || page.condition === "silent") return `${nameOf(page)} cannot say whether it has unsaved work`;
+    const outOfDate = view?.state === "unreachable" || view?.state === "suspended" || view?.state === "hung";
+    if (outOfDate || page.condition === "silent") return `${nameOf(page)} cannot say whether it has unsaved work`;
   }
   const unheard = unheardSince(before, sight);
   return unheard ? `${nameOf(unheard)} cannot say whether it has unsaved work` : null;

@@ -38,6 +38,19 @@ const probeScript = (room: string) => `(() => {
   };
 })()`;
 
+/** The SDK captures on the window. An app's ordinary listeners there do not hear what is aimed at the document. */
+const eventsScript = (events: Record<string, object>) => `(function tell(frame) {
+  try {
+    for (const [type, fields] of Object.entries(${JSON.stringify(events)}))
+      frame.document.dispatchEvent(Object.assign(new Event(type), fields));
+  } catch {}
+  for (let index = 0; index < frame.length; index++) tell(frame[index]);
+})(window)`;
+
+/** As for a reload, whose next load the server waits longer for. */
+const goodbyeScript = eventsScript({ pageswap: { activation: { navigationType: "reload" } }, pagehide: {} });
+const rejoinScript = eventsScript({ pageshow: { persisted: true } });
+
 const newDocument = { load: null, unloaded: false, httpStatus: 0, touched: false, opaque: false, objects: false };
 
 export type Crash = { tab: string; load: string; cause: "reported" | "oom" };
@@ -109,9 +122,11 @@ export class OwnPage {
 
   /** By way of a blank page, or an address that differs only in its fragment would go to the stuck document. */
   reload(url: string, { condition, unloaded }: Page) {
+    if (condition === "crashed" || unloaded) return this.load(url);
+    this.#leaveRoom();
     // A navigation waits for the running script, which may never end.
     if (condition === "silent") this.#tell("Runtime.terminateExecution");
-    this.#visit(condition === "crashed" || unloaded ? [url] : [blank, url]);
+    this.#visit([blank, url]);
   }
 
   async close() {
@@ -121,14 +136,25 @@ export class OwnPage {
     await inTime("a close", this.#destroyed.promise, closeMs);
   }
 
+  /** The old document runs on until the next one commits, and would start a command that it cannot finish. */
+  #leaveRoom() {
+    this.#send("Runtime.evaluate", { expression: goodbyeScript }).then(
+      // If it hangs again before it has gone, it must not pass for a page that its user took out of the room.
+      () => Object.assign(this.seen, { touched: false }),
+      () => {},
+    );
+  }
+
   #visit(urls: string[]) {
     Object.assign(this.seen, { condition: "silent", unloaded: false });
     const visitAll = async () => {
       for (const url of urls) {
         const { promise: shown, resolve } = Promise.withResolvers<void>();
         this.#onNewDocument = resolve;
-        // As when its user chooses to stay.
-        if ((await this.#send<{ errorText?: string }>("Page.navigate", { url })).errorText) return;
+        const { errorText } = await this.#send<{ errorText?: string }>("Page.navigate", { url });
+        // Its user chose to stay, so it joins the room again.
+        if (errorText && url === blank) this.#tell("Runtime.evaluate", { expression: rejoinScript });
+        if (errorText) return;
         // The answer comes first, and until then the next address would still be compared with the old one.
         await shown;
       }
@@ -155,7 +181,7 @@ export class OwnPage {
     return this.#devtools.send<Result>(method, params, this.sessionId);
   }
 
-  #tell(method: string) {
-    this.#send(method).catch(() => {});
+  #tell(method: string, params?: object) {
+    this.#send(method, params).catch(() => {});
   }
 }
