@@ -1,3 +1,4 @@
+import { leavingMs } from "@tabwatch/protocol";
 import { allAtOnce, expect, test } from "./support/sdk-stage.ts";
 
 const NO_WORKER = /hangs cannot be seen/;
@@ -89,6 +90,7 @@ test("tokens expire, fail, hang and are revoked", async ({ stage, site }) => {
     async "a string that expires stops the tab"(room) {
       const page = await join(room, { token: await api.token(room, { ttlSeconds: 9 }) });
       await api.untilTab(room, page.id, { state: "closed", cause: "disconnected" });
+      expect((await api.tab(room, page.id)).because).toContain("token expired");
       await page.shows(stopped, ["stopped", "token-expired", false, []]);
       expect(await verdicts(room)).toEqual(["present", "closed"]);
     },
@@ -137,15 +139,25 @@ test("tokens expire, fail, hang and are revoked", async ({ stage, site }) => {
       await page.shows(stopped, ["stopped", "invalid-token", false, []]);
       expect(await api.tab(room, page.id)).toMatchObject({ state: "closed", loads: 1 });
     },
+    async "a claim gives up while the token is not in, and is not made later"(room) {
+      const leader = await join(room);
+      const script = `token = new Promise((resolve) => (give = resolve));
+        tab = Tabwatch.connect({ ...options, token: () => token }); won = tab.claim()`;
+      const page = await open(room, { script });
+      expect(await page.evaluate("won")).toBe(false);
+      await page.evaluate(`give(options.token), tab.emit("connected")`);
+      expect(await api.room(room)).toMatchObject({ leader: leader.id });
+    },
     async "bad options stop the tab, and no call on it throws"(room) {
-      const script = `tabs = [undefined, null, { url: "localhost:1" }, { token: "nonsense" }, { token: 7 }, { token: options.token + "x" }]
+      const script = `tabs = [undefined, null, { url: "localhost:1" }, { token: "nonsense" }, { token: 7 }, { token: options.token + "x" },
+          { room: "another" }, { room: "a-third", token: undefined }]
           .map((bad) => Tabwatch.connect(bad && { ...options, ...bad }));
         for (const tab of tabs) {
           tab.on("connection", () => { throw new Error("listener") });
           tab.emit("lost"); tab.emit("circular", window); tab.claim(); tab.ready(); tab.setLabels(null); tab.gauge();
         }`;
       const page = await open(room, { script });
-      const codes = ["invalid-token", "invalid-token", "bad-options", ...Array(3).fill("invalid-token")];
+      const codes = ["invalid-token", "invalid-token", "bad-options", ...Array(5).fill("invalid-token")];
       await page.shows("tabs.map((tab) => tab.error?.code)", codes);
       expect(await page.evaluate("thrown")).toEqual([]);
       expect((await api.tabs(room)).tabs).toEqual([]);
@@ -181,6 +193,34 @@ test.describe(() => {
         await page.evaluate("void (tab = Tabwatch.connect(options))");
         await page.shows("[tab.id, tab.isLeader, thrown]", [page.id, true, []]);
         expect(await api.tabs(room)).toMatchObject({ tabs: [{ id: page.id }], gone: [] });
+      },
+      async "back and forward between two cached pages"(room) {
+        const script = `tab = Tabwatch.connect(options); onpageshow = ({ persisted }) => (restored = persisted)`;
+        const page = await join(room, { script });
+        await page.navigate("?next");
+        for (const [loads, step] of [
+          [2, "back"],
+          [3, "forward"],
+          [4, "back"],
+        ]) {
+          await api.untilTab(room, page.id, { state: "present", loads });
+          await page.evaluate(`void setTimeout(() => history.${step}())`);
+        }
+        await api.untilTab(room, page.id, { state: "present", loads: 5 });
+        await page.shows("[restored, tab.id, tab.isLeader, tab.term]", [true, page.id, true, 1]);
+        const verdicts = await api.events({ room, kind: "tab-state" });
+        const waits = verdicts.map(({ state, at }, index) =>
+          state === "leaving" ? Date.parse(verdicts[index + 1].at) - Date.parse(at) : 0,
+        );
+        expect(Math.max(...waits), "no load waited out the goodbye before it").toBeLessThan(leavingMs);
+      },
+      async "a claim made at once is asked, and an event that JSON would empty is refused"(room) {
+        await join(room);
+        const page = await open(room, { script: "tab = Tabwatch.connect(options); won = tab.claim()" });
+        expect(await page.evaluate("won")).toBe(true);
+        const codes = `[new Error("boom"), new Map(), { seen: [new Set()] }, { at: new Date(), none: null }]
+          .map((data) => tab.emit("e", data).then(() => "ok", (error) => error.code))`;
+        expect(await page.evaluate(`Promise.all(${codes})`)).toEqual(["not-json", "not-json", "not-json", "ok"]);
       },
       async "a second connect takes the first one's place"(room) {
         const page = await join(room);

@@ -82,6 +82,15 @@ test("what is refused or stale never runs", async ({ commands: { api, caller, op
       expect(await page.evaluate("ran")).toEqual([]);
     },
 
+    async "a move that a command made is known once it is answered"(room) {
+      // As in a browser that does not announce moves.
+      const before = "delete window.navigation";
+      const page = await open(room, { before, script: `on("open", (path) => history.pushState(null, "", path))` });
+      for (const path of ["/a", "/b", "/c", "/d"]) {
+        expect(await page.run("open", { args: path })).toMatchObject({ outcome: "answered" });
+      }
+    },
+
     async "it expired or was cancelled during a block, or was meant for something else"(room) {
       const page = await open(room);
       await page.block(2000);
@@ -174,11 +183,20 @@ test("built-ins, listings and broadcasts", async ({ commands: { api, caller, ope
       await api.untilTab(room, tab, { loads: 2 });
     },
 
-    async "reload spares unsaved work, and a page whose site is down"(room) {
+    async "reload spares unsaved work, a running command, and a page that its site does not serve"(room) {
       const page = await open(room, { script: "dirty = true; tab.unsaved(() => dirty)" });
       expect(await page.run("reload")).toMatchObject({ outcome: "failed", error: { code: "unsaved" } });
-      site.route(await page.evaluate("(dirty = false), location.pathname"), () => new Response("", { status: 502 }));
-      expect(await page.run("reload")).toMatchObject({ outcome: "failed", error: { code: "site-down" } });
+      const path = await page.evaluate("(dirty = false), location.pathname");
+      await page.start("save");
+      expect((await page.run("reload")).error).toEqual({ code: "command", message: saying("save") });
+      await page.cancel("save");
+      for (const [status, said] of [
+        [502, "HTTP 502"],
+        [302, "a redirect"],
+      ]) {
+        site.route(path, () => new Response("", { status, headers: { location: "/sign-in" } }));
+        expect((await page.run("reload")).error).toEqual({ code: "site-down", message: saying(said) });
+      }
       await page.run("ping");
       expect(await page.evaluate("dirty")).toBe(false);
     },

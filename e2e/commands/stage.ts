@@ -35,8 +35,9 @@ function createCommands({ api, open: openPage }) {
   }
 
   /** Opens a tab with the handlers `echo` and `gate`, which runs until the test calls `gates[id].open`. */
-  async function open(room: string, { script = "", through = api } = {}) {
+  async function open(room: string, { before = "", script = "", through = api } = {}) {
     const page = await openPage(room, {
+      before,
       url: through.url,
       token: await through.token(room),
       script: `tab = Tabwatch.connect(options); ${HANDLERS}; ${script}`,

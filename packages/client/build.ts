@@ -26,8 +26,16 @@ export async function buildScript() {
   })()`;
   const properties = { regex: new RegExp(`^(${privateNames.join("|")})$`) };
   const { minify } = await import("terser");
-  // Compressing again would save 100 bytes, and double the time that this takes.
-  const { code } = await minify(whole, { ecma: 2020, compress: false, mangle: { properties } });
+  // The other passes would save 20 bytes, and take half as long again.
+  const compress = {
+    defaults: false,
+    hoist_funs: true,
+    join_vars: true,
+    unused: true,
+    reduce_vars: true,
+    evaluate: true,
+  };
+  const { code } = await minify(whole, { ecma: 2020, compress, mangle: { properties } });
   return code as string;
 }
 

@@ -3,7 +3,7 @@
  * the extras. build.test.ts checks that, and terser itself spares any name that the browser has.
  */
 export const privateNames = `
-  abandon ask resend settle withExtras welcomes underWay ending
+  abandon answer dropClaims ask resend settle withExtras welcomes underWay ending
   giveToken welcomed describe linked isEnding
   pongAt newsAt unsavedAt censusAt
   openAt mustAsk giveUpAt heardAt offlineAt fetchAt quiet retryMs tend excuse reached suspect

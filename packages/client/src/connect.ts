@@ -17,7 +17,7 @@ import { attempt, failure, keep, listen, warn } from "./page/guard.ts";
 import { createHandlers } from "./page/handlers.ts";
 import { beginLoad, type Load } from "./page/load.ts";
 import { patienceMs } from "./page/persist.ts";
-import { createRequests } from "./page/requests.ts";
+import { createRequests, type Request } from "./page/requests.ts";
 import { fetchToken, roomOf } from "./page/tokens.ts";
 import { addUnsavedCheck, isAnyUnsaved, watchTyping } from "./page/unsaved.ts";
 import type { Connection, Events, Options, Tab, TabwatchError } from "./types.ts";
@@ -46,7 +46,12 @@ export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
   let load: Load | undefined;
   let fetchingToken = false;
 
-  const post = (message: ToLink) => load?.post(message);
+  const noticeMove = () => seen.href !== location.href && load?.changed();
+  /** The server hears of a move before anything that the page says after it, such as a command's result. */
+  function post(message: ToLink) {
+    noticeMove();
+    load?.post(message);
+  }
   const send = (frame: object) => post({ t: "send", text: JSON.stringify(frame) });
   const requests = createRequests(post);
   const activities = createActivities(post, () => checkUnsaved());
@@ -82,6 +87,7 @@ export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
     state[name] = value;
     // A tab that is cut off does not know who is there.
     if (state.connection !== "connected") showPeers();
+    if (value === "offline") requests.dropClaims();
     fire(name, value);
   }
 
@@ -115,7 +121,7 @@ export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
     fetchingToken = true;
     const token = await fetchToken(source, signal);
     fetchingToken = false;
-    room ??= roomOf(token);
+    room ||= roomOf(token);
     if (!load) begin(token);
     else load.giveToken(token);
   }
@@ -157,7 +163,6 @@ export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
     seen.newsAt = Math.max(seen.newsAt, seen.pongAt);
     seen.pongAt = now();
     sendErrors();
-    if (seen.href !== location.href) load?.changed();
     if (now() - seen.unsavedAt >= fastBeatMs) checkUnsaved();
     if (document.hidden || state.connection !== "connected" || now() - seen.censusAt < censusMs) return;
     seen.censusAt = now();
@@ -208,7 +213,7 @@ export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
 
   function start() {
     if (!server) return stop(failure("bad-options", "url must start with http://, https:// or /"));
-    if (typeof source !== "function") room = roomOf(source);
+    if (typeof source !== "function") room = roomOf(source) && (room || roomOf(source));
     if (room) begin(typeof source === "string" ? source.trim() : undefined);
     else if (typeof source !== "function") stop(failure("invalid-token", "token must be a JWT that names a room"));
     void renewToken();
@@ -221,7 +226,7 @@ export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
   }
 
   /** A rejection that the app does not await must not surface as an error in its page. */
-  function ask<Answer>(frame: object) {
+  function ask<Answer>(frame: Request) {
     const answer = signal.aborted
       ? Promise.reject(failure("stopped", "the tab has stopped"))
       : requests.ask<Answer>(frame);
@@ -234,6 +239,8 @@ export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
     sendErrors();
   });
   listen(signal, "input", () => setTimeout(checkUnsaved));
+  // The page may have a global of its own by that name.
+  attempt(() => navigation.addEventListener("currententrychange", noticeMove, { signal }));
   listen(signal, "pageshow", ({ persisted }: PageTransitionEvent) => persisted && restart());
   if ((document as { prerendering?: boolean }).prerendering) listen(signal, "prerenderingchange", start);
   else start();
@@ -263,7 +270,11 @@ export function connectWith(extrasSource: ExtrasSource, options: Options): Tab {
     },
     on: (name, listener) => keep(listeners, [name, listener as () => void]),
     emit: (name, data) => ask<void>({ t: "emit", name, data }),
-    claim: async () => state.connection === "connected" && ask<boolean>({ t: "claim" }).catch(() => false),
+    async claim() {
+      // A tab whose token never comes stays `connecting`.
+      setTimeout(() => state.connection === "connecting" && requests.dropClaims(), patienceMs);
+      return state.connection !== "offline" && ask<boolean>({ t: "claim" }).catch(() => false);
+    },
     handle: commands.handle as Tab["handle"],
     busy: activities.busy,
     unsaved: addUnsavedCheck,

@@ -43,7 +43,7 @@ export function admit(world: World, newcomer: Newcomer) {
   if (grant && grant.user !== tab.grant.user) {
     // The page lives on as another user's tab, so this one is over, unless its own socket says otherwise.
     if (greeting && !tab.socket && tab.load.id === newcomer.load)
-      endToken(world, tab, closeReplaced, "another user signed in");
+      endToken(world, tab, closeReplaced, "another user signed in", "other-user");
     return separate(world, newcomer, null);
   }
   if (isWatchedOnly(grant ?? tab.grant) && turnsAway(world, newcomer, reseat(world, tab))) return;

@@ -14,6 +14,7 @@ import {
   slowBeatMs,
 } from "@tabwatch/protocol";
 import { excuse, noteLoss } from "./excuses.ts";
+import { expiresInMs } from "./grants.ts";
 import { postpone } from "./lapse.ts";
 import type { Doubt } from "./load.ts";
 import type { Tab } from "./model.ts";
@@ -126,6 +127,12 @@ export function applyPageStatus(world: World, tab: Tab, status: PageStatus) {
   applyStatus(world, tab, { ...status, rev: status.rev && status.rev - 0.5, ready: false });
 }
 
+/** A tab that had no socket when its token expired has no departure for it yet. */
+function tokenEndOf(world: World, { load, grant }: Tab) {
+  if (load.departure?.kind === "token-ended") return load.departure.token ?? "lapsed";
+  return (expiresInMs(world, grant) ?? Infinity) <= 0 ? "lapsed" : undefined;
+}
+
 export function goodbye(world: World, tab: Tab, { cause, reload = false }: Goodbye) {
   const { load } = tab;
   if (load.departure?.kind === "goodbye") return;
@@ -136,6 +143,8 @@ export function goodbye(world: World, tab: Tab, { cause, reload = false }: Goodb
     cause,
     reload,
     endedAs: tab.ending?.reason,
+    // The SDK stops when its token ends, with the goodbye of an app that disconnects.
+    token: cause === "disconnected" ? tokenEndOf(world, tab) : undefined,
   };
   load.excusedUntil = 0;
   // Even for a tab that rests: without it, the next writer could take the drop for a crash.

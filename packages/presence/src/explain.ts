@@ -36,8 +36,9 @@ function activityNote({ activity }: Load) {
 }
 
 function closing({ departure }: Load) {
-  if (departure?.kind === "token-ended") return "Its token expired or was revoked";
-  if (departure?.kind !== "goodbye") return "The browser closed the socket";
+  if (!departure || departure.kind === "dropped") return "The browser closed the socket";
+  if (departure.token === "other-user") return "The page connected as another user";
+  if (departure.token || departure.kind === "token-ended") return "Its token expired or was revoked";
   if (departure.cause === "disconnected") return "The app disconnected";
   if (departure.cause === "cached") return "The page said goodbye and entered the back/forward cache";
   return departure.reload ? "The page announced a reload" : "The page said goodbye";

@@ -1,4 +1,5 @@
 import { closeInvalidToken, closeTokenExpired } from "@tabwatch/protocol";
+import type { TokenEnd } from "./load.ts";
 import type { Grant, Revocation, Tab } from "./model.ts";
 import type { World } from "./world.ts";
 
@@ -11,13 +12,13 @@ export const expiresInMs = (world: World, { expiresStamp }: Grant) =>
   expiresStamp === null ? null : expiresStamp - world.stamp;
 
 /** Only a hello with a good token brings the load back. */
-export function endToken(world: World, tab: Tab, code: number, reason: string) {
+export function endToken(world: World, tab: Tab, code: number, reason: string, token: TokenEnd = "lapsed") {
   world.hangUp(tab, code, reason);
   // Also keeps out any later load that arrives by signal alone.
   tab.grant = { ...tab.grant, expiresStamp: Math.min(tab.grant.expiresStamp ?? Infinity, world.stamp) };
   world.amend(tab);
   if (tab.load.departure || tab.verdict.gone) return;
-  tab.load.departure = { kind: "token-ended", at: world.now, final: false };
+  tab.load.departure = { kind: "token-ended", at: world.now, final: false, token };
 }
 
 /** For a tab that was not in memory when its token was revoked. */
@@ -29,7 +30,8 @@ export function endIfRevoked(world: World, tab: Tab, revocations: Revocation[]) 
 
 export function renew(world: World, tab: Tab, grant: Grant) {
   // Another user is another tab, which the next hello sorts out.
-  if (grant.user !== tab.grant.user) return endToken(world, tab, closeTokenExpired, "the token is another user's");
+  if (grant.user !== tab.grant.user)
+    return endToken(world, tab, closeTokenExpired, "the token is another user's", "other-user");
   tab.grant = grant;
   world.amend(tab);
   world.tell(tab, { t: "renewed", expiresInMs: expiresInMs(world, grant) });

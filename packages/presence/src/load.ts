@@ -17,10 +17,21 @@ import { none } from "./none.ts";
 export type Doubt = "while-hidden" | "while-hung" | "discarded" | "unobserved";
 export type CrashCause = "oom" | "unresponsive" | "reported";
 
+/** Why a load's token no longer holds. */
+export type TokenEnd = "lapsed" | "other-user";
+
 /** A departure turns `final` once nothing has followed it in time. */
 export type Departure =
-  | { kind: "goodbye"; at: number; final: boolean; cause: Goodbye["cause"]; reload: boolean; endedAs?: EndReason }
-  | { kind: "token-ended"; at: number; final: boolean }
+  | {
+      kind: "goodbye";
+      at: number;
+      final: boolean;
+      cause: Goodbye["cause"];
+      reload: boolean;
+      endedAs?: EndReason;
+      token?: TokenEnd;
+    }
+  | { kind: "token-ended"; at: number; final: boolean; token?: TokenEnd }
   | {
       kind: "dropped";
       at: number;

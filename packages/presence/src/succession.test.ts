@@ -73,6 +73,23 @@ test("a copy that arrives in the middle of a reload does not take the id", () =>
   expect(copy.view).toMatchObject({ state: "present", loads: 1 });
 });
 
+test.each([0, 1500])("a page back from the cache inherits at the goodbye of the one it replaces, %d ms on", (ms) => {
+  const time = new Timeline();
+  const left = time.open();
+  const back = left.successor(false, { returning: true }).arrive().hello();
+  time.pass(ms);
+  left.goodbye({ cause: "cached" });
+  expect(back.view).toMatchObject({ id: left.id, load: back.load, state: "present", leader: true });
+});
+
+test("a copy that is back from the cache does not take the id in the middle of a reload", () => {
+  const time = new Timeline();
+  const first = time.open().goodbye({ reload: true }).drop();
+  first.successor(false).successor(true, { returning: true }).arrive().hello();
+  const second = first.successor(true).arrive().hello();
+  expect(second.view).toMatchObject({ id: first.id, load: second.load, loads: 2 });
+});
+
 test.each([
   ["the secret", { secret: "another" }],
   ["the same user", { grant: { user: "other" } }],
@@ -89,4 +106,50 @@ test("a signal without the secret does nothing", () => {
   const owner = time.open();
   time.page({ id: owner.id, load: owner.load }).goodbye();
   expect(owner.verdict).toBe("present");
+});
+
+const asBob = (page) => ({ ...page.grant, user: "bob" });
+
+test.each([
+  [
+    "a revoked token stopped the SDK",
+    "Its token expired or was revoked",
+    (page, time) => {
+      time.do((presence, now) => presence.revoke({ room: "room", by: "token", subject: "a", stamp: now }, now));
+      page.goodbye({ cause: "disconnected" });
+    },
+  ],
+  [
+    "its token expired while it had no socket",
+    "Its token expired or was revoked",
+    (page, time) => {
+      time.do((presence, now) =>
+        presence.renew(page.socket, { ...page.grant, expiresStamp: now + time.wallOffset + 500 }, now),
+      );
+      page.drop(1006);
+      time.pass(1000);
+      page.goodbye({ cause: "disconnected" });
+    },
+  ],
+  [
+    "its next load is another user's",
+    "The page connected as another user",
+    (page) => {
+      const next = page.goodbye({ cause: "disconnected" }).drop().successor(true);
+      Object.assign(next, { grant: null }).arrive();
+      Object.assign(next, { grant: asBob(page) }).hello();
+    },
+  ],
+  [
+    "it renewed as another user",
+    "The page connected as another user",
+    (page, time) => time.do((presence, now) => presence.renew(page.socket, asBob(page), now)),
+  ],
+  ["the app disconnected", "The app disconnected", (page) => page.goodbye({ cause: "disconnected" })],
+])("a closed tab says that %s", (_, because, happen) => {
+  const time = new Timeline();
+  const page = time.open({ grant: { user: "ann", tokenId: "a" } });
+  happen(page, time);
+  time.pass(3000);
+  expect(page.view).toMatchObject({ state: "closed", because: `${because}, and nothing followed.` });
 });

@@ -10,8 +10,15 @@ import type { World } from "./world.ts";
 /** What the newcomer's storage says of the tab's current load. */
 const storedEntry = (tab: Tab, { arrival }: Newcomer) => arrival.before?.find((entry) => entry.load === tab.load.id);
 
-const wasDiscarded = (tab: Tab, newcomer: Newcomer) =>
-  newcomer.arrival.discarded === true && newcomer.arrival.before?.at(-1)?.load === tab.load.id;
+const follows = (tab: Tab, { arrival }: Newcomer) => arrival.before?.at(-1)?.load === tab.load.id;
+
+const wasDiscarded = (tab: Tab, newcomer: Newcomer) => newcomer.arrival.discarded === true && follows(tab, newcomer);
+
+/**
+ * A page is shown from the back/forward cache before the one that it replaces has recorded its `pagehide`.
+ * That one wrote to its storage while it was away, so the two share a browser tab, and it is no copy.
+ */
+const cameBack = (tab: Tab, newcomer: Newcomer) => newcomer.arrival.returning === true && follows(tab, newcomer);
 
 export function standingOf(world: World, tab: Tab, contender: Contender, deadlines: Deadlines) {
   const { departure, report, heardAt, awaited, excusedUntil } = tab.load;
@@ -24,13 +31,16 @@ export function standingOf(world: World, tab: Tab, contender: Contender, deadlin
   if (world.paused) return "waiting";
   if (departure?.kind === "goodbye") {
     // Its storage missed that goodbye, so it may be a copy, with the true heir still on its way.
-    return contender.arrival.before ? after(departureDeadline(departure), "heir" as const) : "heir";
+    const mayBeCopy = contender.arrival.before && !cameBack(tab, contender);
+    return mayBeCopy ? after(departureDeadline(departure), "heir" as const) : "heir";
   }
   const excusedTo = Math.min(excusedUntil, contender.at + successionAfterRestartMs);
   // Firefox drops the sockets of pages that live on, which then say so.
   if (departure?.kind === "dropped")
     return after(Math.max((departure.stirredAt ?? departure.at) + successionMs, excusedTo), "heir" as const);
   if (awaited && !tab.socket) return after(contender.at + successionAfterRestartMs, "heir" as const);
+  // The page that it replaces may still beat, until its goodbye.
+  if (cameBack(tab, contender)) return after(contender.at + successionAfterRestartMs, "copy" as const);
   if (heardAt !== null && heardAt > contender.at) return after(contender.at + pingMs, "copy" as const);
   return after(Math.max(contender.at + successionMs, excusedTo), "copy" as const);
 }

@@ -52,6 +52,8 @@ const arrival = z.object({
     .array(z.object({ load: uuid, over: z.boolean() }))
     .max(keptLoads, `is over the limit keptLoads (${keptLoads})`)
     .optional(),
+  /** This document has had a load before, as one that is back from the back/forward cache has. */
+  returning: z.boolean().optional(),
   discarded: z.boolean().optional(),
   workerless: z.boolean().optional(),
   build: shortText.optional(),

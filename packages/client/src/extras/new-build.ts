@@ -11,17 +11,20 @@ const maxReloadsPerMinute = 3;
 const scriptsOf = (page: Document, base: string) =>
   Array.from(page.querySelectorAll("script[src]"), (script) => new URL(script.getAttribute("src") ?? "", base).href);
 
-/** The page's own HTML, if its site answers. This also refreshes the browser's cached copy. */
-export async function fetchOwnPage() {
+/** The page's own HTML, or what its site did instead. This also refreshes the browser's cached copy. */
+export async function fetchOwnPage(): Promise<{ html?: string; problem?: string }> {
   try {
     const response = await fetch(location.href, {
       cache: "reload",
+      // One to another origin would fail like an outage. The browser hides a redirect's status.
+      redirect: "manual",
       headers: { accept: "text/html" },
       signal: AbortSignal.timeout(5000),
     });
-    return response.ok && !response.redirected ? await response.text() : undefined;
+    if (response.ok) return { html: await response.text() };
+    return { problem: `answers its URL with ${response.status ? `HTTP ${response.status}` : "a redirect"}` };
   } catch {
-    return undefined;
+    return { problem: "does not answer" };
   }
 }
 
@@ -38,7 +41,7 @@ async function checkBuild(isUnsaved: () => boolean): Promise<BuildCheck> {
   // Until then, the scripts that the parser has not reached would look new.
   if (document.readyState === "loading")
     await new Promise((parsed) => addEventListener("DOMContentLoaded", parsed, true));
-  const html = await fetchOwnPage();
+  const { html } = await fetchOwnPage();
   const served = attempt(() => {
     const page = new DOMParser().parseFromString(html ?? "", "text/html");
     return scriptsOf(page, new URL(page.querySelector("base[href]")?.getAttribute("href") ?? "", location.href).href);

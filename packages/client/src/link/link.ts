@@ -160,6 +160,12 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     if (wantsFetch && mayFetch) void beatByFetch(beat);
   }
 
+  /** A frame must not overtake a change that is waiting to share a beat. */
+  function sendAfterStatus(text: string) {
+    if (beats.rev !== status.rev) beatIfDue(true);
+    send(text);
+  }
+
   function step(asked = false) {
     if (connection === "stopped") return;
     const slept = now() - steppedAt > fastBeatMs;
@@ -170,7 +176,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     beatIfDue(asked);
     const socket = line.socket();
     // What the server cannot commit waits here, where it fills no buffer that other tabs share.
-    if (socket && !paused) outbox.flush(send);
+    if (socket && !paused) outbox.flush(sendAfterStatus);
     if (socket && now() >= renewAt) {
       renewAt = now() + slowBeatMs;
       post({ t: "need-token", expired: false });

@@ -27,9 +27,18 @@ export const listen = <Happening extends Event>(
   handle: (event: Happening) => void,
 ) => addEventListener(type, (event) => attempt(() => handle(event as Happening)), { signal, capture: true });
 
-/** A frame's text. It throws what the server would refuse. */
+/** JSON writes a Map, an Error or an element as `{}`, which a reader would take for the value. */
+export const isLossy = (value: unknown) =>
+  typeof value === "object" && !/ (Object|Array|Null)]/.test({}.toString.call(value));
+
+/** A frame's text. It throws what the server would refuse, and what JSON would lose. */
 export function withinLimit(frame: object) {
-  const text = attempt(() => JSON.stringify(frame));
+  const text = attempt(() =>
+    JSON.stringify(frame, (_key, value) => {
+      if (isLossy(value)) throw value;
+      return value;
+    }),
+  );
   if (!text) throw failure("not-json", "the value cannot be written as JSON");
   if (text.length > maxMessageBytes / 3 && new Blob([text]).size > maxMessageBytes) {
     throw failure("too-large", `the value is over the limit maxMessageBytes (${maxMessageBytes})`);

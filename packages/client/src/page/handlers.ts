@@ -7,7 +7,7 @@ import { warn } from "./guard.ts";
 
 const builtIns: HandlerInfo[] = [
   { name: "ping", description: "Shows that the main thread answers." },
-  { name: "reload", description: "Reloads the page, unless it has unsaved work or its site does not answer." },
+  { name: "reload", description: "Reloads the page, unless work would be lost or its site does not answer." },
 ];
 
 export function createHandlers(source: ExtrasSource, server: string | undefined, host: Omit<Host, "handlers">) {
@@ -66,7 +66,10 @@ export function createHandlers(source: ExtrasSource, server: string | undefined,
         });
       }
       return () => {
-        if (handlers.get(name) === handler && handlers.delete(name)) announceSoon();
+        if (handlers.get(name) !== handler) return;
+        handlers.delete(name);
+        for (const info of builtIns) if (info.name === name) handlers.set(name, { info });
+        announceSoon();
       };
     },
     receive(frame: ServerFrame) {

@@ -31,6 +31,7 @@ export function claimIdentity(roomUrl: string) {
   };
   const { tab = randomId(), secret = randomHex(), loads: before = [] } = read() ?? {};
   const identity: Identity = { tab, secret, load: randomId() };
+  const returning = remembered.has(key);
 
   function save(over: boolean) {
     const loads = [...before, { load: identity.load, over }].slice(-keptLoads);
@@ -43,6 +44,7 @@ export function claimIdentity(roomUrl: string) {
   return {
     identity,
     before,
+    returning,
     /** Leaves the record alone if another frame has since taken this one's place. */
     update(over: boolean) {
       if ((read()?.loads.at(-1)?.load ?? identity.load) === identity.load) save(over);

@@ -27,21 +27,19 @@ export type LoadSettings = {
 
 type PageSwap = Event & { activation?: { navigationType: string } | null };
 
-/** Only a document's first load follows the one that was discarded. */
-const followedDiscard = new Set<string>();
-
 export function beginLoad(settings: LoadSettings, firstToken: string | undefined) {
   const { url } = settings;
   const life = new AbortController();
   const { signal } = life;
-  const { identity, before, update } = claimIdentity(url);
+  const { identity, before, returning, update } = claimIdentity(url);
   const arrival: Arrival = {
     before,
+    returning,
     build: settings.build,
-    discarded: (document as { wasDiscarded?: boolean }).wasDiscarded && !followedDiscard.has(url),
+    // Only a document's first load follows the one that was discarded.
+    discarded: (document as { wasDiscarded?: boolean }).wasDiscarded && !returning,
     nonce: settings.crashReports ? crashNonce(signal) : undefined,
   };
-  followedDiscard.add(url);
   const page = { rev: 0, frozen: false, printing: false };
   let port: Port | undefined;
   let token: string | undefined;

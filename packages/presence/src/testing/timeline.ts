@@ -134,7 +134,7 @@ export class Page {
   }
 
   #enter(greeting) {
-    const arrival = { before: this.before, discarded: this.discarded };
+    const arrival = { before: this.before, discarded: this.discarded, returning: this.returning };
     const newcomer = {
       ...this.speaker,
       arrival,
