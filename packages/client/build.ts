@@ -26,7 +26,7 @@ export async function buildScript() {
   })()`;
   const properties = { regex: new RegExp(`^(${privateNames.join("|")})$`) };
   const { minify } = await import("terser");
-  // The other passes would save 20 bytes, and take half as long again.
+  // The other passes would save 20 bytes, and keep the first page waiting half as long again.
   const compress = {
     defaults: false,
     hoist_funs: true,
@@ -37,6 +37,15 @@ export async function buildScript() {
   };
   const { code } = await minify(whole, { ecma: 2020, compress, mangle: { properties } });
   return code as string;
+}
+
+/** The same, on another thread. */
+export function buildScriptAside() {
+  const worker = new Worker(new URL("script-builder.ts", import.meta.url));
+  return new Promise<string>((resolve, reject) => {
+    worker.onmessage = ({ data }) => resolve(data);
+    worker.onerror = ({ message }) => reject(new Error(message));
+  }).finally(() => worker.terminate());
 }
 
 /** /tabwatch-extras.js, a module. */

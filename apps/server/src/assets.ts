@@ -1,6 +1,6 @@
 // The dashboard and the SDK's scripts, built in memory at start.
 import { basename, join } from "node:path";
-import { buildExtras, buildScript, buildWorker } from "@tabwatch/client/build";
+import { buildExtras, buildScriptAside, buildWorker } from "@tabwatch/client/build";
 import { type Context, Hono } from "hono";
 import { etag } from "hono/etag";
 import { html } from "hono/html";
@@ -112,7 +112,7 @@ export async function buildAssets(): Promise<Hono> {
   // Minifying it would nearly double the time to start, so that waits until it is first asked for.
   let script: Promise<string> | undefined;
   for (const [path, read] of [
-    ["/tabwatch.js", () => (script ??= buildScript())],
+    ["/tabwatch.js", () => (script ??= buildScriptAside())],
     ["/tabwatch-extras.js", () => extras],
     ["/tabwatch-worker.js", () => worker],
   ] as const) {
