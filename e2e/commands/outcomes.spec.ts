@@ -183,13 +183,10 @@ test("built-ins, listings and broadcasts", async ({ commands: { api, caller, ope
       await api.untilTab(room, tab, { loads: 2 });
     },
 
-    async "reload spares unsaved work, a running command, and a page that its site does not serve"(room) {
+    async "reload spares unsaved work, and a page that its site does not serve"(room) {
       const page = await open(room, { script: "dirty = true; tab.unsaved(() => dirty)" });
       expect(await page.run("reload")).toMatchObject({ outcome: "failed", error: { code: "unsaved" } });
       const path = await page.evaluate("(dirty = false), location.pathname");
-      await page.start("save");
-      expect((await page.run("reload")).error).toEqual({ code: "command", message: saying("save") });
-      await page.cancel("save");
       for (const [status, said] of [
         [502, "HTTP 502"],
         [302, "a redirect"],

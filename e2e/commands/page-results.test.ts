@@ -1,5 +1,5 @@
 // What the SDK's real command runner sends for a handler's result.
-import { expect, mock, test } from "bun:test";
+import { expect, test } from "bun:test";
 import { pageCommands } from "../support/page-commands.ts";
 
 function resultOf(handler) {
@@ -42,20 +42,4 @@ test("the undo of a handler that replaced a built-in brings that back", async ()
   commands.handle("ping", () => "mine")();
   commands.receive({ t: "go", id: "a", name: "ping", place: null });
   expect(await promise).toMatchObject({ value: "pong" });
-});
-
-test("a reload waits for a command that started while its answer was on the way", async () => {
-  await using site = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
-  const reload = mock();
-  globalThis.location = { href: site.url.href, reload };
-  using _page = { [Symbol.dispose]: () => delete globalThis.location };
-  const { promise: answered, resolve } = Promise.withResolvers();
-  const commands = pageCommands(({ key }) => key && resolve());
-  for (const t of ["offer", "go"]) commands.receive({ t, id: "a", name: "reload", place: null });
-  await answered;
-  commands.receive({ t: "go", id: "b", name: "ping", place: null });
-  commands.receive({ t: "settled", id: "a" });
-  expect(reload).not.toBeCalled();
-  commands.receive({ t: "settled", id: "b" });
-  expect(reload).toBeCalledTimes(1);
 });

@@ -10,7 +10,7 @@ import { fetchOwnPage } from "./new-build.ts";
 import { upload } from "./upload.ts";
 
 type Go = Extract<ServerFrame, { t: "go" }>;
-type Run = { abort: AbortController; running: boolean; reloads?: boolean };
+type Run = { abort: AbortController; running: boolean; acknowledged?: () => void };
 
 function describeError(thrown: unknown): CommandError {
   const { code, name, message } = Object(thrown);
@@ -37,7 +37,6 @@ function refuseLossy(result: unknown) {
 export function createCommands(host: Host) {
   const { post, busy, isUnsaved, handlers } = host;
   let runs = new Map<string, Run>();
-  let reloadDue = false;
 
   const send = (frame: object, key?: string) => post({ t: "send", text: withinLimit(frame), key });
 
@@ -91,27 +90,16 @@ export function createCommands(host: Host) {
     run.running = false;
   }
 
-  /** The runs whose results a reload would lose. A cancelled one may never end, and nobody waits for it. */
-  const wanted = () => [...runs].filter(([, { abort }]) => !abort.signal.aborted);
-
-  /** Since the reload was answered, the user may have typed and other commands may have started. */
-  function reloadIfDue() {
-    if (!reloadDue || wanted().length > 0) return;
-    reloadDue = false;
-    if (!isUnsaved()) location.reload();
-  }
-
   const builtIns: Record<string, Handler> = {
     ping: () => "pong",
     async reload(_args, { id, signal }) {
       const { problem } = await fetchOwnPage();
       signal.throwIfAborted();
       if (isUnsaved()) throw failure("unsaved", "The page has unsaved work, so it was not reloaded.");
-      const [other] = wanted().find(([otherId, { running }]) => running && otherId !== id) ?? [];
-      if (other) throw failure("command", `The page is running the command ${other}, so it was not reloaded.`);
       if (problem) throw failure("site-down", `The page's site ${problem}, so it was not reloaded.`);
-      // Its answer would be lost with the page, so that goes first.
-      (runs.get(id) as Run).reloads = true;
+      const run = runs.get(id) as Run;
+      // Its answer would be lost with the page, so that goes first. The user may type meanwhile.
+      run.acknowledged = () => isUnsaved() || location.reload();
       return "reloading";
     },
   };
@@ -123,18 +111,15 @@ export function createCommands(host: Host) {
       if (frame.t === "offer") send({ t: "accept", id: frame.id, declined: whyNot(frame) });
       if (frame.t === "go") void start(frame);
       if (frame.t === "abort") runs.get(frame.id)?.abort.abort();
-      if (frame.t === "settled") {
-        post({ t: "settled", key: `result ${frame.id}` });
-        if (runs.get(frame.id)?.reloads) reloadDue = true;
-        runs.delete(frame.id);
-      }
-      reloadIfDue();
+      if (frame.t !== "settled") return;
+      post({ t: "settled", key: `result ${frame.id}` });
+      runs.get(frame.id)?.acknowledged?.();
+      runs.delete(frame.id);
     },
     /** Commands belong to a load, and end with it. */
     endLoad() {
       for (const { abort } of runs.values()) abort.abort();
       runs = new Map();
-      reloadDue = false;
     },
   };
 }
