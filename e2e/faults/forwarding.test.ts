@@ -96,6 +96,15 @@ test.concurrent("serving is 200 on a writer and on a standby that forwards, and 
   expect(await statuses("ready")).toEqual([200, 503, 503, 503]);
 });
 
+test.concurrent("a standby says so when the writer gives it no address to forward to", async () => {
+  const url = await suite.cluster.createDatabase();
+  await using _writer = await new Replica(url, { TABWATCH_ADVERTISE_URL: undefined }).untilHealth("ready");
+  await using standby = new Replica(url);
+  await standby.process.until("the warning", () =>
+    standby.process.output.includes("TABWATCH_ADVERTISE_URL is not set"),
+  );
+});
+
 test.concurrent("a writer that advertises a standby's address causes a 503, not a loop", async () => {
   const databaseUrl = await suite.cluster.createDatabase();
   let hops = 0;

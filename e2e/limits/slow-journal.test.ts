@@ -8,28 +8,37 @@ function slowJournal(commitMs: number) {
   let now = 0;
   let write = null;
   const clock = spyOn(performance, "now").mockImplementation(() => now);
-  const database = { rows: () => new Promise((land) => (write = { dueAt: now + commitMs, land })) };
+  const rows = (_statement, timeoutMs) =>
+    new Promise((land, fail) => {
+      const end = commitMs > timeoutMs ? () => fail({ passing: true, message: "no answer" }) : () => land([{}]);
+      write = { dueAt: now + Math.min(commitMs, timeoutMs), end };
+    });
+  const sleep = spyOn(Bun, "sleep").mockResolvedValue();
   const presence = new Presence(now, Date.now());
   const hooks = { committed() {}, broken: (why) => expect.unreachable(why) };
-  const journal = new Journal(database as never, presence, { fence: 1, seq: 0 }, hooks);
+  const journal = new Journal({ rows } as never, presence, { fence: 1, seq: 0 }, hooks);
   return {
     journal,
     isBehind: () => journal.isBehind(now),
-    note(events = 1) {
-      for (let n = 0; n < events; n++) presence.note("journal-gap", {}, now);
+    note(events = 1, text = "") {
+      for (let n = 0; n < events; n++) presence.note("journal-gap", { text }, now);
       journal.notice(now);
     },
     async pass(ms: number, everyQuarterSecond = () => {}) {
       for (const end = now + ms; now < end; now += 250) {
         everyQuarterSecond();
         if (write && now >= write.dueAt) {
-          write.land([{}]);
+          write.end();
           write = null;
         }
         await new Promise(setImmediate);
       }
     },
-    [Symbol.dispose]: () => clock.mockRestore(),
+    [Symbol.dispose]() {
+      journal.close();
+      clock.mockRestore();
+      sleep.mockRestore();
+    },
   };
 }
 
@@ -54,5 +63,12 @@ test("maxJournalLagMs: a journal that falls behind says so long before anything 
 test("long messages that change nothing do not count against the journal", () => {
   using slow = slowJournal(2000);
   for (let bytes = 0; bytes < 2 * busyJournalBytes; bytes += maxMessageBytes)
-    expect(slow.journal.takesBytes(maxMessageBytes)).toBe(true);
+    expect(slow.journal.takesBytes(maxMessageBytes, true)).toBe(true);
+});
+
+test("a large batch that times out is given longer, until it lands", async () => {
+  using slow = slowJournal(12_000);
+  slow.note(10, "x".repeat(maxMessageBytes));
+  await slow.pass(30_000);
+  expect([slow.isBehind(), slow.journal.backlog.events]).toEqual([false, 0]);
 });

@@ -39,12 +39,13 @@ const splitsPassword = /^\w+:\/\/[^/?]*(\/[^?]*|\?[^=]*)@/;
 const databaseUrl = z
   .string()
   .transform((text) => text.replace(/^\w+:/, (scheme) => scheme.toLowerCase()))
+  .transform((text) => text.replace(/^(\w+:\/\/[^/?]*\/[^/?]+)\/+(?=\?|$)/, "$1"))
   .refine(
-    // The driver takes a list of hosts, which a URL parser does not.
+    // The driver takes a list of hosts, or none, which a URL parser does not.
     (text) =>
       /^postgres(ql)?:\/\//.test(text) &&
       !splitsPassword.test(text) &&
-      URL.canParse(text.replace(/,[^/@]*(?=\/[^@]*$|$)/, "")),
+      URL.canParse(text.replace(/,[^/@]*(?=\/[^@]*$|$)/, "").replace("@/", "@host/")),
     "must look like postgres://user:password@host:5432/database, with special characters percent-encoded",
   );
 
@@ -86,6 +87,10 @@ const settings = z.object({
   PORT: port.default(defaultPort),
   HOST: host.default(defaultHost),
   DATABASE_URL: databaseUrl.optional(),
+  TABWATCH_DATA_DIR: z
+    .string()
+    .regex(/^[^"']/, "must be a path with no quotes around it")
+    .optional(),
   TABWATCH_PG_BIN: z.string().optional(),
   TABWATCH_ADMIN_KEY: adminKey.optional(),
   TABWATCH_TOKEN_SECRET: secretList.default([]),

@@ -40,7 +40,7 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
     journalAt: (seq) => feed.advance(seq),
     leaseSeen: (lease) => forwarder?.follow(lease),
   });
-  const forwarder: Forwarder | null = config.advertiseUrl ? new Forwarder(writer, relayed) : null;
+  const forwarder: Forwarder | null = config.advertiseUrl ? new Forwarder(writer, relayed, config.advertiseUrl) : null;
   const outage = new Outage("The database at DATABASE_URL");
   while (!runtime.draining) {
     try {

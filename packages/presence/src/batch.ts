@@ -32,8 +32,8 @@ export function takeBatch(world: World): Batch {
       return roomRecord(room);
     }),
     tabs: Array.from(tabs, (tab) => {
-      const newHandlers = tab.storedHandlers !== tab.load.handlers;
-      tab.storedHandlers = tab.load.handlers;
+      const newHandlers = tab.storedHandlersHash !== tab.load.handlersHash;
+      tab.storedHandlersHash = tab.load.handlersHash;
       tab.storedAt = world.now;
       return { record: tabRecord(world, tab), leader: tab.home.leader === tab.id, newHandlers };
     }),

@@ -68,7 +68,9 @@ export type Load = {
   url: string | null;
   place: string | null;
   labels: Record<string, string>;
+  /** Not recalled, since a page lists them on each socket. */
   handlers: readonly HandlerInfo[];
+  handlersHash: string | null;
 
   heardAt: number | null;
   seq: number;
@@ -139,6 +141,7 @@ export function newLoad(
     place: null,
     labels: {},
     handlers: none,
+    handlersHash: null,
     census: none,
     errors: none,
     emitted: 0,

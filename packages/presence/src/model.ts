@@ -141,8 +141,8 @@ export type Tab = TabRecord & {
   changedAt: number;
   /** When it was last handed to the journal, or recalled. */
   storedAt: number;
-  /** The list that the database has, if that is sure. */
-  storedHandlers: Load["handlers"] | null;
+  /** Of the list of handlers that the database has. */
+  storedHandlersHash: string | null;
   /** Where a gap counts from: its last beat before its verdict, or the takeover if no beat has come since. */
   silentStamp: number | null;
   /** The load's row as last written, or null before that. */

@@ -125,7 +125,7 @@ export function addTab(world: World, record: TabRecord) {
     recoversBy: -Infinity,
     changedAt: world.now,
     storedAt: world.now,
-    storedHandlers: null,
+    storedHandlersHash: null,
     silentStamp: null,
     row: null,
     seat: null,
@@ -146,8 +146,8 @@ export function recallTab(world: World, record: TabRecord) {
   const load = Object.assign(newLoad(stored.id, { first: stored.first, browser: null }, 0, 0), stored);
   const tab = addTab(world, { ...record, load });
   tab.row = loadRow(tab);
-  // Retention may remove a gone tab's row.
-  if (!record.verdict.gone) tab.storedHandlers = load.handlers;
+  tab.storedHandlersHash = load.handlersHash;
+  load.handlers = none;
   const { heardAt, silence } = record.load;
   // The last beat of one that did not return may never have been stored.
   if (silence?.kind === "not-returned") tab.silentStamp = Math.max(heardAt ?? 0, silence.at - returnMs);

@@ -53,7 +53,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     labels: load.labels,
     census: sample ? { ...stamped(sample), ageMs: Math.max(0, world.stamp - sample.stamp) } : null,
     errors: errors.map(stamped),
-    commands: [...load.handlers],
+    commands: [...stored.load.handlers],
     pendingCommands: live?.commands.size ?? 0,
     runningCommands: live ? [...live.commands].filter(({ startedIn }) => startedIn).length : 0,
     unsaved: load.unsaved,

@@ -91,11 +91,3 @@ export const trimmedName = z.string().trim().overwrite(storableText).pipe(name);
 export const userId = z
   .union([z.string(), z.int().transform(String)], "must be text or a whole number")
   .pipe(trimmedName);
-
-const sortKeys = (_key: string, value: unknown) =>
-  value && typeof value === "object" && !Array.isArray(value)
-    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-    : value;
-
-/** The same text for values that differ only in the order of their keys. */
-export const canonicalJson = (value: unknown) => JSON.stringify(value, sortKeys);

@@ -35,46 +35,63 @@ export class DatabaseError extends Error {
 
 export type DatabaseOptions = { connections: number; timeoutMs: number; onClose?: () => void };
 
+/** A session that is read-only, or has too short a `statement_timeout`, stays so after the database has changed. */
+const callsForNewSession = ["25006", "57014"];
+/** For the driver to tell the database of the queries that it gave up. */
+const cancelMs = 1000;
+
 /** A pool whose queries all end, even when the database is frozen or cut off. */
 export class Database {
   #pool;
+  #closed = false;
 
   constructor(
     private readonly url: string,
     private readonly options: DatabaseOptions,
   ) {
-    this.#pool = this.#open();
+    this.#pool = this.#open(options.timeoutMs);
   }
 
-  #open() {
-    return drizzle(
-      postgres(this.url, {
-        max: this.options.connections,
-        // A transaction pooler hands each statement to another session.
-        prepare: false,
-        fetch_types: false,
-        max_lifetime: null,
-        backoff: () => 0.1,
-        connection: { application_name: "tabwatch" },
-        onnotice: () => {},
-        onclose: this.options.onClose,
-      }),
-    );
+  #open(timeoutMs: number) {
+    const client = postgres(this.url, {
+      max: this.options.connections,
+      // A transaction pooler hands each statement to another session.
+      prepare: false,
+      fetch_types: false,
+      max_lifetime: null,
+      backoff: () => 0.1,
+      // It cancels the query. A session that waits for a lock would not notice that its client has gone.
+      query_timeout: timeoutMs / 1000,
+      connection: { application_name: "tabwatch", DateStyle: "ISO, MDY" },
+      onnotice: () => {},
+      onclose: this.options.onClose,
+    });
+    return { db: drizzle(client), timeoutMs };
+  }
+
+  /** Later queries get new sessions. Those under way keep their time. */
+  reopen(timeoutMs = this.options.timeoutMs) {
+    const former = this.#pool;
+    this.#pool = this.#open(timeoutMs);
+    void former.db.$client.end({ timeout: (former.timeoutMs + cancelMs) / 1000 });
   }
 
   async run<Result>(query: (db: PostgresJsDatabase) => PromiseLike<Result>, timeoutMs = this.options.timeoutMs) {
+    if (timeoutMs !== this.#pool.timeoutMs && !this.#closed) this.reopen(timeoutMs);
     const pool = this.#pool;
+    const leavePool = () => this.#pool === pool && !this.#closed && this.reopen();
     const { promise: timeout, reject } = Promise.withResolvers<never>();
     const timer = setTimeout(() => {
       reject(new Error(`no answer within ${timeoutMs / 1000} s`));
-      if (this.#pool !== pool) return;
-      this.#pool = this.#open();
-      void pool.$client.end({ timeout: 0 });
+      leavePool();
     }, timeoutMs);
     try {
-      return await Promise.race([query(pool), timeout]);
-    } catch (error) {
-      throw error instanceof StartError ? error : new DatabaseError(error);
+      return await Promise.race([query(pool.db), timeout]);
+    } catch (thrown) {
+      if (thrown instanceof StartError) throw thrown;
+      const error = new DatabaseError(thrown);
+      if (callsForNewSession.includes(error.sqlState ?? "")) leavePool();
+      throw error;
     } finally {
       clearTimeout(timer);
     }
@@ -85,6 +102,7 @@ export class Database {
   }
 
   close() {
-    return this.#pool.$client.end({ timeout: 0 });
+    this.#closed = true;
+    return this.#pool.db.$client.end({ timeout: 0 });
   }
 }

@@ -1,10 +1,19 @@
-import { chownSync, closeSync, openSync } from "node:fs";
+import { chownSync, closeSync, openSync, statSync } from "node:fs";
 import { StartError } from "../start-error.ts";
 
 export const isRoot = process.getuid?.() === 0;
 
 /** PostgreSQL refuses to run as root, so root runs it as `nobody`. */
 const nobody = { uid: 65534, gid: 65534 };
+
+/** Root would hand another user's cluster to `nobody`, and then neither could start it. */
+export function requireOwnCluster(clusterDir: string) {
+  const owner = statSync(clusterDir, { throwIfNoEntry: false })?.uid;
+  if (!isRoot || owner === undefined || owner === nobody.uid || owner === 0) return;
+  throw new StartError(
+    `The database in ${clusterDir} belongs to the user with id ${owner}. Start as that user, not as root.`,
+  );
+}
 
 /** Hands a path to PostgreSQL's account, and answers the name by which that account can reach it. */
 type Lend = (path: string) => string;

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { StartError } from "../start-error.ts";
-import { type Run, runAsPostgres } from "./account.ts";
+import { type Run, requireOwnCluster, runAsPostgres } from "./account.ts";
 import { installPostgres } from "./install.ts";
 import { choosePort, loopback } from "./port.ts";
 import { findPostmaster, forgetDeadPostmaster } from "./postmaster.ts";
@@ -37,6 +37,7 @@ export class Cluster {
 
   /** Finds the programs that fit the cluster, and creates the cluster if there is none. */
   static async prepare(dataDir: string, pgBin: string | null): Promise<Cluster> {
+    requireOwnCluster(join(dataDir, "postgres"));
     const exists = readdirSync(dataDir).includes("postgres");
     const major = exists ? Number(readFileSync(join(dataDir, "postgres", "PG_VERSION"), "utf8")) : null;
     const { bin } = findPostgres({ pgBin, major, dataDir }) ?? (await installPostgres(dataDir, major));

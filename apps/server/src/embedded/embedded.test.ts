@@ -172,3 +172,19 @@ test("what cannot work is a StartError that names the cause", async () => {
   expect(error).toBeInstanceOf(StartError);
   expect(error.message).toMatch(/^PostgreSQL could not start: configuration file .* contains errors.*postgres\.log$/);
 });
+
+test("root leaves another user's cluster as it is", async () => {
+  const dataDir = newDataDir();
+  const cluster = join(dataDir, "postgres");
+  mkdirSync(cluster, { recursive: true });
+  const owner = isRoot ? 1234 : process.getuid();
+  chownSync(cluster, owner, -1);
+  // In a process of its own, which takes itself for root.
+  const script = `process.getuid = () => 0; (await import("./index.ts")).openEmbedded(${JSON.stringify({ dataDir })})`;
+  const { stderr } = await Bun.$`${process.execPath} -e ${script}`
+    .cwd(import.meta.dir)
+    .nothrow()
+    .quiet();
+  expect(stderr.toString()).toContain(`belongs to the user with id ${owner}`);
+  expect(statSync(cluster).uid).toBe(owner);
+});

@@ -2,10 +2,11 @@
 import { noProxy } from "@tabwatch/api/no-proxy";
 import type { Context } from "hono";
 import { ApiError, notWriter } from "../api-error.ts";
+import { log } from "../log.ts";
 import type { IncomingBody } from "../routes/body.ts";
 import { outgoing } from "../routes/outgoing.ts";
 import type { Env } from "../runtime.ts";
-import type { LeaseState } from "../writer/lease.ts";
+import { isExpired, type LeaseState } from "../writer/lease.ts";
 import type { Writer } from "../writer/writer.ts";
 import { forwardedHeader } from "./marks.ts";
 import { openUpstream, type RelayedSockets } from "./relayed-sockets.ts";
@@ -36,10 +37,12 @@ type Target = { fence: number; url: string; ended: AbortController };
 
 export class Forwarder {
   #target: Target | null = null;
+  #warnedOf: number | null = null;
 
   constructor(
     private readonly writer: Writer,
     readonly sockets: RelayedSockets,
+    private readonly ownUrl: string,
   ) {}
 
   /** Follows the lease. Null means that this process has it. A frozen writer closes nothing, so this does. */
@@ -49,8 +52,18 @@ export class Forwarder {
       this.#target = null;
       void this.sockets.closeAll();
     }
+    if (lease) this.#warnIfUnreachable(lease);
     if (lease?.advertiseUrl)
       this.#target ??= { fence: lease.fence, url: lease.advertiseUrl, ended: new AbortController() };
+  }
+
+  #warnIfUnreachable(lease: LeaseState) {
+    const { fence, holder, advertiseUrl, orphaned } = lease;
+    const living = holder !== null && holder !== this.writer.id && !orphaned && !isExpired(lease);
+    if (!living || (advertiseUrl && advertiseUrl !== this.ownUrl) || this.#warnedOf === fence) return;
+    this.#warnedOf = fence;
+    const fault = advertiseUrl ? "is the same as this replica's" : "is not set";
+    log.warn(`Nothing can be forwarded, since the writer's TABWATCH_ADVERTISE_URL ${fault}.`, { fence });
   }
 
   /** The writer's answer, or null if this process should answer after all. */

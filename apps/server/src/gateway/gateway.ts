@@ -66,6 +66,8 @@ export type TabSocketData = Caller &
   };
 type TabSocket = ServerWebSocket<TabSocketData>;
 
+/** A beat is shorter, and so costs no look at the journal. */
+const slightLength = 256;
 const maxReasonBytes = 123;
 
 const fieldsOf = (value: unknown) => (typeof value === "object" ? (value ?? {}) : {}) as Record<string, unknown>;
@@ -126,7 +128,7 @@ export class Gateway {
     if (!spend(socket.data, cost, performance.now())) {
       return this.#drop(socket, closeOverLimit, `over the limit messagesPerSecond (${messagesPerSecond})`);
     }
-    if (cost > 1 && socket.data.trusted && !socket.data.engine.takesBytes(text.length)) {
+    if (text.length > slightLength && socket.data.trusted && !socket.data.engine.takesBytes(text.length, cost > 1)) {
       return this.#drop(socket, closeOverLimit, `over the limit busyJournalBytes (${busyJournalBytes})`);
     }
     let value: unknown;

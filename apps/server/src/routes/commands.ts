@@ -3,7 +3,6 @@ import {
   broadcastRequest,
   broadcastView,
   type CommandView,
-  canonicalJson,
   commandId,
   commandQuery,
   commandRequest,
@@ -20,12 +19,17 @@ import type { Runtime } from "../runtime.ts";
 import type { Engine } from "../writer/engine.ts";
 import { route, scoped } from "./route.ts";
 
+const sortKeys = (_key: string, value: unknown) =>
+  value && typeof value === "object" && !Array.isArray(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
+
 type AnyRequest = z.output<typeof commandRequest> & z.output<typeof broadcastRequest>;
 
 /** Whether the caller waits is no part of what it asks for. */
 function orderOf({ id: _id, async: _async, ...asked }: AnyRequest, { id, role }: Principal): Order {
   const { name, args, timeoutMs, wait, tab, term, user, load } = asked;
-  const fingerprint = hashSecret(canonicalJson(asked));
+  const fingerprint = hashSecret(JSON.stringify(asked, sortKeys));
   return {
     name,
     argsJson: JSON.stringify(args),

@@ -84,9 +84,9 @@ export class Engine {
     return this.#ending || now >= this.trustedUntil || this.#journal.isBehind(now);
   }
 
-  /** Whether the journal has room for a long message, which then counts against it. */
-  takesBytes(bytes: number) {
-    return this.#journal.takesBytes(bytes);
+  /** Whether the journal has room for a message, which then counts against it. */
+  takesBytes(bytes: number, mayRefuse: boolean) {
+    return this.#journal.takesBytes(bytes, mayRefuse);
   }
 
   /** Gives the core an input, after telling it of any stall or lapse that came first. */

@@ -7,6 +7,7 @@ import {
   maxJournalLagMs,
 } from "@tabwatch/protocol";
 import type { Database, DatabaseError } from "../db/database.ts";
+import { Outage } from "../log.ts";
 import { countBatch } from "../metrics/count.ts";
 import { histograms } from "../metrics/registry.ts";
 import { landedStatement, type Position, type SerialisedRows, serialise, writeStatement } from "./batch-sql.ts";
@@ -18,7 +19,10 @@ const retryMs = 200;
  */
 const cutEveryMs = 500;
 const cutAtEvents = 5000;
-const cutAtBytes = busyJournalBytes / 4;
+const cutAtBytes = 2 * 1024 * 1024;
+export const writeTimeoutMs = 5000;
+/** A large batch that has timed out gets twice as long, up to what it would need at this rate. */
+const leastBytesPerMs = 100;
 
 /** What may be told once a batch is committed. */
 export type Told = Pick<Batch, "effects" | "settled">;
@@ -41,12 +45,14 @@ export type JournalHooks = {
 /** Writes the core's changes in order, one batch at a time. Whatever piles up meanwhile is the next batch. */
 export class Journal {
   readonly #queue: Entry[] = [];
+  readonly #outage = new Outage("The journal");
   #position: Position;
   #waiter: Waiter | undefined;
   #buffered = { events: 0, bytes: 0 };
-  /** Of the long messages that the core has taken since the last cut. */
+  /** Of the messages that the core has taken since the last cut. */
   #takenBytes = 0;
   #cutAt = 0;
+  #timeoutMs = writeTimeoutMs;
   #pumping = false;
   #closed = false;
   /** Since when a write has been failing. */
@@ -70,9 +76,9 @@ export class Journal {
     return now - this.#failingSince > leaseTrustMs || now - (this.#queue[0]?.cutAt ?? now) > maxJournalLagMs;
   }
 
-  takesBytes(bytes: number) {
+  takesBytes(bytes: number, mayRefuse: boolean) {
     if (!this.presence.hasBatch) this.#takenBytes = 0;
-    if (this.#buffered.bytes + this.#takenBytes > busyJournalBytes) return false;
+    if (mayRefuse && this.#buffered.bytes + this.#takenBytes > busyJournalBytes) return false;
     this.#takenBytes += bytes;
     return true;
   }
@@ -161,17 +167,25 @@ export class Journal {
     const sentAt = performance.now();
     try {
       const landed =
-        (await this.database.rows(writeStatement(entry, entry.rows))).length > 0 ||
+        (await this.database.rows(writeStatement(entry, entry.rows), this.#timeoutMs)).length > 0 ||
         (await this.database.rows(landedStatement(entry))).length > 0;
-      if (landed) histograms.commits.observe((performance.now() - Math.min(this.#failingSince, sentAt)) / 1000);
-      if (landed) this.#failingSince = Infinity;
-      else this.hooks.broken("another process has taken the lease");
-      return landed;
+      if (!landed) {
+        this.hooks.broken("another process has taken the lease");
+        return false;
+      }
+      histograms.commits.observe((performance.now() - Math.min(this.#failingSince, sentAt)) / 1000);
+      this.#failingSince = Infinity;
+      this.#timeoutMs = writeTimeoutMs;
+      this.#outage.end();
+      return true;
     } catch (thrown) {
       const error = thrown as DatabaseError;
       this.#failingSince = Math.min(this.#failingSince, sentAt);
+      const timedOut = performance.now() - sentAt > this.#timeoutMs - retryMs;
+      if (timedOut && this.#timeoutMs < entry.bytes / leastBytesPerMs) this.#timeoutMs *= 2;
+      if (!error.passing) this.hooks.broken(`the database refused a write (${error.message})`);
+      else if (!this.#closed && this.isBehind(performance.now())) this.#outage.fail(error);
       if (error.passing) await Bun.sleep(retryMs);
-      else this.hooks.broken(`the database refused a write (${error.message})`);
       return false;
     }
   }

@@ -2,8 +2,8 @@
 import type { Grant, Records, Revocation, Tombstone } from "@tabwatch/presence";
 import { sql } from "drizzle-orm";
 import { hashOf, type StoredTombstone, userHash } from "../data/tombstones.ts";
-import type { Database } from "../db/database.ts";
-import { wholeCommand, wholeTab } from "../db/records.ts";
+import { type Database, DatabaseError } from "../db/database.ts";
+import { wholeCommand } from "../db/records.ts";
 
 export type Wanted = {
   room: string;
@@ -24,22 +24,35 @@ const list = (query: ReturnType<typeof sql>) =>
 
 const restoreTimeoutMs = 30_000;
 
-/** All that a new writer carries on with: tabs that are not gone, unsettled commands, and what those belong to. */
+/** After a switchover a session may still lead to a replica, and what that has not yet received would be done again. */
+function requirePrimary(database: Database, replica: unknown) {
+  if (!replica) return;
+  database.reopen();
+  throw new DatabaseError(new Error("it is a replica"));
+}
+
+/**
+ * All that a new writer carries on with: tabs that are not gone, unsettled commands, and what those belong to.
+ * A row each, since one value holds only a gigabyte.
+ */
 export async function recallLive(database: Database) {
-  const [records] = await database.rows<Records>(
+  const rows = await database.rows<{ list: string; record: unknown }>(
     sql`with commands as (select room, ${wholeCommand} as record from tabwatch.command_records where outcome = 'pending'),
       tabs as (
-        select room, ${wholeTab} as record from tabwatch.tab_records where not gone
-        union all select room, ${wholeTab} from tabwatch.tab_records where gone and (room, tab_id) in (
+        select room, record from tabwatch.tab_records where not gone
+        union all select room, record from tabwatch.tab_records where gone and (room, tab_id) in (
           select room, record #>> '{bound,tab}' from commands
           union select room, record ->> 'leader' from tabwatch.room_records where active))
-    select ${list(sql`select record from tabs`)} as tabs, ${list(sql`select record from commands`)} as commands,
-      ${list(sql`select record from tabwatch.room_records
-        where room in (select room from tabs union select room from commands
-          union select room from tabwatch.room_records where active)`)} as rooms`,
+    select 'tabs' as list, record from tabs
+    union all select 'commands', record from commands
+    union all select 'rooms', record from tabwatch.room_records where room in (
+      select room from tabs union select room from commands union select room from tabwatch.room_records where active)
+    union all select 'replica', null where pg_is_in_recovery()`,
     restoreTimeoutMs,
   );
-  return records as Records;
+  const recordsOf = (name: string) => rows.filter(({ list }) => list === name).map(({ record }) => record);
+  requirePrimary(database, recordsOf("replica").length);
+  return { rooms: recordsOf("rooms"), tabs: recordsOf("tabs"), commands: recordsOf("commands") } as Records;
 }
 
 /** The rows of a table whose key is one of `keys`, as a JSON array. */
@@ -73,13 +86,16 @@ async function recallMany(database: Database, wanted: Wanted[]) {
   const byHash = new Map(named.map((name) => [hashOf(name), name]));
   const users = wanted.flatMap(({ grant }) => (grant?.user ? userHash(grant.user) : []));
   const hashes = [...byHash.keys(), ...users].map((hash) => ({ hash }));
-  const [row] = await database.rows<Records & Bans & { tabsRevocations: Revocation[][] }>(sql`select
-    ${lookUp("room_records", rooms)} as rooms, ${lookUp("tab_records", tabs, wholeTab)} as tabs,
+  const [row] = await database.rows<
+    Records & Bans & { tabsRevocations: Revocation[][]; replica: boolean }
+  >(sql`select pg_is_in_recovery() as replica,
+    ${lookUp("room_records", rooms)} as rooms, ${lookUp("tab_records", tabs)} as tabs,
     ${lookUp("tab_records", tabs, revocationsOfTab)} as "tabsRevocations",
     ${lookUp("command_records", commands, wholeCommand)} as commands, ${lookUp("broadcast_records", broadcasts)} as broadcasts,
     ${lookUp("revocations", subjects, sql`to_json(revocations)`)} as revocations,
     ${lookUp("tombstones", hashes, sql`to_json(tombstones)`)} as erasures`);
-  const { tabsRevocations, ...recalled } = row as NonNullable<typeof row>;
+  const { tabsRevocations, replica, ...recalled } = row as NonNullable<typeof row>;
+  requirePrimary(database, replica);
   const tombstones = recalled.erasures.flatMap(({ hash, term, leases }) => {
     const name = byHash.get(hash);
     return name ? { ...name, term: term ?? 0, leases: leases ?? 0 } : [];

@@ -8,6 +8,7 @@ import { Database, DatabaseError } from "../db/database.ts";
 import { log, Outage } from "../log.ts";
 import { Candidacy } from "./candidacy.ts";
 import { Engine } from "./engine.ts";
+import { writeTimeoutMs } from "./journal.ts";
 import { Lease, type LeaseState } from "./lease.ts";
 import { recallLive } from "./recall.ts";
 
@@ -51,7 +52,7 @@ export class Writer {
     const onClose = () => this.#tenure && this.#wake.ring();
     this.#databases = {
       lease: new Database(url, { connections: 1, timeoutMs: 2 * leaseRenewMs, onClose }),
-      journalDatabase: new Database(url, { connections: 1, timeoutMs: 5000 }),
+      journalDatabase: new Database(url, { connections: 1, timeoutMs: writeTimeoutMs }),
       recallDatabase: new Database(url, { connections: 1, timeoutMs: 3000 }),
     };
     this.#lease = new Lease(this.#databases.lease, this.id, config.advertiseUrl);

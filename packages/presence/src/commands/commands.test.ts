@@ -210,3 +210,12 @@ test("a built-in reaches a room's only tab before it is ready, unless it waits f
   expect(heard(page, "offer")).toEqual(["now"]);
   expect(heard(page.change({ ready: true }), "offer")).toEqual(["now", "own", "patient", "either"]);
 });
+
+test("after a restart, a command waits for a page that is slow to list its handlers again", () => {
+  const { time, page, submit, outcome } = setUp();
+  time.pass(10_000).restart();
+  page.hello();
+  submit("a");
+  time.pass(5000);
+  expect([outcome("a"), heard(sync(page), "offer")]).toEqual(["pending", ["a"]]);
+});

@@ -82,13 +82,16 @@ export function obstacleIn(tab: Tab, command: Command, deadlines: Deadlines): Ob
   if (tab.ending) return `Tab ${tab.id} has been told to end.`;
   if (!socket) return `Tab ${tab.id} is reconnecting.`;
 
+  const connecting = socket.synced ? null : `Tab ${tab.id} is connecting.`;
+  // It has listed handlers before, and is about to again.
+  if (connecting && load.handlersHash !== null) return connecting;
   if (!load.handlers.some(({ name }) => name === command.order.name)) {
     // A heavy boot registers its handlers as it ends, just after it connects or turns ready.
     const since = Math.max(socket.openedAt + fastBeatMs, tab.changedAt + beatSlackMs, load.arrivedAt + registerMs);
     const blocked = load.lagMs >= beatSlackMs && !socket.synced;
     return !blocked && deadlines.passed(since) ? noHandler(command, tab) : `Tab ${tab.id} has no handler for it yet.`;
   }
-  return socket.synced ? null : `Tab ${tab.id} is connecting.`;
+  return connecting;
 }
 
 /** For a room with no leader. It waits for a tab that is on its way to being eligible. */

@@ -1,5 +1,5 @@
 // What a page says about commands.
-import { type ClientFrame, type CommandResult, canonicalJson, pongMs } from "@tabwatch/protocol";
+import { type ClientFrame, type CommandResult, pongMs } from "@tabwatch/protocol";
 import { isWatchedOnly } from "../capacity.ts";
 import { Deadlines } from "../deadlines.ts";
 import type { Tab } from "../model.ts";
@@ -10,9 +10,6 @@ import type { Command, Ending } from "./model.ts";
 import { isBuiltIn, moved, noHandler, obstacleIn } from "./obstacles.ts";
 
 type Frame<Type> = Extract<ClientFrame, { t: Type }>;
-
-/** The database sorts an object's keys. */
-const isSameJson = (a: unknown, b: unknown) => canonicalJson(a) === canonicalJson(b);
 
 const declining = (command: Command, tab: Tab, why: CommandResult["declined"]) =>
   why === "moved" ? moved(tab.id) : noHandler(command, tab);
@@ -27,9 +24,11 @@ export function awaitedFrom(tab: Tab, id: string) {
 export function receiveHandlers(world: World, tab: Tab, { handlers: listed, started }: Frame<"handlers">) {
   // A watched-only tab takes no commands, and anyone could fill its record with descriptions.
   const handlers = isWatchedOnly(tab.grant) ? listed.map(({ name }) => ({ name })) : listed;
-  if (!isSameJson(handlers, tab.load.handlers)) world.store(tab);
-  else if (tab.storedHandlers === tab.load.handlers) tab.storedHandlers = handlers;
+  // biome-ignore lint/style/noRestrictedGlobals: a hash is a pure function
+  const hash = Bun.hash(JSON.stringify(handlers)).toString(36);
+  if (hash !== tab.load.handlersHash) world.store(tab);
   tab.load.handlers = handlers;
+  tab.load.handlersHash = hash;
   world.touchedTabs.add(tab);
   if (!started || !tab.socket || tab.socket.synced) return;
   tab.socket.synced = true;
