@@ -82,7 +82,7 @@ test("a tab that has work, or cannot answer, survives everything but force", asy
       const later = `new Promise((resolve) => setTimeout(resolve, 500))`;
       const state = `[tab.connection, other.connection, document.querySelector("dialog")]`;
       expect(await page.evaluate(`${later}.then(() => ${state})`)).toEqual(["stopped", "connected", null]);
-      await rooms(`${name}-other`).end();
+      expect(await rooms(`${name}-other`).end()).toMatchObject({ declined: [], silent: [] });
       // Its last room has ended it, and with one history entry it can close itself.
       await expect.poll(() => page.evaluate("1").catch(() => "closed")).toBe("closed");
     },

@@ -26,10 +26,15 @@ export async function launchRemote({ command, files, address }: Launch) {
 
   // An answer is awaited under its call's id, and an event under its session and name.
   const waiting = new Map<number | string, (message: { result?: unknown; error?: unknown }) => void>();
+  const sessionOfCall = new Map<number, string | undefined>();
   let lastId = 0;
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
     waiting.get(message.id ?? `${message.sessionId} ${message.method}`)?.(message);
+    if (message.method !== "Target.detachedFromTarget") return;
+    // Chromium never answers what a page had yet to do when it closed.
+    for (const [id, session] of sessionOfCall)
+      if (session === message.params.sessionId) waiting.get(id)?.({ error: "the page is gone" });
   };
   socket.onclose = () => {
     for (const settle of waiting.values()) settle({ error: "the browser is gone" });
@@ -48,8 +53,10 @@ export async function launchRemote({ command, files, address }: Launch) {
   }
 
   function call<T>(method: string, params: object = {}, sessionId?: string) {
-    socket.send(JSON.stringify({ id: ++lastId, method, params, sessionId }));
-    return awaitMessage<T>(lastId, method);
+    const id = ++lastId;
+    socket.send(JSON.stringify({ id, method, params, sessionId }));
+    sessionOfCall.set(id, sessionId);
+    return awaitMessage<T>(id, method).finally(() => sessionOfCall.delete(id));
   }
 
   const nextEvent = (method: string, sessionId: string) => awaitMessage<void>(`${sessionId} ${method}`, method);
