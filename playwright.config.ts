@@ -1,10 +1,25 @@
 import { defineConfig } from "@playwright/test";
 import { CHROMIUM_OFFLINE_FLAGS, findChromium } from "./e2e/support/browser/programs.ts";
 
+/** These time verdicts, crash a page that must look responsive, or fill the cores themselves. The rest mostly wait. */
+const alone = [
+  "scenarios",
+  "verdicts",
+  "sdk",
+  "crash-reports",
+  "commands/outcomes",
+  "dashboard/questions",
+  "deploys/no-writer",
+  "deploys/rolling",
+].map((name) => `e2e/${name}.spec.ts`);
+
 export default defineConfig({
   testDir: "e2e",
-  testMatch: "**/*.spec.ts",
-  // Verdicts have deadlines, which browsers competing for the same cores would miss.
+  projects: [
+    { name: "alone", testMatch: alone, outputDir: "test-results/alone" },
+    { name: "paired", testMatch: "**/*.spec.ts", testIgnore: alone, outputDir: "test-results/paired" },
+  ],
+  // `npm test` runs `paired` with two.
   workers: 1,
   retries: 0,
   forbidOnly: Boolean(process.env.CI),

@@ -1,4 +1,4 @@
-// `npm test`: installs the programs that the tests need, runs both suites and prints their sum.
+// `npm test`: installs the programs that the tests need, runs the suites and prints their sum.
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -38,5 +38,11 @@ const unit = await runSuite((reportPath) => [
   "--reporter=junit",
   `--reporter-outfile=${reportPath}`,
 ]);
-const browser = await runSuite(() => ["node_modules/@playwright/test/cli.js", "test", "--reporter=list,junit"]);
-finish({ passed: unit.passed + browser.passed, failed: unit.failed + browser.failed });
+const playwright = ["node_modules/@playwright/test/cli.js", "test", "--reporter=list,junit"];
+const suites = [
+  unit,
+  await runSuite(() => [...playwright, "--project=paired", "--workers=2"]),
+  await runSuite(() => [...playwright, "--project=alone"]),
+];
+const sum = (count: keyof Tally) => suites.reduce((total, suite) => total + suite[count], 0);
+finish({ passed: sum("passed"), failed: sum("failed") });
