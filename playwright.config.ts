@@ -11,6 +11,7 @@ const alone = [
   "dashboard/questions",
   "deploys/no-writer",
   "deploys/rolling",
+  "keeper/healing",
 ].map((name) => `e2e/${name}.spec.ts`);
 
 export default defineConfig({

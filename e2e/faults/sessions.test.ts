@@ -4,6 +4,7 @@ import { sql } from "drizzle-orm";
 import postgres from "postgres";
 import { Database } from "../../apps/server/src/db/database.ts";
 import { recallLive } from "../../apps/server/src/writer/recall.ts";
+import { startCluster } from "../support/postgres.ts";
 import { RawTab } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
@@ -42,6 +43,29 @@ test("queries that time out behind a lock leave no sessions waiting", async () =
   await Promise.all([database.close(), holder.end()]);
 });
 
+test("an event is not acknowledged while a synchronous standby lacks it, even once its commit has timed out", async () => {
+  await using cluster = await startCluster();
+  const url = await cluster.createDatabase();
+  await using server = await Server.start(url);
+  const tab = await RawTab.join(server.url, "office", await server.api.token("office"));
+  async function awaitStandbys(names) {
+    await cluster.psql(url, `alter system set synchronous_standby_names = '${names}'`);
+    await cluster.psql(url, "select pg_reload_conf()");
+  }
+  const waitsFor = async (text) =>
+    (await cluster.psql(url, `select 1 from pg_stat_activity where wait_event = 'SyncRep' and query like '%${text}%'`))
+      .length;
+  await awaitStandbys("nobody");
+  await until("a renewal of the lease to wait", () => waitsFor("leases"));
+  tab.send({ t: "emit", n: 1, name: "saved" });
+  const acknowledged = () => tab.frames.some(({ t }) => t === "emitted");
+  await until("the second try", async () => acknowledged() || (await waitsFor("set batch = batch")));
+  expect(acknowledged()).toBe(false);
+  await awaitStandbys("");
+  await tab.untilFrame("emitted");
+  expect(await cluster.psql(url, "select count(*) from tabwatch.events where kind = 'app-event'")).toEqual([["1"]]);
+});
+
 test("nothing is recalled from a replica", async () => {
   const url = await suite.cluster.createDatabase();
   await (await Server.start(url)).stop();
@@ -62,7 +86,7 @@ test("times are right whatever the database's DateStyle and time zone", async ()
   const startedAt = Date.now();
   await using server = await Server.start(url);
   await server.api.json("POST", "/api/keys", { role: "observer" });
-  const [{ at }] = await server.api.events();
+  const { at } = await until("the first event", async () => (await server.api.events())[0]);
   const { keys } = await server.api.json("GET", "/api/keys");
   for (const time of [at, keys.at(-1).createdAt])
     expect(Date.parse(time)).toBeWithin(startedAt - 1000, Date.now() + 1000);

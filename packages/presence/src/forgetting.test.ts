@@ -86,3 +86,10 @@ test("a tab that was revoked while out of memory cannot stay by beats alone", ()
   time.pass(15_000);
   expect(pages.map(({ verdict }) => verdict)).toEqual(["closed/disconnected", "present"]);
 });
+
+test("a server that stalls now and then still lets gone tabs and idle rooms go", () => {
+  const time = new Timeline();
+  time.open().goodbye().drop();
+  for (let stall = 0; stall < 6; stall++) time.pass(lingerMs / 2).do((presence, now) => presence.stalled(800, now));
+  expect(time.presence.roomsInMemory).toBe(0);
+});

@@ -134,7 +134,7 @@ export class Presence {
   setPaused(paused: boolean, now: number) {
     this.#step(now, (world) => {
       world.paused = paused;
-      if (!paused) world.resumedAt = now;
+      if (!paused) world.resumedAt = world.unpausedAt = now;
       for (const room of world.rooms.values()) {
         room.idleAt = null;
         world.touchedRooms.add(room);

@@ -57,6 +57,7 @@ export class World {
   paused = false;
   /** When the server last came back from a restart, a pause or a stall. */
   resumedAt = -Infinity;
+  unpausedAt = -Infinity;
 
   readonly rooms = new Map<string, Room>();
   readonly broadcasts = new Map<string, BroadcastRecord>();
@@ -99,7 +100,7 @@ export class World {
    * earlier is under way: the shell pauses the core when its journal falls behind.
    */
   leavesAt(writtenAt: number) {
-    return (this.paused ? this.now : Math.max(writtenAt, this.resumedAt)) + lingerMs;
+    return (this.paused ? this.now : Math.max(writtenAt, this.unpausedAt)) + lingerMs;
   }
 
   tab(room: string, id: string) {

@@ -109,6 +109,10 @@ export const writeStatement = ({ fence, batch, seq }: Position, rows: Serialised
   ${sql.join(rows.map(upsert))}
   select landed from head`;
 
-/** Gives one row if the batch had landed before, and its answer was lost. */
+/**
+ * Gives one row if the batch had landed before, and its answer was lost. It writes so that it waits for a synchronous
+ * standby: a commit that is cancelled during that wait is kept, though only the primary has it.
+ */
 export const landedStatement = ({ fence, batch }: Position) => sql`
-  select 1 as landed from tabwatch.journal_heads where name = ${leaseName} and fence = ${fence} and batch >= ${batch}`;
+  update tabwatch.journal_heads set batch = batch
+  where name = ${leaseName} and fence = ${fence} and batch >= ${batch} returning 1 as landed`;

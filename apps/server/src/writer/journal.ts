@@ -21,7 +21,7 @@ const cutEveryMs = 500;
 const cutAtEvents = 5000;
 const cutAtBytes = 2 * 1024 * 1024;
 export const writeTimeoutMs = 5000;
-/** A large batch that has timed out gets twice as long, up to what it would need at this rate. */
+/** A batch that has timed out gets twice as long, up to what it would need at this rate. */
 const leastBytesPerMs = 100;
 
 /** What may be told once a batch is committed. */
@@ -182,7 +182,7 @@ export class Journal {
       const error = thrown as DatabaseError;
       this.#failingSince = Math.min(this.#failingSince, sentAt);
       const timedOut = performance.now() - sentAt > this.#timeoutMs - retryMs;
-      if (timedOut && this.#timeoutMs < entry.bytes / leastBytesPerMs) this.#timeoutMs *= 2;
+      if (timedOut && this.#timeoutMs < writeTimeoutMs + entry.bytes / leastBytesPerMs) this.#timeoutMs *= 2;
       if (!error.passing) this.hooks.broken(`the database refused a write (${error.message})`);
       else if (!this.#closed && this.isBehind(performance.now())) this.#outage.fail(error);
       if (error.passing) await Bun.sleep(retryMs);

@@ -53,7 +53,10 @@ export const wouldBeLeaders = (room: Room) =>
 function mismatch(command: Command, tab: Tab) {
   const { order, bound, home } = command;
   if (order.tab === undefined && home.leader !== tab.id && !(home.leader === null && standsIn(tab, command))) {
-    return stale("lead", `Tab ${tab.id} lost the lead before the command started. Send it again under a new id.`);
+    return stale(
+      "lead",
+      `It had not started, and tab ${tab.id} does not have the lead now. Send it again under a new id.`,
+    );
   }
   if (order.user !== undefined && order.user !== tab.grant.user) {
     return stale("user", `It was for user ${order.user}, and tab ${tab.id} is not that user's.`);
