@@ -5,6 +5,7 @@ import { newIdentity, RawTab } from "../support/raw-tab.ts";
 import { startRelay } from "../support/relay.ts";
 import { ADMIN_KEY } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
+import { throughPort } from "./database.ts";
 import { startPair } from "./pair.ts";
 import { Replica } from "./replica.ts";
 
@@ -186,4 +187,18 @@ test("a standby hands no request, and so no key, to the proxy in HTTP_PROXY", as
   });
   await using pair = await startPair(await suite.cluster.createDatabase(), undefined, { HTTP_PROXY: proxy.url.href });
   expect([(await pair.standby.api.request("GET", "/api/rooms")).status, proxied]).toEqual([200, []]);
+});
+
+test.concurrent("a socket that reaches a standby during its drain is closed with 1012 too", async () => {
+  const url = await suite.cluster.createDatabase();
+  using wire = await startRelay(Number(new URL(url).port));
+  await using pair = await startPair(url, throughPort(url, wire.port));
+  // The drain then waits for the database.
+  wire.hold();
+  const exited = pair.standby.stop();
+  await pair.standby.untilHealth("draining");
+  const tab = await RawTab.open(pair.standby.url, "late");
+  expect(await tab.untilClosed()).toMatchObject({ code: 1012 });
+  wire.release();
+  expect(await exited).toBe(0);
 });

@@ -78,7 +78,7 @@ async function drain(
   { relayed }: Sockets,
 ) {
   feed.close();
-  await Promise.all([writer.stop(), relayed.closeAll(), roster.leave(), dispatcher.stop(), retention.stop()]);
+  await Promise.all([writer.stop(), relayed.drain(), roster.leave(), dispatcher.stop(), retention.stop()]);
   await Promise.all([database.close(), eraser.close()]);
 }
 

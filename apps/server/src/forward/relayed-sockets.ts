@@ -41,6 +41,7 @@ export function openUpstream(url: string, headers: Headers, signal: AbortSignal)
 
 export class RelayedSockets {
   readonly #sockets = new Set<Relayed>();
+  #draining = false;
 
   get size() {
     return this.#sockets.size;
@@ -49,7 +50,7 @@ export class RelayedSockets {
   open(socket: Relayed) {
     const { upstream } = socket.data;
     this.#sockets.add(socket);
-    if (upstream.readyState !== WebSocket.OPEN) return socket.close(closeRestarting, restarting);
+    if (this.#draining || upstream.readyState !== WebSocket.OPEN) return socket.close(closeRestarting, restarting);
     upstream.onmessage = ({ data }) => {
       if (socket.send(data) <= 0 && socket.getBufferedAmount() > maxSocketBacklogBytes) {
         closeOverBacklog(socket);
@@ -76,6 +77,12 @@ export class RelayedSockets {
   closed(socket: Relayed, code: number, reason: string) {
     this.#sockets.delete(socket);
     socket.data.upstream.close(...wrapClose(code, reason));
+  }
+
+  /** A socket that opened later would be cut with no close frame, which looks like a loss of the tab's network. */
+  drain() {
+    this.#draining = true;
+    return this.closeAll();
   }
 
   closeAll() {
