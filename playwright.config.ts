@@ -3,16 +3,16 @@ import { CHROMIUM_OFFLINE_FLAGS, findChromium } from "./e2e/support/browser/prog
 
 /** These time verdicts, crash a page that must look responsive, or fill the cores themselves. The rest mostly wait. */
 const alone = [
-  "scenarios",
-  "verdicts",
-  "sdk",
-  "crash-reports",
+  "scenarios/scenarios",
+  "verdicts/verdicts",
+  "sdk/sdk",
+  "verdicts/crash-reports",
   "commands/outcomes",
   "dashboard/questions",
   "deploys/no-writer",
   "deploys/rolling",
   "keeper/healing",
-].map((name) => `e2e/${name}.spec.ts`);
+].map((name) => `e2e/browser/${name}.spec.ts`);
 
 export default defineConfig({
   testDir: "e2e",

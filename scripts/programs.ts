@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { findPostgres } from "@tabwatch/server/embedded/index";
+import { findPostgres } from "@tabwatch/server/db/embedded/index";
 import { miniBrowsers } from "../e2e/support/browser/programs.ts";
 
 const sudo = process.getuid?.() === 0 ? [] : ["sudo"];

@@ -2,7 +2,7 @@
 import { cpus, loadavg } from "node:os";
 import { join } from "node:path";
 import postgres from "postgres";
-import { findPostmaster } from "../../apps/server/src/embedded/postmaster.ts";
+import { findPostmaster } from "../../apps/server/src/db/embedded/postmaster.ts";
 import { ensurePrograms } from "../../scripts/programs.ts";
 import { startCluster } from "../support/postgres.ts";
 import { newIdentity } from "../support/raw-tab.ts";

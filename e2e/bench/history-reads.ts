@@ -1,6 +1,6 @@
 // What the dashboard and `top` read, with filters that match much, little and nothing in the generated history.
 import type { Client, EventFilter, TabsQuery } from "@tabwatch/api";
-import { watchedOverview, watchedRoom, watchedRooms, watchedTab, watchedTabs } from "@tabwatch/model";
+import { watchedOverview, watchedRoom, watchedRooms, watchedTab, watchedTabs } from "@tabwatch/view-model";
 
 /** A `page` gives a bounded part of a list. The others count or search all that there is. */
 export type Read = { title: string; page: boolean; run: () => PromiseLike<unknown> };

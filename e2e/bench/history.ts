@@ -1,8 +1,8 @@
 // Whether starting, reading and writing stay quick as the history grows tenfold.
 import postgres from "postgres";
-import { createReader, grantReader, queries } from "../data/manual.ts";
-import { clientOf, join } from "../data/stage.ts";
+import { clientOf, join } from "../support/data-stage.ts";
 import type { Cluster } from "../support/postgres.ts";
+import { createReader, grantReader, queries } from "../support/sql-manual.ts";
 import { Fleet } from "./fleet.ts";
 import { fillHistory } from "./history-fill.ts";
 import { otherReads, type Read, scopedReads } from "./history-reads.ts";

@@ -1,6 +1,6 @@
 // Times the journal's commits while events are erased and expired.
 import postgres from "postgres";
-import { clientOf, join } from "../data/stage.ts";
+import { clientOf, join } from "../support/data-stage.ts";
 import { startCluster } from "../support/postgres.ts";
 import { Server } from "../support/server.ts";
 import { until } from "../support/wait.ts";

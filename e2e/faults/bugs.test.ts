@@ -1,9 +1,9 @@
 // Faults of Tabwatch's own are not taken for the database's, and store nothing.
 import { expect, spyOn, test } from "bun:test";
 import { Presence } from "@tabwatch/presence";
+import { log } from "@tabwatch/server/base/log";
+import { Writer } from "@tabwatch/server/cluster/writer";
 import { Database, DatabaseError } from "@tabwatch/server/db/database";
-import { log } from "@tabwatch/server/log";
-import { Writer } from "@tabwatch/server/writer/writer";
 import { sql } from "drizzle-orm";
 import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { Cluster as Files } from "../../apps/server/src/embedded/cluster.ts";
-import { findPostmaster } from "../../apps/server/src/embedded/postmaster.ts";
+import { Cluster as Files } from "../../apps/server/src/db/embedded/cluster.ts";
+import { findPostmaster } from "../../apps/server/src/db/embedded/postmaster.ts";
 import { type Cluster, startCluster } from "../support/postgres.ts";
 import { startRelay } from "../support/relay.ts";
 import { until } from "../support/wait.ts";

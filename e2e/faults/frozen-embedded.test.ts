@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { findPostmaster } from "@tabwatch/server/embedded/postmaster";
+import { findPostmaster } from "@tabwatch/server/db/embedded/postmaster";
 import { Server } from "../support/server.ts";
 import { until } from "../support/wait.ts";
 

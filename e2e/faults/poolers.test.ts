@@ -7,7 +7,7 @@ import { RawTab } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
 import { until } from "../support/wait.ts";
-import { happen, Receiver } from "../webhooks/receiver.ts";
+import { happen, Receiver } from "../support/webhook-receiver.ts";
 import { throughPort } from "./database.ts";
 import { startPair } from "./pair.ts";
 

@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { Database } from "@tabwatch/server/db/database";
-import { findPostgres } from "@tabwatch/server/embedded/index";
-import { Feed } from "@tabwatch/server/reads/feed";
-import { createReader, grantReader } from "../data/manual.ts";
+import { findPostgres } from "@tabwatch/server/db/embedded/index";
+import { Feed } from "@tabwatch/server/features/events/feed";
 import { RawTab } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";
+import { createReader, grantReader } from "../support/sql-manual.ts";
 import { useSuite } from "../support/suite.ts";
 import { until } from "../support/wait.ts";
 

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { sql } from "drizzle-orm";
 import postgres from "postgres";
 import { Database } from "../../apps/server/src/db/database.ts";
-import { recallLive } from "../../apps/server/src/writer/recall.ts";
+import { recallLive } from "../../apps/server/src/engine/recall.ts";
 import { startCluster } from "../support/postgres.ts";
 import { RawTab } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";

@@ -2,10 +2,10 @@
 import { mkdirSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { settingsFor } from "../cli/cli.ts";
+import { settingsFor } from "../support/cli.ts";
 import { startCluster } from "../support/postgres.ts";
 import { Server } from "../support/server.ts";
-import { Tmux } from "../top/tmux.ts";
+import { Tmux } from "../support/tmux.ts";
 import { checkOut } from "./checkout.ts";
 import { bundleKeeper } from "./keeper-bundle.ts";
 import { fill } from "./scene.ts";

@@ -1,6 +1,6 @@
 // `npm run overlap -- <commit>`: deploys today's server over a release and rolls it back, with a page connected throughout.
 import assert from "node:assert/strict";
-import { FakePage } from "../cli/fake-page.ts";
+import { FakePage } from "../support/fake-page.ts";
 import { startCluster } from "../support/postgres.ts";
 import { MAIN, Server } from "../support/server.ts";
 import { checkOut } from "./checkout.ts";

@@ -1,8 +1,9 @@
 // One of everything that a user can store, made through the public API.
-import { FakePage } from "../cli/fake-page.ts";
-import { crash, hang, join } from "../data/stage.ts";
+
+import { crash, hang, join } from "../support/data-stage.ts";
+import { FakePage } from "../support/fake-page.ts";
 import type { Server } from "../support/server.ts";
-import { Receiver } from "../webhooks/receiver.ts";
+import { Receiver } from "../support/webhook-receiver.ts";
 
 /** Every byte value. */
 export const blobBytes = Uint8Array.from({ length: 70_000 }, (_, index) => index % 256);

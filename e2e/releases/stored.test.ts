@@ -1,12 +1,12 @@
 // What users stored with each release opens whole today. `capture.ts` made the folders beside this file.
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { tabwatch } from "../cli/cli.ts";
-import { FakePage } from "../cli/fake-page.ts";
+import { tabwatch } from "../support/cli.ts";
+import { FakePage } from "../support/fake-page.ts";
 import { RawTab } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
-import { Receiver } from "../webhooks/receiver.ts";
+import { Receiver } from "../support/webhook-receiver.ts";
 import { releases } from "./releases.ts";
 import { blobBytes } from "./scene.ts";
 

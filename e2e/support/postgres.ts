@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { findPostgres, openEmbedded } from "../../apps/server/src/embedded/index.ts";
+import { findPostgres, openEmbedded } from "../../apps/server/src/db/embedded/index.ts";
 
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 

@@ -14,7 +14,7 @@ const app = mkdtempSync(join(tmpdir(), "tabwatch it's an app-"));
 const installed = join(app, "node_modules/tabwatch");
 const command = join(app, "tabwatch");
 const standIn = `
-  import { StartError } from "@tabwatch/server/start-error";
+  import { StartError } from "@tabwatch/server/base/start-error";
   export async function serve(env) {
     if (env.REFUSE) throw new StartError(env.REFUSE);
     if (env.THROW) setTimeout(() => { throw new Error(env.THROW); });
@@ -31,8 +31,8 @@ beforeAll(() => {
     "tsconfig.json",
     "apps/cli",
     "packages",
-    "apps/server/src/log.ts",
-    "apps/server/src/start-error.ts",
+    "apps/server/src/base/log.ts",
+    "apps/server/src/base/start-error.ts",
   ];
   copySources(paths, installed);
   writeFileSync(join(installed, "apps/server/src/serve.ts"), standIn);

@@ -1,5 +1,5 @@
 import { pageSnippet } from "@tabwatch/protocol";
-import { signInLink } from "./routes/session.ts";
+import { signInLink } from "./features/sign-in/routes.ts";
 import type { Runtime, Services } from "./runtime.ts";
 
 const localPages = ["localhost", "127.0.0.1", "[::1]"].flatMap((host) => [`http://${host}:*`, `https://${host}:*`]);

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { resolve } from "node:path";
+import { StartError } from "./base/start-error.ts";
 import { readConfig } from "./config.ts";
-import { StartError } from "./start-error.ts";
 
 const key = "k".repeat(32);
 

@@ -1,8 +1,8 @@
 import { absolutePath, type Env, readDataDir } from "@tabwatch/api/data-dir";
 import { defaultHost, defaultPort, maxTabs } from "@tabwatch/protocol";
 import { z } from "zod";
+import { StartError } from "./base/start-error.ts";
 import { readConnection } from "./db/connection.ts";
-import { StartError } from "./start-error.ts";
 
 export type { Env };
 

@@ -2,17 +2,17 @@ import type { Server } from "bun";
 import type { Hono } from "hono";
 import type { Keys } from "./auth/keys.ts";
 import type { Tokens } from "./auth/tokens.ts";
-import type { Eraser } from "./data/eraser.ts";
-import type { Retention } from "./data/retention.ts";
+import type { Roster } from "./cluster/membership.ts";
+import type { Writer } from "./cluster/writer.ts";
 import type { Database } from "./db/database.ts";
-import type { Forwarder } from "./forward/forwarder.ts";
-import type { RelayedData } from "./forward/relayed-sockets.ts";
+import type { Eraser } from "./features/erasure/eraser.ts";
+import type { Feed } from "./features/events/feed.ts";
+import type { Retention } from "./features/retention/retention.ts";
+import type { ReportedLoads } from "./features/signals/reported-loads.ts";
+import type { Dispatcher } from "./features/webhooks/dispatcher.ts";
 import type { Gateway, TabSocketData } from "./gateway/gateway.ts";
-import type { Feed } from "./reads/feed.ts";
-import type { ReportedLoads } from "./reads/reported-loads.ts";
-import type { Roster } from "./roster.ts";
-import type { Dispatcher } from "./webhooks/dispatcher.ts";
-import type { Writer } from "./writer/writer.ts";
+import type { Forwarder } from "./http/forwarding/forwarder.ts";
+import type { RelayedData } from "./http/forwarding/relayed-sockets.ts";
 
 export type Env = { Bindings: Server<TabSocketData | RelayedData> };
 

@@ -1,5 +1,5 @@
 import { type BroadcastRequest, type Client, type CommandView, InterruptedError, type Outcome } from "@tabwatch/api";
-import { withShortIds } from "@tabwatch/model";
+import { withShortIds } from "@tabwatch/view-model";
 import { type Command, InvalidArgumentError } from "commander";
 import { connect } from "../client.ts";
 import { exitCodes, Failure, stopSignals } from "../exit.ts";

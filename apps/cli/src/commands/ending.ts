@@ -1,5 +1,5 @@
 import type { Force, RoomEnding } from "@tabwatch/api";
-import { keptBy, withShortIds } from "@tabwatch/model";
+import { keptBy, withShortIds } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { exitCodes, Failure } from "../exit.ts";

@@ -1,5 +1,5 @@
 import type { Client, EventsPage, EventView, FeedQuery } from "@tabwatch/api";
-import { describeEvent, withShortIds } from "@tabwatch/model";
+import { describeEvent, withShortIds } from "@tabwatch/view-model";
 import { type Command, Option } from "commander";
 import { connect } from "../client.ts";
 import { Failure } from "../exit.ts";

@@ -1,5 +1,5 @@
 import type { RoomFilter, RoomView } from "@tabwatch/api";
-import { totalOf } from "@tabwatch/model";
+import { totalOf } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { allRooms, findTabId } from "../lists.ts";

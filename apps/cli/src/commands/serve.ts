@@ -1,5 +1,5 @@
-import { log } from "@tabwatch/server/log";
-import { StartError } from "@tabwatch/server/start-error";
+import { log } from "@tabwatch/server/base/log";
+import { StartError } from "@tabwatch/server/base/start-error";
 import type { Command } from "commander";
 import { exitCodes } from "../exit.ts";
 

@@ -1,4 +1,4 @@
-import { crashNote, shownState, totalOf } from "@tabwatch/model";
+import { crashNote, shownState, totalOf } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { addCommand, type JsonOption } from "../options.ts";

@@ -1,5 +1,5 @@
 import type { TabsQuery, TabView } from "@tabwatch/api";
-import { megabytes, shownState } from "@tabwatch/model";
+import { megabytes, shownState } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../client.ts";
 import { Failure } from "../exit.ts";

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readDataDir, readPrivateFile } from "@tabwatch/api/data-dir";
-import { FileLock } from "@tabwatch/server/embedded/file-lock";
+import { FileLock } from "@tabwatch/server/db/embedded/file-lock";
 import { z } from "zod";
 import { Failure } from "../exit.ts";
 

@@ -1,6 +1,6 @@
 // How the API's values read in a table.
 import type { TabCounts } from "@tabwatch/api";
-import { type ShownState, shownCounts, stateTones, type Tone, withShortIds } from "@tabwatch/model";
+import { type ShownState, shownCounts, stateTones, type Tone, withShortIds } from "@tabwatch/view-model";
 import type { Colour } from "./streams.ts";
 import type { Cell } from "./table.ts";
 

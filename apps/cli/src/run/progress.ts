@@ -1,5 +1,5 @@
 import { ApiError, type CommandView, type RunOptions, type TabwatchError } from "@tabwatch/api";
-import { withShortIds } from "@tabwatch/model";
+import { withShortIds } from "@tabwatch/view-model";
 import { clearStatus, showStatus } from "../output/streams.ts";
 import { safeJson } from "../output/text.ts";
 

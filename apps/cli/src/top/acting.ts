@@ -1,7 +1,7 @@
 // Carries actions out. It alone keeps a command's arguments once they are sent.
 import { type Client, newId } from "@tabwatch/api";
-import { type Action, carryOut, type Intent, type Standing } from "@tabwatch/model";
 import { parseArgs } from "@tabwatch/protocol/constants";
+import { type Action, carryOut, type Intent, type Standing } from "@tabwatch/view-model";
 import { safeJson } from "../output/text.ts";
 import type { Send, ShownStanding } from "./messages.ts";
 

@@ -1,4 +1,4 @@
-import { openStates, statesWorstFirst } from "@tabwatch/model";
+import { openStates, statesWorstFirst } from "@tabwatch/view-model";
 import type { Query } from "./model.ts";
 
 /** Null is any state. A room is found by its open tabs only. */

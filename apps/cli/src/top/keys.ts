@@ -1,5 +1,5 @@
 // What a key does while no dialog is open.
-import { type Intent, mayDo } from "@tabwatch/model";
+import { type Intent, mayDo } from "@tabwatch/view-model";
 import { stateChoices } from "./choices.ts";
 import { eventPanes, homeScreens, type TabRow } from "./messages.ts";
 import { type Dialog, type Model, type Step, undoable } from "./model.ts";

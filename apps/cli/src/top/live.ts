@@ -1,6 +1,6 @@
 // The shell around `update` and `view`: the clock, the terminal and the server.
 import { ApiError } from "@tabwatch/api";
-import { isUnresolved, type Subject, titleOf, viewUntil } from "@tabwatch/model";
+import { isUnresolved, type Subject, titleOf, viewUntil } from "@tabwatch/view-model";
 import { connect } from "../client.ts";
 import { operands } from "../output/shell.ts";
 import { say } from "../output/streams.ts";

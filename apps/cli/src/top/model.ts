@@ -1,5 +1,5 @@
 import type { Role, TabState } from "@tabwatch/api";
-import { type Action, type Intent, quietOutageMs, takesBack } from "@tabwatch/model";
+import { type Action, type Intent, quietOutageMs, takesBack } from "@tabwatch/view-model";
 import type { EventRow, Layout, ShownStanding, Size, Snapshot, SnapshotFor, TabRow } from "./messages.ts";
 
 /** What a screen asks of the server. `pages` holds the cursor of each page that was turned. */

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { mayDo, quietOutageMs } from "@tabwatch/model";
+import { mayDo, quietOutageMs } from "@tabwatch/view-model";
 import { crashed, events, hung, leader, snapshotFor, startAt, tabOf } from "./testing/samples.ts";
 import { Session } from "./testing/session.ts";
 import { colouredTextOf } from "./view/line.ts";

@@ -1,5 +1,5 @@
 // Pure: a message and a model in, a model and its effects out. The time comes with each message.
-import { isUnresolved, takesBack } from "@tabwatch/model";
+import { isUnresolved, takesBack } from "@tabwatch/view-model";
 import { pressInDialog } from "./dialogs.ts";
 import { pressKey } from "./keys.ts";
 import type { Message, Start } from "./messages.ts";

@@ -11,7 +11,7 @@ import {
   watchedRooms,
   watchedTab,
   watchedTabs,
-} from "@tabwatch/model";
+} from "@tabwatch/view-model";
 import type { z } from "zod";
 import { type EventRow, roomRow, type Send, type Snapshot, type TabRow, tabRow } from "./messages.ts";
 import type { Query } from "./model.ts";

@@ -1,9 +1,9 @@
 import { proofHeader } from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { getCookie } from "hono/cookie";
-import { ApiError } from "../api-error.ts";
+import { ApiError } from "../base/api-error.ts";
+import { hashSecret } from "../base/secrets.ts";
 import type { Keys, Principal } from "./keys.ts";
-import { hashSecret } from "./secrets.ts";
 
 /** Cookies ignore ports, so two servers on one host need two names. */
 export const cookieName = (c: Context) => `tabwatch${new URL(c.req.url).port}`;

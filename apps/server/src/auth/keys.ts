@@ -1,11 +1,11 @@
 import type { KeyView, keyRequest, SessionView } from "@tabwatch/protocol";
 import { and, asc, eq, gt, isNull, lt, or, type SQLWrapper, sql } from "drizzle-orm";
 import type { z } from "zod";
+import { gathered } from "../base/batch-loader.ts";
+import { hashSecret, newSecret } from "../base/secrets.ts";
 import type { Database } from "../db/database.ts";
+import { coveredBy } from "../db/filters.ts";
 import { keys, passes } from "../db/schema.ts";
-import { coveredBy } from "../reads/filters.ts";
-import { gathered } from "./gathered.ts";
-import { hashSecret, newSecret } from "./secrets.ts";
 
 export type Principal = SessionView & { id: string; keyHash: string; expiresAt: Date | null };
 

@@ -11,9 +11,9 @@ import {
   tokenClaims,
 } from "@tabwatch/protocol";
 import { compactVerify, errors } from "jose";
+import { newSecret } from "../base/secrets.ts";
 import type { Database } from "../db/database.ts";
 import { secrets } from "../db/schema.ts";
-import { newSecret } from "./secrets.ts";
 
 export class TokenError extends Error {
   constructor(

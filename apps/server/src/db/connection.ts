@@ -1,7 +1,7 @@
 // Turns DATABASE_URL into what the driver takes. Left to itself, it sends the server any parameter that it does not know.
 import postgres from "postgres";
+import { StartError } from "../base/start-error.ts";
 import type { Env } from "../config.ts";
-import { StartError } from "../start-error.ts";
 import { readParameters } from "./parameters.ts";
 import { readTls } from "./tls.ts";
 

@@ -2,7 +2,7 @@ import type { SQL } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 import { drizzle, type PostgresJsDatabase } from "drizzle-orm/postgres-js";
 import postgres from "postgres";
-import { Bell } from "../bell.ts";
+import { Bell } from "../base/notifier.ts";
 import { type Connection, readConnection } from "./connection.ts";
 import { classify, DatabaseError, timeoutError } from "./failures.ts";
 

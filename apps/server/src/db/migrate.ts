@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { sql } from "drizzle-orm";
 import { type MigrationMeta, readMigrationFiles } from "drizzle-orm/migrator";
-import { StartError } from "../start-error.ts";
+import { StartError } from "../base/start-error.ts";
 import type { Database } from "./database.ts";
 
 const migrationsFolder = join(import.meta.dir, "../../migrations");

@@ -37,16 +37,16 @@ import {
 } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
 import { TokenError, type Tokens } from "../auth/tokens.ts";
-import { storedSize, Uploads } from "../data/blobs.ts";
+import { countRefusal } from "../base/count.ts";
+import { log } from "../base/log.ts";
 import { type Database, DatabaseError } from "../db/database.ts";
-import { browsersPong, standbyPongMs, unwrapClose } from "../forward/marks.ts";
-import { log } from "../log.ts";
-import { countRefusal } from "../metrics/count.ts";
-import type { Engine } from "../writer/engine.ts";
+import type { Engine } from "../engine/engine.ts";
+import { storedSize, Uploads } from "../features/commands/blobs.ts";
 import { spareIdOf, speakerOf } from "./newcomers.ts";
 import { type Allowance, spend } from "./rate.ts";
+import { browsersPong, standbyPongMs, unwrapClose } from "./relay-protocol.ts";
+import { Turnstile } from "./semaphore.ts";
 import { closeInSlices, restarting } from "./slices.ts";
-import { Turnstile } from "./turnstile.ts";
 
 export type Caller = {
   database: Database;

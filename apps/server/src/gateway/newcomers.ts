@@ -1,7 +1,7 @@
 // Turns what a page sent into what the core takes.
 import type { Speaker } from "@tabwatch/presence";
 import type { Identity } from "@tabwatch/protocol";
-import { hashSecret } from "../auth/secrets.ts";
+import { hashSecret } from "../base/secrets.ts";
 
 export const speakerOf = (room: string, { tab, load, secret }: Identity): Speaker => ({
   room,

@@ -1,5 +1,5 @@
 import { lookUpBurst, lookUpsPerSecond, messageBurst, messagesPerSecond } from "@tabwatch/protocol";
-import { overLimit } from "../api-error.ts";
+import { overLimit } from "../base/api-error.ts";
 
 export type Allowance = { messages: number; countedAt: number };
 

@@ -1,6 +1,6 @@
 // Each button shows only to a role that may use it.
 import type { TabView } from "@tabwatch/api";
-import { type Intent, mayDo, shortId } from "@tabwatch/model";
+import { type Intent, mayDo, shortId } from "@tabwatch/view-model";
 import { Icon, type IconName } from "../parts/icons.tsx";
 import { useSession } from "../session/use-session.ts";
 import { ask } from "./confirm.tsx";

@@ -10,7 +10,7 @@ import {
   type Standing,
   takesBack,
   titleOf,
-} from "@tabwatch/model";
+} from "@tabwatch/view-model";
 import { api, root } from "../server.ts";
 import { storageOf } from "../storage.ts";
 import { Store } from "../store.ts";

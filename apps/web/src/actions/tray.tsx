@@ -1,5 +1,5 @@
 import type { CommandView } from "@tabwatch/api";
-import { type Standing, withShortIds } from "@tabwatch/model";
+import { type Standing, withShortIds } from "@tabwatch/view-model";
 import { useLayoutEffect } from "preact/hooks";
 import { Download } from "../parts/download.tsx";
 import { Icon, type IconName } from "../parts/icons.tsx";

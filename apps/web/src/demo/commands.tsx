@@ -1,7 +1,7 @@
 import { type CommandView, newId } from "@tabwatch/api";
 import { sleep } from "@tabwatch/api/retry";
 import type { connect } from "@tabwatch/client";
-import { withShortIds } from "@tabwatch/model";
+import { withShortIds } from "@tabwatch/view-model";
 import { useState } from "preact/hooks";
 import { Icon } from "../parts/icons.tsx";
 import { api } from "../server.ts";

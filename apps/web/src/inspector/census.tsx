@@ -1,5 +1,5 @@
 import type { CensusView, TabView } from "@tabwatch/api";
-import { bytesPerMegabyte, duration, megabytes } from "@tabwatch/model";
+import { bytesPerMegabyte, duration, megabytes } from "@tabwatch/view-model";
 import { useMemo, useRef } from "preact/hooks";
 import { Chart } from "../charts/chart.tsx";
 import type { Plotted } from "../charts/plot.ts";

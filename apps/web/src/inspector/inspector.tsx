@@ -1,5 +1,5 @@
 import type { TabView } from "@tabwatch/api";
-import { mayDo, shortId, shownState, viewUntil, watchedTab } from "@tabwatch/model";
+import { mayDo, shortId, shownState, viewUntil, watchedTab } from "@tabwatch/view-model";
 import { useEffect } from "preact/hooks";
 import { TabButtons } from "../actions/buttons.tsx";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";

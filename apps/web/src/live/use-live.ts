@@ -1,5 +1,5 @@
 import { type Picture, watch } from "@tabwatch/api";
-import { quietOutageMs, type Subject } from "@tabwatch/model";
+import { quietOutageMs, type Subject } from "@tabwatch/view-model";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { api } from "../server.ts";
 import { isUnauthorized, useSession } from "../session/use-session.ts";

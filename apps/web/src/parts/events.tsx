@@ -1,5 +1,5 @@
 import type { EventView } from "@tabwatch/api";
-import { describeEvent, withShortIds } from "@tabwatch/model";
+import { describeEvent, withShortIds } from "@tabwatch/view-model";
 import { Empty, LiveCard } from "../live/frame.tsx";
 import { eventsOf, type Live } from "../live/use-live.ts";
 import { Link } from "../router.tsx";

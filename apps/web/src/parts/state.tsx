@@ -1,5 +1,5 @@
 import type { TabCounts, TabState } from "@tabwatch/api";
-import { type ShownCounts, type ShownState, shownCounts, shownWorstFirst, stateTones } from "@tabwatch/model";
+import { type ShownCounts, type ShownState, shownCounts, shownWorstFirst, stateTones } from "@tabwatch/view-model";
 import { Link } from "../router.tsx";
 import { Icon, type IconName } from "./icons.tsx";
 

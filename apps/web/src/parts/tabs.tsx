@@ -1,5 +1,5 @@
 import type { TabView } from "@tabwatch/api";
-import { crashNote, duration, megabytes, shownState } from "@tabwatch/model";
+import { crashNote, duration, megabytes, shownState } from "@tabwatch/view-model";
 import { Link } from "../router.tsx";
 import { roomUrl, tabUrl } from "../urls.ts";
 import { Icon } from "./icons.tsx";

@@ -1,4 +1,4 @@
-import { shortId } from "@tabwatch/model";
+import { shortId } from "@tabwatch/view-model";
 
 const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const minuteOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });

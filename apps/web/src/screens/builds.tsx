@@ -1,5 +1,5 @@
 import type { BuildCounts, BuildsQuery, BuildView, CrashesQuery } from "@tabwatch/api";
-import { crashesOf } from "@tabwatch/model";
+import { crashesOf } from "@tabwatch/view-model";
 import { Card, LiveCard, Page } from "../live/frame.tsx";
 import { useRead } from "../live/use-live.ts";
 import { type Field, Filters, Pager } from "../parts/filters.tsx";

@@ -1,5 +1,5 @@
 import type { CrashesQuery, CrashView } from "@tabwatch/api";
-import { megabytes } from "@tabwatch/model";
+import { megabytes } from "@tabwatch/view-model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useRead } from "../live/use-live.ts";
 import { RoomLink } from "../parts/events.tsx";

@@ -1,5 +1,5 @@
 import type { EventFilter, EventView } from "@tabwatch/api";
-import { knownEventKinds, statesWorstFirst } from "@tabwatch/model";
+import { knownEventKinds, statesWorstFirst } from "@tabwatch/view-model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { eventsOf, useLive } from "../live/use-live.ts";
 import { Download } from "../parts/download.tsx";

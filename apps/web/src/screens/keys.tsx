@@ -1,6 +1,6 @@
 import type { KeyView, PageQuery, Role } from "@tabwatch/api";
-import { shortId } from "@tabwatch/model";
 import { roles } from "@tabwatch/protocol/constants";
+import { shortId } from "@tabwatch/view-model";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ask } from "../actions/confirm.tsx";
 import { attempt } from "../actions/entries.ts";

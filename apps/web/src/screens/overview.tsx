@@ -1,5 +1,5 @@
 import type { ServersView, Overview as Summary, TabCounts } from "@tabwatch/api";
-import { isTrouble, shownCounts, totalOf, watchedOverview } from "@tabwatch/model";
+import { isTrouble, shownCounts, totalOf, watchedOverview } from "@tabwatch/view-model";
 import type { ComponentChildren } from "preact";
 import { TrendChart, totalsOf } from "../charts/trend.tsx";
 import { Empty, LiveCard, Loaded, Page } from "../live/frame.tsx";

@@ -1,5 +1,5 @@
 import type { RoomView, TabView } from "@tabwatch/api";
-import { totalOf, watchedRoom } from "@tabwatch/model";
+import { totalOf, watchedRoom } from "@tabwatch/view-model";
 import type { ComponentChildren } from "preact";
 import { EndRoomButton } from "../actions/buttons.tsx";
 import { LiveCard, Page } from "../live/frame.tsx";

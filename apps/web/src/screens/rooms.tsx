@@ -1,5 +1,5 @@
 import type { RoomsQuery, RoomView } from "@tabwatch/api";
-import { openStates, totalOf, watchedRooms } from "@tabwatch/model";
+import { openStates, totalOf, watchedRooms } from "@tabwatch/view-model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useLive } from "../live/use-live.ts";
 import { TabLink } from "../parts/events.tsx";

@@ -1,5 +1,5 @@
 import type { TabsQuery } from "@tabwatch/api";
-import { statesWorstFirst, totalOf, watchedTabs } from "@tabwatch/model";
+import { statesWorstFirst, totalOf, watchedTabs } from "@tabwatch/view-model";
 import { Empty, LiveCard, Page } from "../live/frame.tsx";
 import { useLive } from "../live/use-live.ts";
 import { type Field, Filters, isFiltered, Pager, pageSize } from "../parts/filters.tsx";

@@ -1,6 +1,6 @@
 // Lays a room's events out in time. It repeats the journal's verdicts, and makes none.
 import type { EventView, TabState, TabView } from "@tabwatch/api";
-import { goneStates, isTrouble, type ShownState, shownState } from "@tabwatch/model";
+import { goneStates, isTrouble, type ShownState, shownState } from "@tabwatch/view-model";
 
 /** Times are the server's, in milliseconds. */
 export type Span = { from: number; to: number };

@@ -1,5 +1,5 @@
 import type { TabView } from "@tabwatch/api";
-import { duration } from "@tabwatch/model";
+import { duration } from "@tabwatch/view-model";
 import { Empty, LiveCard } from "../live/frame.tsx";
 import { eventsOf, type Live } from "../live/use-live.ts";
 import { TabLink } from "../parts/events.tsx";

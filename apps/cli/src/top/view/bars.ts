@@ -1,5 +1,5 @@
 // The lines above and below a screen.
-import { type Intent, isUnresolved, mayDo, titleOf, totalOf } from "@tabwatch/model";
+import { type Intent, isUnresolved, mayDo, titleOf, totalOf } from "@tabwatch/view-model";
 import { homeScreens } from "../messages.ts";
 import { type Activity, feedOf, type Model, nextPageOf, outageOf, snapshotOf, undoable } from "../model.ts";
 import { selectedRoom, selectedRow, selectedTab } from "../rows.ts";

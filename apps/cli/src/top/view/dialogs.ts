@@ -1,4 +1,4 @@
-import { type Intent, mayDo, shortId, shownState, titleOf } from "@tabwatch/model";
+import { type Intent, mayDo, shortId, shownState, titleOf } from "@tabwatch/view-model";
 import { stateChoices } from "../choices.ts";
 import type { Dialog, Model } from "../model.ts";
 import {

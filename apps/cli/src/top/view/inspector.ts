@@ -1,4 +1,4 @@
-import { megabytes, shownState } from "@tabwatch/model";
+import { megabytes, shownState } from "@tabwatch/view-model";
 import type { SnapshotFor } from "../messages.ts";
 import type { Model } from "../model.ts";
 import { filled, indented, joined, type Line, quiet, type Style, span, wrapped } from "./line.ts";

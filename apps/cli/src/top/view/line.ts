@@ -1,5 +1,5 @@
 // A line is text with styles. Every text passes through `clip`, which is where it is made safe for a terminal.
-import type { Tone } from "@tabwatch/model";
+import type { Tone } from "@tabwatch/view-model";
 import { fit, plain } from "../../output/text.ts";
 
 export type Style = Tone | "strong" | "selected";

@@ -1,5 +1,5 @@
 // The columns of each list, and what it says of its selected row and of having none.
-import { crashNote, shortId, shownState, titleOf, totalOf } from "@tabwatch/model";
+import { crashNote, shortId, shownState, titleOf, totalOf } from "@tabwatch/view-model";
 import type { TabRow } from "../messages.ts";
 import type { Model, Query } from "../model.ts";
 import type { Row } from "../rows.ts";

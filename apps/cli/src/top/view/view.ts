@@ -1,5 +1,5 @@
 // Pure: a model in, a line for each row of the terminal out.
-import { shortId, totalOf, withShortIds } from "@tabwatch/model";
+import { shortId, totalOf, withShortIds } from "@tabwatch/view-model";
 import type { EventRow } from "../messages.ts";
 import { type Feed, feedOf, isTooSmall, leastSize, type Model, nextPageOf, outageOf, snapshotOf } from "../model.ts";
 import { type Row, rowsOf } from "../rows.ts";

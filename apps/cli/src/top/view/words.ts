@@ -7,7 +7,7 @@ import {
   stateTones,
   type Tone,
   withShortIds,
-} from "@tabwatch/model";
+} from "@tabwatch/view-model";
 import { pairs } from "../../output/cells.ts";
 import type { ShownStanding, TabRow } from "../messages.ts";
 import type { Model } from "../model.ts";

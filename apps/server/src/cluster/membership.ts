@@ -1,0 +1,49 @@
+import { rollCallMs, type ServersView } from "@tabwatch/protocol";
+import { sql } from "drizzle-orm";
+import { version } from "../../../../package.json";
+import { log } from "../base/log.ts";
+import { type Database, DatabaseError } from "../db/database.ts";
+import { leaseName } from "./lease.ts";
+
+const absentSince = sql`now() - make_interval(secs => ${(3 * rollCallMs) / 1000})`;
+
+function reportBug(error: unknown) {
+  if (!(error instanceof DatabaseError)) log.bug("the roster", error);
+}
+
+/** Keeps this process on the list of those that run. A missed call needs no report: the lease's own will say why. */
+export class Roster {
+  #timer: Timer | undefined;
+  #calling: Promise<unknown> = Promise.resolve();
+  readonly #startedAt = new Date().toISOString();
+
+  constructor(
+    private readonly database: Database,
+    private readonly id: string,
+  ) {}
+
+  join() {
+    this.#calling = this.database
+      .rows(sql`
+        with absent as (delete from tabwatch.servers where id in (
+          select id from tabwatch.servers where seen_at < ${absentSince} and id <> ${this.id} for update skip locked))
+        insert into tabwatch.servers (id, version, started_at) values (${this.id}, ${version}, ${this.#startedAt}::text::timestamptz)
+        on conflict (id) do update set seen_at = now()`)
+      .catch(reportBug);
+    this.#timer = setTimeout(() => this.join(), rollCallMs);
+  }
+
+  async leave() {
+    clearTimeout(this.#timer);
+    await this.#calling;
+    await this.database.rows(sql`delete from tabwatch.servers where id = ${this.id}`).catch(reportBug);
+  }
+
+  async list(): Promise<ServersView> {
+    const servers = await this.database.rows<ServersView["servers"][number]>(sql`
+      select id, case when id = holder then 'writer' else 'standby' end as role, version, to_json(started_at) as "startedAt"
+      from tabwatch.servers, tabwatch.leases where name = ${leaseName} and seen_at >= ${absentSince}
+      order by role desc, started_at`);
+    return { servers: servers.map((server) => ({ ...server, startedAt: new Date(server.startedAt).toISOString() })) };
+  }
+}

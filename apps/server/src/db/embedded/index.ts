@@ -1,0 +1,42 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { StartError } from "../../base/start-error.ts";
+import type { Config } from "../../config.ts";
+import { Cluster } from "./cluster.ts";
+import { FileLock } from "./file-lock.ts";
+import { ensureLocalKey } from "./local.ts";
+
+export { writeLocalUrl } from "./local.ts";
+export { findPostgres, type Postgres } from "./programs.ts";
+
+export type Embedded = { url: string; adminKey: string; close(): Promise<void> };
+
+/** Creates, starts or joins the private cluster in the data directory. The last process to close it stops it. */
+export async function openEmbedded(config: Pick<Config, "dataDir" | "pgBin" | "adminKey">): Promise<Embedded> {
+  const { dataDir } = config;
+  try {
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    // One process at a time opens or closes the cluster, and each shares `users` for as long as it needs it.
+    const gate = new FileLock(join(dataDir, "gate.lock"));
+    const users = new FileLock(join(dataDir, "users.lock"));
+
+    return await gate.during(async () => {
+      const adminKey = config.adminKey ?? ensureLocalKey(dataDir);
+      const cluster = await Cluster.prepare(dataDir, config.pgBin);
+      const url = await cluster.start();
+      users.share();
+
+      let closing: Promise<void> | undefined;
+      const leave = async () => {
+        users.release();
+        if (users.isFree()) await cluster.stop();
+      };
+      return { url, adminKey, close: () => (closing ??= gate.during(leave)) };
+    });
+  } catch (error) {
+    if (error instanceof Error && "code" in error) {
+      throw new StartError(`Cannot use the data directory ${dataDir} (${error.message}). Set TABWATCH_DATA_DIR.`);
+    }
+    throw error;
+  }
+}

@@ -1,0 +1,119 @@
+// A batch as one fenced statement. It lands whole or not at all, and at most once however often it is sent.
+import { type Batch, isActive, iso } from "@tabwatch/presence";
+import { type SQL, sql } from "drizzle-orm";
+import { leaseName } from "../cluster/lease.ts";
+import { storableAppEvent, storableCommand } from "../db/exact-json.ts";
+import { tabSearch } from "../db/indexed.ts";
+
+export type Position = { fence: number; batch: number; seq: number };
+
+const relations = {
+  events: { key: null, columns: "seq, at, room, tab_id, kind, state, data, fence" },
+  room_records: { key: "room", columns: "room, active, record" },
+  tab_records: {
+    key: "room, tab_id",
+    columns: "room, tab_id, state, gone, leader, user_id, rank, record, search, handlers",
+  },
+  loads: {
+    key: "room, tab_id, load",
+    columns: "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census",
+  },
+  command_records: { key: "room, id", columns: "room, id, outcome, at, record, args" },
+  broadcast_records: { key: "key", columns: "key, record" },
+  revocations: { key: "room, by, subject", columns: "room, by, subject, stamp" },
+};
+
+type Relation = keyof typeof relations;
+export type SerialisedRows = [Relation, string][];
+
+/** `position.seq` is the sequence number of the batch's last event. */
+export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRows {
+  const firstSeq = seq - batch.events.length + 1;
+  const rows: Record<Relation, object[]> = {
+    events: batch.events.map(({ stamp, room, tab, kind, state, data }, index) => ({
+      seq: firstSeq + index,
+      at: iso(stamp),
+      room,
+      tab_id: tab,
+      kind,
+      state,
+      data: kind === "app-event" ? storableAppEvent(data) : data,
+      fence,
+    })),
+    room_records: batch.rooms.map((record) => ({ room: record.name, active: isActive(record), record })),
+    tab_records: batch.tabs.map(({ record, leader, newHandlers }) => ({
+      room: record.room,
+      tab_id: record.id,
+      state: record.verdict.state,
+      gone: record.verdict.gone,
+      leader,
+      user_id: record.grant.user,
+      rank: record.verdict.gone ? -record.verdict.sinceStamp : record.createdStamp,
+      record: { ...record, load: { ...record.load, handlers: undefined } },
+      handlers: newHandlers ? record.load.handlers : undefined,
+    })),
+    loads: batch.loads.map(({ tab, stamp, neverReady, fate, ...row }) => ({
+      ...row,
+      tab_id: tab,
+      at: iso(stamp),
+      never_ready: neverReady,
+      fate: fate?.state,
+      cause: fate?.cause,
+      ended_at: fate && iso(fate.stamp),
+      census: fate?.census,
+    })),
+    command_records: batch.commands.map(({ record, newArgs }) => ({
+      room: record.room,
+      id: record.id,
+      outcome: record.ending?.outcome ?? "pending",
+      at: iso(record.acceptedStamp),
+      record: { ...storableCommand(record), order: { ...record.order, argsJson: undefined } },
+      args: newArgs ? record.order.argsJson : undefined,
+    })),
+    broadcast_records: batch.broadcasts.map((record) => ({ key: record.key, record })),
+    revocations: [...new Map(batch.revocations.map((row) => [`${row.room}/${row.by}/${row.subject}`, row])).values()],
+  };
+  return Object.entries(rows).flatMap(([name, list]) =>
+    list.length ? [[name as Relation, JSON.stringify(list)]] : [],
+  );
+}
+
+/** Columns that the database works out from the others. */
+const derived: Record<string, SQL> = { search: tabSearch };
+
+/** Columns that a row leaves out while they are as stored. */
+const kept: Record<string, string> = {
+  handlers: "coalesce(excluded.handlers, tab_records.handlers)",
+  args: "case when excluded.outcome = 'pending' then command_records.args end",
+};
+
+function upsert([name, json]: SerialisedRows[number]) {
+  const { key, columns } = relations[name];
+  const names = columns.split(", ");
+  const values = names.map((column) => derived[column] ?? sql.raw(column));
+  // Setting a key, even to itself, would wait for whoever is storing a row that refers to it.
+  const changes = names
+    .filter((column) => !key?.split(", ").includes(column))
+    .map((column) => `${column} = ${kept[column] ?? `excluded.${column}`}`);
+  const onConflict = key ? `on conflict (${key}) do update set ${changes}` : "";
+  return sql`, ${sql.raw(`write_${name}`)} as (
+    ${sql.raw(`insert into tabwatch.${name} (${columns})`)} select ${sql.join(values, sql`, `)}
+    from jsonb_populate_recordset(${sql.raw(`null::tabwatch.${name}`)}, ${json}::text::jsonb)
+    where exists (select from head) ${sql.raw(onConflict)})`;
+}
+
+/** Gives one row if the batch landed now. */
+export const writeStatement = ({ fence, batch, seq }: Position, rows: SerialisedRows) => sql`
+  with head as (
+    update tabwatch.journal_heads set batch = ${batch}, seq = ${seq}
+    where name = ${leaseName} and fence = ${fence} and batch = ${batch - 1} returning 1 as landed)
+  ${sql.join(rows.map(upsert))}
+  select landed from head`;
+
+/**
+ * Gives one row if the batch had landed before, and its answer was lost. It writes so that it waits for a synchronous
+ * standby: a commit that is cancelled during that wait is kept, though only the primary has it.
+ */
+export const landedStatement = ({ fence, batch }: Position) => sql`
+  update tabwatch.journal_heads set batch = batch
+  where name = ${leaseName} and fence = ${fence} and batch >= ${batch} returning 1 as landed`;

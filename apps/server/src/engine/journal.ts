@@ -1,0 +1,203 @@
+import type { Batch, Presence } from "@tabwatch/presence";
+import {
+  busyJournalBytes,
+  leaseTrustMs,
+  maxBufferedBytes,
+  maxBufferedEvents,
+  maxJournalLagMs,
+} from "@tabwatch/protocol";
+import { countBatch } from "../base/count.ts";
+import { log, Outage } from "../base/log.ts";
+import { histograms } from "../base/metrics.ts";
+import { type Database, DatabaseError } from "../db/database.ts";
+import { landedStatement, type Position, type SerialisedRows, serialise, writeStatement } from "./batch-sql.ts";
+
+const retryMs = 200;
+/**
+ * While writes fail, changes are cut into batches this often, so that all are counted. Not while they are only slow,
+ * or batches would come faster than they are written.
+ */
+const cutEveryMs = 500;
+const cutAtEvents = 5000;
+const cutAtBytes = 2 * 1024 * 1024;
+export const writeTimeoutMs = 5000;
+/** A batch that has timed out gets twice as long, up to what it would need at this rate. */
+const leastBytesPerMs = 100;
+
+/** What may be told once a batch is committed. */
+export type Told = Pick<Batch, "effects" | "settled">;
+type Waiter = PromiseWithResolvers<void>;
+type Entry = Position & {
+  rows: SerialisedRows;
+  told: Told;
+  events: number;
+  bytes: number;
+  cutAt: number;
+  waiter?: Waiter;
+};
+
+export type JournalHooks = {
+  committed(seq: number, told: Told): void;
+  /** Nothing more can be written, and what was not committed is lost. */
+  broken(why: string): void;
+};
+
+/** Writes the core's changes in order, one batch at a time. Whatever piles up meanwhile is the next batch. */
+export class Journal {
+  readonly #queue: Entry[] = [];
+  readonly #outage = new Outage("The journal");
+  #position: Position;
+  #waiter: Waiter | undefined;
+  #buffered = { events: 0, bytes: 0 };
+  /** Of the messages that the core has taken since the last cut. */
+  #takenBytes = 0;
+  #cutAt = 0;
+  #committedBatch = 0;
+  #pumping = false;
+  #closed = false;
+  /** Since when a write has been failing. */
+  #failingSince = Infinity;
+
+  constructor(
+    private readonly database: Database,
+    private readonly presence: Presence,
+    start: Omit<Position, "batch">,
+    private readonly hooks: JournalHooks,
+  ) {
+    this.#position = { ...start, batch: 0 };
+  }
+
+  get backlog() {
+    return { events: this.#buffered.events + this.presence.waitingEvents, bytes: this.#buffered.bytes };
+  }
+
+  /** The number of the last batch that the database has acknowledged. */
+  get committedBatch() {
+    return this.#committedBatch;
+  }
+
+  /** Whether its writes have been failing or slow for too long. */
+  isBehind(now: number) {
+    return now - this.#failingSince > leaseTrustMs || now - (this.#queue[0]?.cutAt ?? now) > maxJournalLagMs;
+  }
+
+  takesBytes(bytes: number, mayRefuse: boolean) {
+    if (!this.presence.hasBatch) this.#takenBytes = 0;
+    if (mayRefuse && this.#buffered.bytes + this.#takenBytes > busyJournalBytes) return false;
+    this.#takenBytes += bytes;
+    return true;
+  }
+
+  /** Call after any input to the core. */
+  notice(now: number) {
+    if (!this.presence.hasBatch || this.#closed) return;
+    const large = this.presence.waitingEvents >= cutAtEvents || this.#takenBytes >= cutAtBytes;
+    if (!this.#pumping) {
+      this.#pumping = true;
+      setImmediate(() => this.#pump().catch((error) => this.#stopOnBug(error)));
+    } else if (large || (this.#failingSince < Infinity && now - this.#cutAt > cutEveryMs)) {
+      this.#cut();
+    }
+  }
+
+  /** Resolves once all that the core has done so far is committed. */
+  committed(): Promise<void> {
+    if (this.presence.hasBatch) {
+      this.#waiter ??= Promise.withResolvers();
+      return this.#waiter.promise;
+    }
+    const last = this.#queue.at(-1);
+    if (!last) return Promise.resolve();
+    last.waiter ??= Promise.withResolvers();
+    return last.waiter.promise;
+  }
+
+  /** Stops those who wait for a commit from waiting. The commit may still come. */
+  dismissWaiters(error: Error) {
+    this.#waiter?.reject(error);
+    this.#waiter = undefined;
+    for (const entry of this.#queue) {
+      entry.waiter?.reject(error);
+      entry.waiter = undefined;
+    }
+  }
+
+  close() {
+    this.#closed = true;
+  }
+
+  #cut() {
+    const batch = this.presence.takeBatch();
+    countBatch(batch);
+    const { fence, batch: previous, seq } = this.#position;
+    const position = { fence, batch: previous + 1, seq: seq + batch.events.length };
+    const rows = serialise(batch, position);
+    if (rows.length > 0) this.#position = position;
+    const bytes = rows.reduce((sum, [, json]) => sum + json.length, 0);
+    const events = batch.events.length;
+    this.#cutAt = performance.now();
+    this.#takenBytes = 0;
+    this.#queue.push({
+      ...this.#position,
+      rows,
+      told: { effects: batch.effects, settled: batch.settled },
+      events,
+      bytes,
+      cutAt: this.#cutAt,
+      waiter: this.#waiter,
+    });
+    this.#waiter = undefined;
+    this.#buffered = { events: this.#buffered.events + events, bytes: this.#buffered.bytes + bytes };
+    if (this.#buffered.events > maxBufferedEvents)
+      this.hooks.broken(`the journal is over the limit maxBufferedEvents (${maxBufferedEvents})`);
+    else if (this.#buffered.bytes > maxBufferedBytes)
+      this.hooks.broken(`the journal is over the limit maxBufferedBytes (${maxBufferedBytes})`);
+  }
+
+  async #pump() {
+    while (!this.#closed && (this.#queue.length > 0 || this.presence.hasBatch)) {
+      if (this.#queue.length === 0) this.#cut();
+      const entry = this.#queue[0] as Entry;
+      if (entry.rows.length > 0 && !(await this.#write(entry))) continue;
+      if (this.#closed) break;
+      this.#queue.shift();
+      this.#committedBatch = entry.batch;
+      this.#buffered = { events: this.#buffered.events - entry.events, bytes: this.#buffered.bytes - entry.bytes };
+      this.hooks.committed(entry.seq, entry.told);
+      entry.waiter?.resolve();
+    }
+    this.#pumping = false;
+  }
+
+  #stopOnBug(error: unknown) {
+    log.bug("the journal", error);
+    this.hooks.broken("an internal error stopped the journal");
+  }
+
+  async #write(entry: Entry) {
+    const sentAt = performance.now();
+    try {
+      const landed =
+        (await this.database.rowsInOwnTime(writeStatement(entry, entry.rows))).length > 0 ||
+        (await this.database.rowsInOwnTime(landedStatement(entry))).length > 0;
+      if (!landed) {
+        this.hooks.broken("another process has taken the lease, or the database has lost writes");
+        return false;
+      }
+      histograms.commits.observe((performance.now() - Math.min(this.#failingSince, sentAt)) / 1000);
+      this.#failingSince = Infinity;
+      this.database.timeoutMs = writeTimeoutMs;
+      this.#outage.end();
+      return true;
+    } catch (error) {
+      if (!(error instanceof DatabaseError)) throw error;
+      this.#failingSince = Math.min(this.#failingSince, sentAt);
+      if (error.timedOut && this.database.timeoutMs < writeTimeoutMs + entry.bytes / leastBytesPerMs)
+        this.database.timeoutMs *= 2;
+      if (!error.passing) this.hooks.broken(`the database refused a write (${error.message})`);
+      else if (!this.#closed && this.isBehind(performance.now())) this.#outage.fail(error);
+      if (error.passing) await Bun.sleep(retryMs);
+      return false;
+    }
+  }
+}

@@ -1,0 +1,140 @@
+// Reads back what the core does not hold in memory.
+import type { CommandRecord, Grant, Records, Revocation, TabRecord, Tombstone } from "@tabwatch/presence";
+import { sql } from "drizzle-orm";
+import { type Database, DatabaseError } from "../db/database.ts";
+import { exactCommand } from "../db/exact-json.ts";
+import { wholeCommand } from "../db/records.ts";
+import { hashOf, type StoredTombstone, userHash } from "../db/tombstones.ts";
+
+export type Wanted = {
+  room: string;
+  tabs?: string[];
+  command?: string;
+  broadcast?: string;
+  grant?: Grant | null;
+  /** A user that the decision would write down. */
+  user?: string;
+  /** Tabs of which it only matters whether they were erased. */
+  held?: string[];
+};
+/** What may have ended a token. */
+type Bans = { revocations: Revocation[]; erasures: StoredTombstone[] };
+
+const list = (query: ReturnType<typeof sql>) =>
+  sql`(select coalesce(json_agg(item), '[]') from (${query}) found(item))`;
+
+const restoreTimeoutMs = 30_000;
+
+/** After a switchover a session may still lead to a replica, and what that has not yet received would be done again. */
+function requirePrimary(database: Database, replica: unknown) {
+  if (!replica) return;
+  database.reopen();
+  throw new DatabaseError(new Error("it is a replica"));
+}
+
+/**
+ * All that a new writer carries on with: tabs that are not gone, unsettled commands, and what those belong to.
+ * A row each, since one value holds only a gigabyte.
+ */
+export async function recallLive(database: Database) {
+  const statement = sql`with commands as (select room, ${wholeCommand} as record from tabwatch.command_records where outcome = 'pending'),
+      tabs as (
+        select room, record from tabwatch.tab_records where not gone
+        union all select room, record from tabwatch.tab_records where gone and (room, tab_id) in (
+          select room, record #>> '{bound,tab}' from commands
+          union select room, record ->> 'leader' from tabwatch.room_records where active))
+    select 'tabs' as list, record from tabs
+    union all select 'commands', record from commands
+    union all select 'rooms', record from tabwatch.room_records where room in (
+      select room from tabs union select room from commands union select room from tabwatch.room_records where active)
+    union all select 'replica', null where pg_is_in_recovery()`;
+  const rows = await database.withTimeout(restoreTimeoutMs, (own) =>
+    own.rowsInOwnTime<{ list: string; record: unknown }>(statement),
+  );
+  const recordsOf = (name: string) => rows.filter(({ list }) => list === name).map(({ record }) => record);
+  requirePrimary(database, recordsOf("replica").length);
+  const commands = (recordsOf("commands") as CommandRecord[]).map(exactCommand);
+  return { rooms: recordsOf("rooms"), tabs: recordsOf("tabs"), commands } as Records;
+}
+
+/** The rows of a table whose key is one of `keys`, as a JSON array. */
+function lookUp(table: string, keys: Record<string, string>[], item = sql`record`) {
+  const columns = Object.keys(keys[0] ?? {});
+  if (columns.length === 0) return sql`'[]'::json`;
+  const shape = columns.map((column) => `${column} text`).join();
+  return list(sql`select ${item} ${sql.raw(`from tabwatch.${table} where (${columns}) in`)}
+    (select * from json_to_recordset(${JSON.stringify(keys)}::text::json) as wanted(${sql.raw(shape)}))`);
+}
+
+/** Those that name the token or the user of a row of `tab_records`. */
+const revocationsOfTab = list(sql`select to_json(revoked) from tabwatch.revocations revoked
+  where revoked.room = tab_records.room
+    and (by, subject) in (('token', record #>> '{grant,tokenId}'), ('user', user_id))`);
+
+async function recallMany(database: Database, wanted: Wanted[]) {
+  const rooms = [...new Set(wanted.map(({ room }) => room))].map((room) => ({ room }));
+  const tabs = wanted.flatMap(({ room, tabs = [] }) => tabs.map((tab_id) => ({ room, tab_id })));
+  const commands = wanted.flatMap(({ room, command: id }) => (id ? { room, id } : []));
+  const broadcasts = wanted.flatMap(({ broadcast: key }) => (key ? { key } : []));
+  const subjects = wanted.flatMap(({ room, grant }) => [
+    ...(grant?.tokenId ? [{ room, by: "token", subject: grant.tokenId }] : []),
+    ...(grant?.user ? [{ room, by: "user", subject: grant.user }] : []),
+  ]);
+  const named: Tombstone[] = [
+    ...rooms.map(({ room }) => ({ kind: "room" as const, room, id: "" })),
+    ...commands.map((command) => ({ kind: "command" as const, ...command })),
+    ...wanted.flatMap(({ room, held = [] }) => held.map((id) => ({ kind: "tab" as const, room, id }))),
+  ];
+  const byHash = new Map(named.map((name) => [hashOf(name), name]));
+  const users = wanted.flatMap(({ grant }) => (grant?.user ? userHash(grant.user) : []));
+  const hashes = [...byHash.keys(), ...users].map((hash) => ({ hash }));
+  const [row] = await database.rows<
+    Omit<Records, "tabs"> & Bans & { tabs: [TabRecord, Revocation[]][]; replica: boolean }
+  >(sql`select pg_is_in_recovery() as replica,
+    ${lookUp("room_records", rooms)} as rooms,
+    ${lookUp("tab_records", tabs, sql`json_build_array(record, ${revocationsOfTab})`)} as tabs,
+    ${lookUp("command_records", commands, wholeCommand)} as commands, ${lookUp("broadcast_records", broadcasts)} as broadcasts,
+    ${lookUp("revocations", subjects, sql`to_json(revocations)`)} as revocations,
+    ${lookUp("tombstones", hashes, sql`to_json(tombstones)`)} as erasures`);
+  const { replica, ...recalled } = row as NonNullable<typeof row>;
+  requirePrimary(database, replica);
+  const tombstones = recalled.erasures.flatMap(({ hash, term, leases }) => {
+    const name = byHash.get(hash);
+    return name ? { ...name, term: term ?? 0, leases: leases ?? 0 } : [];
+  });
+  return {
+    ...recalled,
+    tabs: recalled.tabs.map(([record]) => record),
+    commands: recalled.commands?.map(exactCommand),
+    revocations: recalled.revocations.concat(recalled.tabs.flatMap(([, revocations]) => revocations)),
+    tombstones,
+  };
+}
+
+/** Gathers the look-ups that come together into one query, so that a crowd of tabs costs a few round trips. */
+export class Recaller {
+  #next: { wanted: Wanted[]; result: Promise<Bans> } | null = null;
+  #previous: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly database: Database,
+    private readonly deliver: (records: Records) => void,
+  ) {}
+
+  /** Resolves once the records are delivered, to revocations and erasures among which are any that concern the grant. */
+  recall(wanted: Wanted) {
+    if (!this.#next) {
+      const all: Wanted[] = [];
+      const result = this.#previous.then(async () => {
+        this.#next = null;
+        const recalled = await recallMany(this.database, all);
+        this.deliver(recalled);
+        return recalled;
+      });
+      this.#previous = result.catch(() => {});
+      this.#next = { wanted: all, result };
+    }
+    this.#next.wanted.push(wanted);
+    return this.#next.result;
+  }
+}

@@ -1,0 +1,78 @@
+// A command's `Blob` is stored in pieces, since encoding a large one at once would hold up every beat.
+// Each is a statement of its own: a frozen process would keep a transaction's lock on the command.
+import { lingerMs } from "@tabwatch/protocol";
+import { and, eq } from "drizzle-orm";
+import type { Database } from "../../db/database.ts";
+import { commandBlobs } from "../../db/schema.ts";
+
+export const pieceBytes = 256 * 1024;
+
+type Command = { room: string; id: string };
+
+const piecesOf = ({ room, id }: Command, upload?: string) =>
+  and(eq(commandBlobs.room, room), eq(commandBlobs.id, id), upload ? eq(commandBlobs.upload, upload) : undefined);
+
+async function readPiece(database: Database, command: Command, start: number, upload?: string) {
+  const where = and(piecesOf(command, upload), eq(commandBlobs.start, start));
+  const [piece] = await database.run((db) => db.select().from(commandBlobs).where(where));
+  return piece;
+}
+
+/** Undefined if the command has no `Blob`. */
+export async function storedSize(database: Database, command: Command) {
+  const where = and(piecesOf(command), eq(commandBlobs.start, 0));
+  const [first] = await database.run((db) => db.select({ size: commandBlobs.size }).from(commandBlobs).where(where));
+  return first?.size;
+}
+
+/** The sizes of the latest uploads, so that a result need not wait for the database while its page may be closing. */
+export class Uploads {
+  readonly #sizes = new Map<string, number | undefined>();
+
+  note({ room, id }: Command, size: number | undefined) {
+    this.#sizes.set(`${room}/${id}`, size);
+    setTimeout(() => this.#sizes.delete(`${room}/${id}`), lingerMs).unref();
+  }
+
+  sizeOf({ room, id }: Command) {
+    return this.#sizes.get(`${room}/${id}`);
+  }
+}
+
+/**
+ * The first upload to be whole wins, and this gives its size. The pieces of one that breaks off are never read, and go
+ * with the command.
+ */
+export async function storeBlob(database: Database, command: Command, whole: Buffer) {
+  const earlier = await storedSize(database, command);
+  if (earlier !== undefined) return earlier;
+  const upload = crypto.randomUUID();
+  const store = (start: number) =>
+    database.run((db) =>
+      db
+        .insert(commandBlobs)
+        .values({ ...command, upload, start, size: whole.length, content: whole.subarray(start, start + pieceBytes) })
+        .onConflictDoNothing(),
+    );
+  for (let start = pieceBytes; start < whole.length; start += pieceBytes) await store(start);
+  if ((await store(0)).count > 0) return whole.length;
+  await database.run((db) => db.delete(commandBlobs).where(piecesOf(command, upload)));
+  return storedSize(database, command);
+}
+
+/** Null if there is none. So is what it reads, if it is removed meanwhile. */
+export async function findBlob(database: Database, command: Command) {
+  const first = await readPiece(database, command, 0);
+  if (!first) return null;
+  const { size, upload, content } = first;
+  async function read() {
+    const whole = Buffer.alloc(size);
+    for (let filled = content.copy(whole); filled < size; ) {
+      const piece = await readPiece(database, command, filled, upload);
+      if (!piece) return null;
+      filled += piece.content.copy(whole, filled);
+    }
+    return whole;
+  }
+  return { size, read };
+}

@@ -1,0 +1,124 @@
+import { BadInput, type EventsPage, type eventsQuery, leaseRenewMs, maxPageBytes } from "@tabwatch/protocol";
+import { desc, eq, getTableColumns, sql } from "drizzle-orm";
+import type { z } from "zod";
+import { CursorExpired } from "../../base/api-error.ts";
+import { Bell } from "../../base/notifier.ts";
+import { leaseName, seqByClock, seqPerSecond } from "../../cluster/lease.ts";
+import type { Database } from "../../db/database.ts";
+import { eventsThatFit, smallData } from "../../db/page-bytes.ts";
+import { events, journalHeads } from "../../db/schema.ts";
+import { searchEvents } from "./search.ts";
+
+export type FeedQuery = z.output<typeof eventsQuery> & { within: string | null };
+
+/** The `seq` of the last event that retention removed, or 0. A cursor below it has missed events. */
+export const journalFloor = sql`coalesce((select seq from tabwatch.journal_floors where name = ${leaseName}), 0)::float8`;
+
+/** An hour of `seq`, for a replica whose clock is behind its former primary's. */
+const clockSlack = 3600 * seqPerSecond;
+const recheckMs = 250;
+
+type Standing = { head: number; clock: number; renewedAt: string | null };
+
+const foreignCursor = () => new BadInput("after: this cursor is ahead of the journal, so it is another database's");
+
+/** Reads the journal. One writer commits it in order, so a reader that follows `seq` skips nothing. */
+export class Feed {
+  readonly #bell = new Bell();
+  #head = 0;
+  closed = false;
+
+  constructor(private readonly database: Database) {}
+
+  advance(seq: number) {
+    if (seq <= this.#head) return;
+    this.#head = seq;
+    this.#bell.ring();
+  }
+
+  close() {
+    this.closed = true;
+    this.#bell.ring();
+  }
+
+  /** Resolves to whether there is something past the cursor, as soon as there is or after `ms`. */
+  async grown(cursor: string, ms: number) {
+    if (this.#head <= Number(cursor) && !this.closed) await this.#bell.wait(ms);
+    return this.#head > Number(cursor);
+  }
+
+  async #requireKept(after: number) {
+    const [{ floor = 0 } = {}] = await this.database.rows<{ floor: number }>(sql`select ${journalFloor} as floor`);
+    if (after < floor) throw new CursorExpired(String(floor));
+  }
+
+  async #standing() {
+    const [standing] = await this.database.rows<Standing>(sql`
+      select seq::float8 as head, ${seqByClock}::float8 as clock,
+        case when holder is not null then renewed_at::text end as "renewedAt"
+      from tabwatch.journal_heads join tabwatch.leases using (name) where name = ${leaseName}`);
+    return standing as Standing;
+  }
+
+  /**
+   * A cursor is ahead of the journal after a failover, until a writer has noticed and moved `seq` past it. Resolves to
+   * whether that has happened. A writer renews its lease only while the journal is whole, so the cursor is then not ours.
+   */
+  async #catchesUp(after: number) {
+    const first = await this.#standing();
+    if (after > Math.max(first.head, first.clock + clockSlack)) throw foreignCursor();
+    const deadline = performance.now() + 3 * leaseRenewMs;
+    for (let now = first; now.head < after; now = await this.#standing()) {
+      if (now.renewedAt !== null && now.renewedAt !== first.renewedAt) throw foreignCursor();
+      if (this.closed || performance.now() > deadline) return false;
+      await Bun.sleep(recheckMs);
+    }
+    return true;
+  }
+
+  async read(query: FeedQuery, bytes = maxPageBytes): Promise<EventsPage> {
+    const { before, after, last, limit, ...filter } = query;
+    if (after && !/^\d{1,15}$/.test(after)) throw new BadInput("after: must be a cursor that this server gave");
+    const tail = after ? undefined : last;
+    const expected = this.#head;
+    const { head, found } = await this.database.run(async (db) => {
+      const [{ seq: head = 0 } = {}] = await db.select().from(journalHeads).where(eq(journalHeads.name, leaseName));
+      const newestFirst = tail !== undefined;
+      const range = { after: Number(after ?? 0), before: Math.min(before ?? Infinity, head + 1) };
+      const found = await searchEvents(db, { ...filter, ...range, newestFirst, count: tail ?? limit + 1 }, (numbers) =>
+        db
+          .select({ ...getTableColumns(events), data: smallData })
+          .from(events)
+          .where(sql`seq = any(array(${numbers}))`)
+          .orderBy(newestFirst ? desc(events.seq) : events.seq),
+      );
+      return { head, found };
+    });
+    const asked = tail === undefined ? found.slice(0, limit) : found.reverse();
+    const { fitting: rows, cutBefore } = await eventsThatFit(this.database, asked, bytes);
+    // Asked after the events, so that it covers whatever was removed before they were read.
+    if (after) await this.#requireKept(Number(after));
+    // The database has gone back, as after a failover. Streams would otherwise ask for the rest without pause.
+    if (head < expected && this.#head === expected) this.#head = head;
+    if (after && Number(after) > head)
+      return (await this.#catchesUp(Number(after)))
+        ? this.read(query, bytes)
+        : { events: [], cursor: after, next: null };
+
+    const more = cutBefore !== undefined || found.length > asked.length;
+    const cursor = String(cutBefore ? cutBefore - 1 : more ? asked.at(-1)?.seq : head);
+    return {
+      events: rows.map(({ seq, at, room, tabId, kind, state, data }) => ({
+        seq,
+        at: at.toISOString(),
+        room,
+        tab: tabId,
+        kind,
+        state,
+        data,
+      })),
+      cursor,
+      next: more ? cursor : null,
+    };
+  }
+}

@@ -1,0 +1,86 @@
+import { emptyRoom, iso, policyOf, type RoomRecord } from "@tabwatch/presence";
+import type { RoomsPage, RoomView, roomsQuery, StateCounts } from "@tabwatch/protocol";
+import { and, eq, gt, type SQL, sql } from "drizzle-orm";
+import { z } from "zod";
+import type { Database } from "../../db/database.ts";
+import { contains, inScope, page, positionOf, type Scope } from "../../db/filters.ts";
+import { folded } from "../../db/indexed.ts";
+import { roomRecords, tombstones } from "../../db/schema.ts";
+import { roomHash } from "../../db/tombstones.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { Source } from "./read-tabs.ts";
+
+const counts = sql<RoomView["counts"]>`(
+  select coalesce(json_object_agg(state, tabs), '{}') from (
+    select state, count(*) as tabs from tabwatch.tab_records tab
+    where tab.room = room_records.room and not gone group by state) counted)`;
+
+const waitingCommands = sql<number>`(
+  select count(*)::int from tabwatch.command_records command
+  where command.room = room_records.room and outcome = 'pending' and command.record -> 'bound' = 'null')`;
+
+type Row = Pick<RoomView, "counts" | "waitingCommands"> & { record: RoomRecord };
+
+function awaitedIn(engine: Engine, room: string) {
+  const tabs = engine.step((presence) => presence.awaitedTabs([room]));
+  const awaited: StateCounts = {};
+  for (const { state } of tabs) awaited[state] = (awaited[state] ?? 0) + 1;
+  return tabs.length > 0 ? awaited : undefined;
+}
+
+const view = (engine: Engine, { record, counts, waitingCommands }: Row): RoomView => ({
+  room: record.name,
+  leader: record.leader,
+  term: record.term,
+  counts,
+  awaitingReturn: awaitedIn(engine, record.name),
+  policy: policyOf(record),
+  holders: record.holders.map(({ lease: _, ...holder }) => holder),
+  waitingCommands,
+  missingSince: record.missingStamp === null ? null : iso(record.missingStamp),
+});
+
+const select = (database: Database, where: SQL | undefined, limit: number, order = sql`${roomRecords.room}`) =>
+  database.run((db) =>
+    db
+      .select({ record: roomRecords.record, counts, waitingCommands })
+      .from(roomRecords)
+      .where(where)
+      .orderBy(order)
+      .limit(limit),
+  );
+
+/** A room that was never used reads as an empty one. So does one that was erased, which keeps its term. */
+export async function readRoom({ database, engine }: Source, name: string) {
+  const [row] = await select(database, eq(roomRecords.room, name), 1);
+  if (row) return view(engine, row);
+  const [erased] = await database.run((db) =>
+    db
+      .select()
+      .from(tombstones)
+      .where(eq(tombstones.hash, roomHash(name))),
+  );
+  return view(engine, { record: { ...emptyRoom(name), term: erased?.term ?? 0 }, counts: {}, waitingCommands: 0 });
+}
+
+export async function readRooms(
+  { database, engine }: Source,
+  { after, limit, search, state, ...scope }: z.output<typeof roomsQuery> & Scope,
+): Promise<RoomsPage> {
+  const { room } = roomRecords;
+  const from = positionOf(z.string(), after);
+  const where = and(
+    inScope(room, scope),
+    contains(folded(room), search),
+    state && sql`${room} in (select room from tabwatch.tab_records where not gone and state = ${state})`,
+    from === undefined ? undefined : gt(room, from),
+  );
+  const { rows, next } = page(await select(database, where, limit + 1), limit, ({ record }) => record.name);
+  return { rooms: rows.map((row) => view(engine, row)), next };
+}
+
+export async function readMissingRooms({ database, engine }: Source, scope: Scope, limit: number) {
+  const since = sql`(${roomRecords.record} -> 'missingStamp')`;
+  const where = and(inScope(roomRecords.room, scope), sql`active and ${since} <> 'null'`);
+  return (await select(database, where, limit, since)).map((row) => view(engine, row));
+}

@@ -1,0 +1,120 @@
+// Webhooks as an admin makes, sees and removes them.
+import { BadInput, maxWebhooks, type WebhookView, type webhookRequest } from "@tabwatch/protocol";
+import { and, eq, gt, lt, sql } from "drizzle-orm";
+import type { z } from "zod";
+import { ApiError } from "../../base/api-error.ts";
+import { leaseName } from "../../cluster/lease.ts";
+import type { Database } from "../../db/database.ts";
+import { coveredBy } from "../../db/filters.ts";
+import { webhooks } from "../../db/schema.ts";
+import { allowedAddresses, type Reach, reachOf } from "./destination.ts";
+import { newSigningSecret } from "./endpoint.ts";
+import { readBacklog, unhindered, type Webhook } from "./outbox.ts";
+
+const lookupMs = 2000;
+
+/** A name that does not resolve yet is accepted, since each delivery checks again. */
+async function checkDestination(url: string, reach: Reach) {
+  await Promise.race([allowedAddresses(new URL(url), reach), Bun.sleep(lookupMs)]).catch((error) => {
+    if (error instanceof BadInput) throw error;
+  });
+}
+
+const distinct = <Word>(words: Word[] | null | undefined) => (words ? [...new Set(words)] : null);
+
+export async function createWebhook(
+  database: Database,
+  request: z.output<typeof webhookRequest> & { confined: boolean },
+  networks: string[],
+) {
+  const { url, kinds, states, prefix, confined } = request;
+  await checkDestination(url, reachOf(request, networks));
+  const made = { id: crypto.randomUUID(), secret: newSigningSecret() };
+  const cursor = sql`(select seq from tabwatch.journal_heads where name = ${leaseName})`;
+  const fits = await database.run((db) =>
+    db.transaction(async (tx) => {
+      await tx.execute(sql`select pg_advisory_xact_lock(hashtext('tabwatch.webhooks'))`);
+      if ((await tx.$count(webhooks)) >= maxWebhooks) return false;
+      await tx
+        .insert(webhooks)
+        .values({ ...made, url, kinds: distinct(kinds), states: distinct(states), prefix, confined, cursor });
+      return true;
+    }),
+  );
+  if (!fits) throw new ApiError(429, "over-limit", `One more would be over the limit maxWebhooks (${maxWebhooks}).`);
+  return made;
+}
+
+export const noSuchWebhook = () => new ApiError(404, "not-found", "There is no such webhook.");
+
+export async function findWebhook(database: Database, id: string, within: string | null) {
+  const where = and(eq(webhooks.id, id), coveredBy(webhooks.prefix, within));
+  const [webhook] = await database.run((db) => db.select().from(webhooks).where(where));
+  if (!webhook) throw noSuchWebhook();
+  return webhook;
+}
+
+export async function removeWebhook(database: Database, id: string) {
+  await database.run((db) => db.delete(webhooks).where(eq(webhooks.id, id)));
+}
+
+export async function resumeWebhook(database: Database, id: string) {
+  await database.run((db) => db.update(webhooks).set({ paused: false, retryAt: null }).where(eq(webhooks.id, id)));
+}
+
+/** The caller names the event, so that a repeat, or a delivery that got through meanwhile, costs no other. */
+export async function skipEvent(database: Database, id: string, seq: number) {
+  const webhook = await findWebhook(database, id, null);
+  const { nextSeq } = await readBacklog(database, webhook);
+  if (seq !== nextSeq) {
+    const next = nextSeq === null ? "none waits" : `that is ${nextSeq}`;
+    throw new ApiError(409, "conflict", `Event ${seq} is not the webhook's next: ${next}.`);
+  }
+  const progress = { ...(!webhook.paused && unhindered), cursor: seq };
+  const where = and(eq(webhooks.id, id), lt(webhooks.cursor, seq));
+  await database.run((db) => db.update(webhooks).set(progress).where(where));
+}
+
+/** A path, a query and a user name with no password are each often a token. */
+function withoutSecrets(text: string) {
+  const { protocol, username, password, host, pathname, search } = new URL(text);
+  return `${protocol}//${username || password ? "***@" : ""}${host}/${pathname === "/" && !search ? "" : "***"}`;
+}
+
+async function viewOf(database: Database, webhook: Webhook): Promise<WebhookView> {
+  const { id, url, kinds, states, prefix, createdAt, cursor, failures, lastError, paused, retryAt } = webhook;
+  return {
+    id,
+    url: withoutSecrets(url),
+    kinds,
+    states,
+    prefix,
+    createdAt: createdAt.toISOString(),
+    cursor: String(cursor),
+    ...(await readBacklog(database, webhook)),
+    failures,
+    lastError,
+    paused,
+    retryAt: retryAt?.toISOString() ?? null,
+  };
+}
+
+export async function listWebhooks(
+  database: Database,
+  within: string | null,
+  after: string | undefined,
+  limit: number,
+) {
+  const rows = await database.run((db) =>
+    db
+      .select()
+      .from(webhooks)
+      .where(and(coveredBy(webhooks.prefix, within), after === undefined ? undefined : gt(webhooks.id, after)))
+      .orderBy(webhooks.id)
+      .limit(limit),
+  );
+  const views: WebhookView[] = [];
+  // In turn, so that a long list takes only one of the API's connections.
+  for (const webhook of rows) views.push(await viewOf(database, webhook));
+  return views;
+}

@@ -1,0 +1,86 @@
+// Takes in a request's body, within bounds on its size, its pace and the memory that all bodies hold together.
+import { bodyMs, leastBodyBytesPerSecond, maxIncomingBytes, smallBodyBytes } from "@tabwatch/protocol";
+import { ApiError, overLimit } from "../base/api-error.ts";
+
+export type BodyLimit = { name: string; bytes: number };
+
+/** Each kind has `maxIncomingBytes` to itself, so that strangers cannot crowd out keys or uploads. */
+const held = { keyless: 0, keyed: 0, upload: 0 };
+
+export class IncomingBody {
+  readonly #declared: number;
+  #reserved = 0;
+  #bytes?: Promise<Buffer<ArrayBuffer>>;
+
+  constructor(
+    private readonly request: Request,
+    private readonly limit: BodyLimit,
+    private readonly kind: keyof typeof held,
+  ) {
+    this.#declared = Number(request.headers.get("content-length"));
+    this.#requireWithinLimit(this.#declared);
+  }
+
+  /** Nothing is read, or counted, until this is called. */
+  bytes() {
+    this.#bytes ??= this.#read();
+    return this.#bytes;
+  }
+
+  async text() {
+    return new TextDecoder().decode(await this.bytes());
+  }
+
+  [Symbol.dispose]() {
+    held[this.kind] -= this.#reserved;
+  }
+
+  #requireWithinLimit(size: number) {
+    const { name, bytes } = this.limit;
+    if (size > bytes) throw new ApiError(413, "too-large", `The body is over the limit ${name} (${bytes}).`);
+  }
+
+  #reserve(size: number) {
+    if (size <= Math.max(smallBodyBytes, this.#reserved)) return;
+    const total = held[this.kind] + size - this.#reserved;
+    if (total > maxIncomingBytes) throw overLimit("maxIncomingBytes", maxIncomingBytes);
+    held[this.kind] = total;
+    this.#reserved = size;
+  }
+
+  async #read() {
+    this.#reserve(this.#declared);
+    const reader = this.request.body?.getReader();
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    const late = Promise.withResolvers<never>();
+    let paidFor = 0;
+    const check = () => {
+      if (size === paidFor) {
+        return late.reject(new ApiError(408, "too-slow", `The body is over the limit bodyMs (${bodyMs}).`));
+      }
+      timer = setTimeout(check, (1000 * (size - paidFor)) / leastBodyBytesPerSecond);
+      paidFor = size;
+    };
+    let timer = setTimeout(check, bodyMs);
+    const readAll = async () => {
+      const next = () =>
+        reader?.read().catch(() => {
+          throw new ApiError(400, "bad-request", "The body was cut off.");
+        });
+      for (let chunk = await next(); chunk?.value; chunk = await next()) {
+        size += chunk.value.length;
+        this.#requireWithinLimit(size);
+        this.#reserve(size);
+        chunks.push(chunk.value);
+      }
+    };
+    try {
+      await Promise.race([readAll(), late.promise]);
+      return Buffer.concat(chunks);
+    } finally {
+      clearTimeout(timer);
+      reader?.releaseLock();
+    }
+  }
+}

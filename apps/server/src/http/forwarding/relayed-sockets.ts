@@ -1,0 +1,91 @@
+// Sockets that a standby passes on to the writer, with close codes and pongs as the browser gave them.
+import {
+  closeAbnormal,
+  closeGoingAway,
+  closeOverLimit,
+  closeRestarting,
+  maxSocketBacklogBytes,
+} from "@tabwatch/protocol";
+import type { ServerWebSocket } from "bun";
+import { countRefusal } from "../../base/count.ts";
+import { browsersPong, wrapClose } from "../../gateway/relay-protocol.ts";
+import { closeInSlices, restarting } from "../../gateway/slices.ts";
+
+/** Bun's client has these, and the DOM's types do not. */
+type Upstream = WebSocket & { pong(data: string): void; terminate(): void };
+export type RelayedData = { upstream: Upstream };
+type Relayed = ServerWebSocket<RelayedData>;
+
+const overBacklog = `over the limit maxSocketBacklogBytes (${maxSocketBacklogBytes})`;
+
+function closeOverBacklog(socket: Relayed) {
+  countRefusal(overBacklog);
+  socket.close(closeOverLimit, overBacklog);
+}
+
+/** Null if the writer does not take the socket before the signal aborts. */
+export function openUpstream(url: string, headers: Headers, signal: AbortSignal) {
+  const options = { headers: Object.fromEntries(headers), perMessageDeflate: false };
+  const upstream = new WebSocket(url.replace(/^http/, "ws"), options as never) as Upstream;
+  return new Promise<Upstream | null>((resolve) => {
+    const giveUp = () => upstream.terminate();
+    signal.addEventListener("abort", giveUp);
+    const settle = (result: Upstream | null) => () => {
+      signal.removeEventListener("abort", giveUp);
+      resolve(result);
+    };
+    upstream.onopen = settle(upstream);
+    upstream.onclose = settle(null);
+  });
+}
+
+export class RelayedSockets {
+  readonly #sockets = new Set<Relayed>();
+  #draining = false;
+
+  get size() {
+    return this.#sockets.size;
+  }
+
+  open(socket: Relayed) {
+    const { upstream } = socket.data;
+    this.#sockets.add(socket);
+    if (this.#draining || upstream.readyState !== WebSocket.OPEN) return socket.close(closeRestarting, restarting);
+    upstream.onmessage = ({ data }) => {
+      if (socket.send(data) <= 0 && socket.getBufferedAmount() > maxSocketBacklogBytes) {
+        closeOverBacklog(socket);
+      }
+    };
+    upstream.addEventListener("ping", () => socket.ping());
+    upstream.onclose = ({ code, reason }) => {
+      const writerDied = code === closeAbnormal || code === closeGoingAway;
+      socket.close(writerDied ? closeRestarting : code, writerDied ? restarting : reason);
+    };
+  }
+
+  message(socket: Relayed, text: string | Buffer) {
+    const { upstream } = socket.data;
+    if (upstream.readyState !== WebSocket.OPEN) return;
+    upstream.send(text as string);
+    if (upstream.bufferedAmount > maxSocketBacklogBytes) closeOverBacklog(socket);
+  }
+
+  pong({ data: { upstream } }: Relayed) {
+    if (upstream.readyState === WebSocket.OPEN) upstream.pong(browsersPong);
+  }
+
+  closed(socket: Relayed, code: number, reason: string) {
+    this.#sockets.delete(socket);
+    socket.data.upstream.close(...wrapClose(code, reason));
+  }
+
+  /** A socket that opened later would be cut with no close frame, which looks like a loss of the tab's network. */
+  drain() {
+    this.#draining = true;
+    return this.closeAll();
+  }
+
+  closeAll() {
+    return closeInSlices(this.#sockets, (socket) => socket.close(closeRestarting, restarting));
+  }
+}

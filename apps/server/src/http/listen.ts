@@ -1,0 +1,126 @@
+import { closeOverLimit, maxMessageBytes } from "@tabwatch/protocol";
+import type { ServerWebSocket } from "bun";
+import type { Hono } from "hono";
+import { countRefusal } from "../base/count.ts";
+import { log, Outage } from "../base/log.ts";
+import { StartError } from "../base/start-error.ts";
+import type { Config } from "../config.ts";
+import { unanswered } from "../db/database.ts";
+import type { Gateway, TabSocketData } from "../gateway/gateway.ts";
+import type { Env } from "../runtime.ts";
+import type { RelayedData, RelayedSockets } from "./forwarding/relayed-sockets.ts";
+import { OpenFiles } from "./open-files.ts";
+
+/** Longer than a balancer keeps an idle connection, so that it never reuses one that is being closed. */
+const httpIdleSeconds = 125;
+/** Bun pings a quiet socket before this, which keeps a frozen tab's open through a proxy. */
+const socketIdleSeconds = 60;
+
+const checkFilesMs = 1000;
+/** For each pool to try again and connect. */
+const reconnectMs = 1500;
+
+export type Sockets = { gateway: Gateway; relayed: RelayedSockets };
+
+type AnyData = TabSocketData | RelayedData;
+type Handlers = {
+  open(socket: ServerWebSocket<AnyData>): void;
+  message(socket: ServerWebSocket<AnyData>, text: string | Buffer): void;
+  pong(socket: ServerWebSocket<AnyData>, payload: Buffer): void;
+  closed(socket: ServerWebSocket<AnyData>, code: number, reason: string): void;
+};
+
+export function listen({ host, port }: Config, app: Hono<Env>, { gateway, relayed }: Sockets) {
+  const ownerOf = ({ data }: ServerWebSocket<AnyData>): Handlers => ("upstream" in data ? relayed : gateway);
+  const files = new OpenFiles();
+  const overFiles = `the server is short of open files, and at the limit reservedOpenFiles (${files.reserved})`;
+
+  function open(socket: ServerWebSocket<AnyData>) {
+    if (!files.areShort()) return ownerOf(socket).open(socket);
+    countRefusal(overFiles);
+    socket.close(closeOverLimit, overFiles);
+  }
+
+  const bind = (port: number) =>
+    Bun.serve<AnyData>({
+      hostname: host,
+      port,
+      reusePort: false,
+      development: false,
+      idleTimeout: httpIdleSeconds,
+      async fetch(request, server) {
+        const response = await app.fetch(request, server);
+        // A tab that has no socket beats by HTTP, and would keep a connection for that.
+        if (files.areShort()) response.headers.set("connection", "close");
+        return response;
+      },
+      websocket: {
+        // Bun cuts a longer frame off with no reason. Up to here, the gateway names the limit.
+        maxPayloadLength: 2 * maxMessageBytes,
+        idleTimeout: socketIdleSeconds,
+        open,
+        message: (socket, text) => ownerOf(socket).message(socket, text),
+        pong: (socket, payload) => ownerOf(socket).pong(socket, payload),
+        close: (socket, code, reason) => ownerOf(socket).closed(socket, code, reason),
+      },
+    });
+
+  let server: ReturnType<typeof bind>;
+  try {
+    server = bind(port);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code === "EADDRINUSE") {
+      throw new StartError(`Cannot listen on ${host}:${port}: PORT ${port} is taken, or HOST is not this machine's.`);
+    }
+    throw new StartError(`Cannot listen on HOST ${host}, PORT ${port}: ${code ?? message}.`);
+  }
+  const boundPort = server.port as number;
+  let stopped = false;
+
+  /** Bun cannot close a connection that has sent no request, and gives any file that comes free to the next one. */
+  async function makeWayForDatabase() {
+    log.warn("Connections have used up the open files, so the port is closed until the database has its share again.");
+    // Open sockets and requests go on.
+    void server.stop();
+    const outage = new Outage(`PORT ${boundPort}`);
+    while (true) {
+      files.releaseSpares();
+      await Bun.sleep(reconnectMs);
+      if (stopped) return;
+      // With fewer, each outage would hand more of them to the connections.
+      if (!files.holdSpares()) continue;
+      try {
+        server = bind(boundPort);
+        return outage.end();
+      } catch (error) {
+        outage.fail(error as Error);
+      }
+    }
+  }
+
+  async function guardFiles() {
+    while (!stopped) {
+      files.holdSpares();
+      const databaseFailed = await unanswered.wait(checkFilesMs);
+      if (!files.areShort()) continue;
+      server.closeIdleConnections();
+      if (databaseFailed && files.areSpent()) await makeWayForDatabase();
+    }
+  }
+
+  void guardFiles();
+  return {
+    port: boundPort,
+    stop() {
+      stopped = true;
+      return server.stop();
+    },
+  };
+}
+
+/** Where a browser on this machine finds the server. */
+export function localUrl(host: string, port: number | undefined) {
+  const reachable = host === "0.0.0.0" || host === "::" ? "localhost" : host;
+  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
+}

@@ -1,0 +1,66 @@
+// Keeps some file descriptors from the tabs, for health checks, the API and the database.
+import { closeSync, openSync } from "node:fs";
+import { devNull } from "node:os";
+import { reservedOpenFiles } from "@tabwatch/protocol";
+import { log } from "../base/log.ts";
+
+const warnEveryMs = 60_000;
+/** Enough for every pool's sessions, and the look-ups of their host. */
+const mostSpares = 32;
+
+type Report = { userLimits?: { open_files?: { soft: number | "unlimited" } } };
+
+/** Null if no descriptor is free. */
+function openNull() {
+  try {
+    return openSync(devNull, "r");
+  } catch (error) {
+    if (["EMFILE", "ENFILE"].includes((error as NodeJS.ErrnoException).code ?? "")) return null;
+    throw error;
+  }
+}
+
+export class OpenFiles {
+  readonly limit = Number((process.report.getReport() as Report).userLimits?.open_files?.soft) || Infinity;
+  readonly reserved = Math.min(reservedOpenFiles, Math.floor(this.limit / 3));
+  /** The database's part of the reserve is held open, since Bun accepts connections while any file is free. */
+  readonly #spares: number[] = [];
+  #warnedAt = -Infinity;
+
+  /** Whether it has them all. */
+  holdSpares() {
+    while (this.#spares.length < Math.min(mostSpares, this.reserved / 3)) {
+      const descriptor = openNull();
+      if (descriptor === null) return false;
+      this.#spares.push(descriptor);
+    }
+    return true;
+  }
+
+  releaseSpares() {
+    for (const descriptor of this.#spares.splice(0)) closeSync(descriptor);
+  }
+
+  /** Whether too few are free for the database to be sure of its sessions. */
+  areSpent() {
+    return this.#lowestFree() >= this.limit - this.#spares.length;
+  }
+
+  /** Whether only the reserve is left, which it then logs. */
+  areShort() {
+    if (this.#lowestFree() < this.limit - this.reserved + this.#spares.length) return false;
+    if (performance.now() - this.#warnedAt > warnEveryMs) {
+      this.#warnedAt = performance.now();
+      const text = `Nearly all of this process's ${this.limit} open files are in use, so new tabs are refused. Raise ulimit -n.`;
+      log.warn(text, { limit: this.limit });
+    }
+    return true;
+  }
+
+  /** A new descriptor is always the lowest that is free, so its number tells how many are in use without a count. */
+  #lowestFree() {
+    const descriptor = openNull();
+    if (descriptor !== null) closeSync(descriptor);
+    return descriptor ?? Infinity;
+  }
+}

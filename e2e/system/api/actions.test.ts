@@ -1,0 +1,135 @@
+import { expect, test } from "bun:test";
+import { createClient, newId } from "@tabwatch/api";
+import { carryOut, viewUntil, watchedTab } from "@tabwatch/view-model";
+import { FakePage } from "../../support/fake-page.ts";
+import { RawTab } from "../../support/raw-tab.ts";
+import { ADMIN_KEY } from "../../support/server.ts";
+import { useSuite } from "../../support/suite.ts";
+import { until } from "../../support/wait.ts";
+
+const suite = useSuite();
+const client = () => createClient({ url: suite.server.url, key: ADMIN_KEY });
+
+async function join(room, identity = {}) {
+  const { api, url } = suite.server;
+  const tab = await RawTab.join(url, room, await api.token(room), { ...identity, load: crypto.randomUUID() });
+  await api.untilTab(room, tab.id, { state: "present", load: tab.identity.load });
+  return tab;
+}
+
+function leave(tab, cause) {
+  tab.send({ t: "goodbye", cause });
+  tab.crash();
+}
+
+/** Carries an action out through a proxy that loses the first change's `request` or `answer`. */
+async function act(intent, loses?, onStanding = (_standing) => {}, beforeReads = Promise.resolve()) {
+  const changes = [];
+  using proxy = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      const { pathname, search } = new URL(request.url);
+      const body = await request.text();
+      const losing = request.method !== "GET" && changes.push(body) === 1 && loses;
+      if (request.method === "GET") await beforeReads;
+      const init = { method: request.method, headers: request.headers, body: body || undefined };
+      const answer = losing === "request" ? null : await fetch(suite.server.url + pathname + search, init);
+      return losing ? new Response("Bad gateway", { status: 502 }) : answer;
+    },
+  });
+  const standings = [];
+  const api = createClient({ url: proxy.url, key: ADMIN_KEY });
+  await carryOut(
+    api,
+    { ...intent, id: newId() },
+    (standing) => standings.push(standing) && onStanding(standing),
+    new AbortController().signal,
+  );
+  return { changes, statuses: [...new Set(standings.map(({ status }) => status))], last: standings.at(-1) };
+}
+
+test.each(["request", "answer"])(
+  "a command whose %s is lost is unknown, is resent as it was, and runs once",
+  async (loses) => {
+    using page = await FakePage.open(suite.server, loses, { echo: (args) => args });
+    const { changes, statuses, last } = await act(
+      { kind: "run", room: loses, tab: page.id, name: "echo", args: 7 },
+      loses,
+    );
+    expect([statuses, last.command.value, page.runs.length]).toEqual([["working", "unknown", "done"], 7, 1]);
+    expect(changes).toEqual([changes[0], changes[0]]);
+  },
+);
+
+test.each([
+  ["request", "failed"],
+  ["answer", "done"],
+])("a close whose %s is lost is never resent, and turns out %s", async (loses, status) => {
+  using page = await FakePage.open(suite.server, "close");
+  const leaveOnceDue = ({ closesAt }) => closesAt && page[Symbol.dispose]();
+  const { changes, statuses } = await act(
+    { kind: "close", room: "close", tab: page.id, force: false },
+    loses,
+    leaveOnceDue,
+  );
+  expect([changes.length, statuses]).toEqual([1, ["working", "unknown", status]]);
+});
+
+test.each([
+  ["heard", "done", undefined],
+  ["lost", "unknown", "answer"],
+])("a close whose answer is %s is %s if its tab ends and is loaded again unseen", async (room, status, loses) => {
+  await client().setPolicy(room, { closeMs: 0 });
+  const tab = await join(room);
+  const reloaded = tab.untilFrame("end").then(async () => {
+    leave(tab, "ended");
+    await suite.server.api.untilTab(room, tab.id, { state: "ended" });
+    return join(room, tab.identity);
+  });
+  const { last } = await act({ kind: "close", room, tab: tab.id, force: true }, loses, undefined, reloaded);
+  leave(await reloaded, "goodbye");
+  expect(last).toEqual({ status, text: expect.stringContaining("loaded again") });
+});
+
+test("a tab that is still running its end listeners is not said to be kept", async () => {
+  const tab = await join("slow");
+  const { last } = await act({ kind: "end", room: "slow", force: true });
+  leave(tab, "ended");
+  expect(last).toMatchObject({ status: "done", text: `0 ended. Still ending: ${tab.id.slice(0, 8)}.` });
+});
+
+test("a reload between an inspector's two reads gives the new load none of the old one's samples", async () => {
+  const api = client();
+  const old = await join("sampled");
+  old.send({ t: "census", sample: { heapBytes: 1e9 } });
+  const read = await until("the sample", async () => {
+    const census = await api.getCensus("sampled", old.id);
+    return census.samples.length > 0 && census;
+  });
+  leave(old, "ended");
+  await suite.server.api.untilTab("sampled", old.id, { gone: true });
+  const next = await join("sampled", old.identity);
+  const { load } = watchedTab({ ...api, getCensus: async () => read }, "sampled", old.id);
+  expect(await load()).toMatchObject({ tab: { load: next.identity.load }, samples: [] });
+  leave(next, "goodbye");
+});
+
+test("a refusal says that nothing was done", async () => {
+  const { statuses, last } = await act({ kind: "lead", room: "nobody", tab: crypto.randomUUID() });
+  expect([statuses, last.text]).toEqual([["working", "failed"], expect.stringMatching(/^Nothing was done: .*no tab/)]);
+});
+
+test("an inspector is a viewing holder until it closes, however soon that is", async () => {
+  using page = await FakePage.open(suite.server, "viewed");
+  const api = client();
+  const holders = async () => (await api.getTab("viewed", page.id)).holders;
+  for (const waits of [true, false]) {
+    const inspector = new AbortController();
+    const viewing = viewUntil(api, "caller", "viewed", page.id, inspector.signal);
+    if (waits) await until("the viewer", async () => (await holders())[0]?.viewing);
+    inspector.abort();
+    await viewing;
+    expect(await holders()).toEqual([]);
+  }
+});

@@ -1,0 +1,118 @@
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { maxWebhooks } from "@tabwatch/protocol";
+import { Child } from "../../support/child.ts";
+import { executable, settingsFor, tabwatch } from "../../support/cli.ts";
+import { freePort } from "../../support/ports.ts";
+import { useSuite } from "../../support/suite.ts";
+import { until } from "../../support/wait.ts";
+import { happen, Receiver } from "../../support/webhook-receiver.ts";
+
+const suite = useSuite({ TABWATCH_WEBHOOK_NETWORKS: "127.0.0.1" });
+const root = join(import.meta.dirname, "../../..");
+const keyed = async (request) => suite.server.api.as((await suite.server.api.json("POST", "/api/keys", request)).key);
+const listed = async (api) => (await api.json("GET", "/api/webhooks?limit=1000")).webhooks;
+
+test("only an admin manages webhooks, and its prefix confines it", async () => {
+  const { api } = suite.server;
+  using all = await Receiver.subscribe(api, {});
+  using theirs = await Receiver.subscribe(api, { prefix: "u:12" });
+  const status = async (as, method, id = "", body?) => (await as.request(method, `/api/webhooks/${id}`, body)).status;
+  const operator = await keyed({ role: "operator" });
+  expect(await status(operator, "GET")).toBe(403);
+  expect(await status(operator, "POST", "", { url: all.url })).toBe(403);
+  expect(await status(operator, "DELETE", all.webhook.id)).toBe(403);
+
+  const tenant = await keyed({ role: "admin", prefix: "u:1" });
+  for (const prefix of ["u", "u:", "u:12"])
+    expect(await status(tenant, "POST", "", { url: all.url, prefix })).toBe(403);
+  using mine = await Receiver.subscribe(tenant, {});
+  expect(await listed(tenant)).toMatchObject([{ id: mine.webhook.id, prefix: "u:1" }]);
+  const confined = await suite.cluster.psql(
+    suite.server.databaseUrl,
+    "select id from tabwatch.webhooks where confined",
+  );
+  expect(confined).toEqual([[mine.webhook.id]]);
+  for (const { webhook } of [all, theirs]) expect(await status(tenant, "DELETE", webhook.id)).toBe(404);
+  for (const room of ["u:12", "u:1:doc"]) await happen(api, room);
+  expect(await mine.untilEvents(1)).toMatchObject([{ room: "u:1:doc" }]);
+
+  expect(await status(tenant, "DELETE", mine.webhook.id.toUpperCase())).toBe(204);
+  expect(await status(tenant, "DELETE", mine.webhook.id)).toBe(404);
+  await happen(api, "u:1", 2);
+  await all.untilEvents(4);
+  expect(mine.deliveries).toHaveLength(1);
+});
+
+test("a URL's password is sent as basic authentication, and it and the secret are shown nowhere", async () => {
+  const { api, process } = suite.server;
+  using receiver = new Receiver(api, () => new Response("hunter2", { status: 401 }));
+  const place = `127.0.0.1:${receiver.port}/hook?team=7`;
+  await receiver.register({ url: ` HTTP://ann:hunter2%40%@${place}\r\n`, kinds: [" Hold-Taken", "hold-taken"] });
+  await happen(api, "secretive");
+  const view = await receiver.untilListed(({ lastError }) => lastError === "HTTP 401");
+  expect(view).toMatchObject({ url: `http://***@127.0.0.1:${receiver.port}/***`, kinds: ["hold-taken"], states: null });
+  const authorization = `Basic ${btoa("ann:hunter2@%")}`;
+  expect(receiver.deliveries[0]).toMatchObject({ path: "/hook?team=7", headers: { authorization } });
+  await process.until("the failure to be logged", () => process.output.includes(receiver.webhook.id));
+  for (const secret of ["hunter2", receiver.webhook.secret.slice(6)]) {
+    expect(JSON.stringify(view) + process.output).not.toContain(secret);
+  }
+});
+
+test("bad input is refused by name", async () => {
+  const url = `${suite.server.url}/nothing`;
+  for (const [body, message] of [
+    [{}, "url:"],
+    [{ url: "localhost:8787" }, "url: must be an http:// or https:// URL"],
+    [{ url: "ftp://127.0.0.1/" }, "url: must be"],
+    [{ url: "http://" }, "url: must be"],
+    [{ url: url + "x".repeat(3000) }, "maxTextLength"],
+    [{ url, kinds: [] }, "kinds: must name at least one"],
+    [{ url, kinds: ["crashed"] }, "kinds.0:"],
+    [{ url, state: ["hung"] }, "state"],
+    [{ url, prefix: "" }, "prefix:"],
+  ]) {
+    const response = await suite.server.api.request("POST", "/api/webhooks", body);
+    expect([response.status, (await response.json()).error.message]).toEqual([400, expect.stringContaining(message)]);
+  }
+});
+
+test("the manual's receiver runs, with a webhook from the CLI", async () => {
+  const { server } = suite;
+  const manual = await Bun.file(join(root, "docs/webhooks.md")).text();
+  const [add, code] = [/```sh\n(.*?\n)/s, /```js\n(.*?)```/s].map((block) => manual.match(block)[1]);
+  const PORT = `${freePort()}`;
+  const env = { PATH: process.env.PATH, ...settingsFor(server), PORT };
+  const script = `cd "$0"; tabwatch() { "${executable}" "$@"; }; ${add.replace("8787", PORT)} exec "$1" -e "$2"`;
+  const receiver = new Child(["sh", "-c", script, root, process.execPath, code], env);
+  await using _receiver = { [Symbol.asyncDispose]: () => receiver.kill() };
+  const id = await receiver.until("the webhook", () => receiver.output.match(/Added webhook (\S+)\./)?.[1]);
+
+  await server.api.json("PATCH", "/api/rooms/kiosk:lobby", { expect: { tabs: 1, graceMs: 0 } });
+  await receiver.until("the alert", () => receiver.output.includes("kiosk:lobby is down"));
+  expect((await fetch(`http://127.0.0.1:${PORT}`, { method: "POST", body: "{}" })).status).toBe(401);
+
+  // The receiver prints before it answers, and its first delivery may have come before it listened.
+  await until("the delivery to be saved", async () =>
+    (await listed(server.api)).some((webhook) => webhook.id === id && webhook.backlog === 0),
+  );
+  const cli = (...args: string[]) => tabwatch(settingsFor(server), ["webhooks", ...args]);
+  const row = new RegExp(`^${id}\thttp://127.0.0.1:${PORT}/\t0\t.*\tkiosk\troom-missing,room-recovered\t$`, "m");
+  expect((await cli()).out).toMatch(row);
+  expect(await cli("remove", id)).toMatchObject({ code: 0 });
+  expect(await cli("remove", id)).toMatchObject({ code: 2, err: expect.stringContaining("no such webhook") });
+});
+
+test("the limit holds for requests that come together, and the list is paged", async () => {
+  const { api } = suite.server;
+  using receiver = new Receiver(api);
+  const add = () => api.request("POST", "/api/webhooks", { url: receiver.url });
+  const answers = await Promise.all(Array.from({ length: maxWebhooks + 5 }, add));
+  expect(await answers.find(({ status }) => status === 429).text()).toContain("maxWebhooks");
+  const all = (await listed(api)).map(({ id }) => id);
+  expect(all).toHaveLength(maxWebhooks);
+  const first = await api.json("GET", "/api/webhooks?limit=60");
+  const second = await api.json("GET", `/api/webhooks?limit=60&after=${first.next}`);
+  expect([...first.webhooks, ...second.webhooks].map(({ id }) => id)).toEqual(all);
+});
