@@ -2,7 +2,7 @@ import type { Server } from "bun";
 import type { Hono } from "hono";
 import type { Keys } from "./auth/keys.ts";
 import type { Tokens } from "./auth/tokens.ts";
-import type { Roster } from "./cluster/membership.ts";
+import type { Membership } from "./cluster/membership.ts";
 import type { Writer } from "./cluster/writer.ts";
 import type { Database } from "./db/database.ts";
 import type { Eraser } from "./features/erasure/eraser.ts";
@@ -25,7 +25,7 @@ export type Services = {
   reportedLoads: ReportedLoads;
   gateway: Gateway;
   writer: Writer;
-  roster: Roster;
+  membership: Membership;
   eraser: Eraser;
   retention: Retention;
   dispatcher: Dispatcher;

@@ -9,7 +9,7 @@ import { isLoopback, localBanner } from "./banner.ts";
 import { watchEventLoop } from "./base/count.ts";
 import { log, Outage } from "./base/log.ts";
 import { StartError } from "./base/start-error.ts";
-import { Roster } from "./cluster/membership.ts";
+import { Membership } from "./cluster/membership.ts";
 import { Writer } from "./cluster/writer.ts";
 import { type Config, type Env, readConfig } from "./config.ts";
 import { Database, DatabaseError } from "./db/database.ts";
@@ -58,7 +58,7 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
         gateway,
         writer,
         reportedLoads: new ReportedLoads(database),
-        roster: new Roster(database, writer.id),
+        membership: new Membership(database, writer.id),
         dispatcher: new Dispatcher(url, writer, feed, config.webhookNetworks),
         eraser: new Eraser(url, writer),
         retention: new Retention(url, writer, config),
@@ -76,11 +76,11 @@ async function warmUp(config: Config, url: string, adminKey: string, { gateway, 
 }
 
 async function drain(
-  { feed, writer, roster, dispatcher, eraser, retention, database }: Services,
+  { feed, writer, membership, dispatcher, eraser, retention, database }: Services,
   { relayed }: Sockets,
 ) {
   feed.close();
-  await Promise.all([writer.stop(), relayed.drain(), roster.leave(), dispatcher.stop(), retention.stop()]);
+  await Promise.all([writer.stop(), relayed.drain(), membership.leave(), dispatcher.stop(), retention.stop()]);
   await Promise.all([database.close(), eraser.close()]);
 }
 
@@ -127,11 +127,11 @@ export async function serve(env: Env) {
 
     const banner = embedded && isLoopback(config.host) ? await localBanner(services, runtime, embedded.url) : "";
     runtime.services = services;
-    services.roster.join();
+    services.membership.join();
     services.writer.start(() => embedded && writeLocalUrl(config.dataDir, url));
     void services.dispatcher.run();
     void services.retention.run();
-    while (healthOf(runtime) === "starting") await services.writer.news.wait(retryMs);
+    while (healthOf(runtime) === "starting") await services.writer.changed.wait(retryMs);
     const health = healthOf(runtime);
     const about = { health, url: runtime.publicUrl, server: services.writer.id, version };
     log.info(`Tabwatch is ${health === "standby" ? "a standby" : health} at ${runtime.publicUrl}`, about);

@@ -8,7 +8,7 @@ import { applyPageStatus, applyStatus, beat, goodbye, signOfLife } from "./evide
 import { endToken, expiresInMs, hasTokenExpired } from "./grants.ts";
 import { order } from "./holds/ending.ts";
 import { newLoad } from "./load.ts";
-import type { Grant, Greeting, Newcomer, PastLoad, Speaker, Tab } from "./model.ts";
+import type { Grant, Greeting, HashedIdentity, JoinRequest, PastLoad, Tab } from "./model.ts";
 import { none } from "./none.ts";
 import { newPath } from "./path.ts";
 import { maySeePeers } from "./peers.ts";
@@ -21,15 +21,16 @@ import type { World } from "./world.ts";
 
 const maxContenders = 16;
 
-export const goodbyeKey = ({ secretHash, load }: Pick<Speaker, "secretHash" | "load">) => `${secretHash} ${load}`;
+export const goodbyeKey = ({ secretHash, load }: Pick<HashedIdentity, "secretHash" | "load">) =>
+  `${secretHash} ${load}`;
 
 /** Whether there is a refusal. A load that came by signal alone hears of it when it says hello. */
-function turnsAway(world: World, { greeting }: Newcomer, refusal: string | null) {
+function turnsAway(world: World, { greeting }: JoinRequest, refusal: string | null) {
   if (refusal && greeting) world.refuse(greeting.socket, closeOverLimit, refusal);
   return refusal !== null;
 }
 
-export function admit(world: World, newcomer: Newcomer) {
+export function admit(world: World, newcomer: JoinRequest) {
   const { grant, greeting } = newcomer;
   if (isBeingErased(world, { room: newcomer.room, user: grant?.user, tabs: [newcomer.tab] })) {
     if (greeting) world.refuse(greeting.socket, closeOverLimit, "an erasure is under way");
@@ -74,7 +75,7 @@ export function admit(world: World, newcomer: Newcomer) {
   else if (!world.earlyGoodbyes.has(goodbyeKey(newcomer))) awaitToken(world, tab, newcomer);
 }
 
-function contend(world: World, tab: Tab, newcomer: Newcomer) {
+function contend(world: World, tab: Tab, newcomer: JoinRequest) {
   const earlier = tab.contenders.find((contender) => contender.load === newcomer.load);
   const { greeting } = newcomer;
   // The tab's token has ended, and only a hello can show that this load has a good one.
@@ -117,7 +118,7 @@ export function settleContenders(world: World, tab: Tab, deadlines: Deadlines) {
 }
 
 /** Gives the newcomer an id of its own. It learns that id from its welcome, so this waits for a hello. */
-function separate(world: World, newcomer: Newcomer, original: Tab | null, past?: PastLoad) {
+function separate(world: World, newcomer: JoinRequest, original: Tab | null, past?: PastLoad) {
   const { greeting } = newcomer;
   if (!greeting) return;
   const existing = world.tab(newcomer.room, greeting.spareId);
@@ -143,10 +144,10 @@ function separate(world: World, newcomer: Newcomer, original: Tab | null, past?:
   if (past?.forcedAs) order(world, tab, past.forcedAs, true);
 }
 
-const loadOf = (world: World, { load, arrival, browser }: Newcomer, first: boolean) =>
+const loadOf = (world: World, { load, arrival, browser }: JoinRequest, first: boolean) =>
   newLoad(load, { ...arrival, browser, first }, world.now, world.stamp);
 
-function create(world: World, id: string, newcomer: Newcomer, grant: Grant) {
+function create(world: World, id: string, newcomer: JoinRequest, grant: Grant) {
   const tab = addTab(world, {
     room: newcomer.room,
     id,
@@ -167,7 +168,7 @@ function create(world: World, id: string, newcomer: Newcomer, grant: Grant) {
   return tab;
 }
 
-function begin(world: World, tab: Tab, newcomer: Newcomer & { at?: number }) {
+function begin(world: World, tab: Tab, newcomer: JoinRequest & { at?: number }) {
   const { greeting } = newcomer;
   tab.load.beacon = !greeting;
   world.amend(tab);

@@ -8,8 +8,8 @@ function flood(timeline, page, ms, lagOf) {
     for (let sent = 0; sent < 10; sent++) {
       const beat = { t: "beat", seq: ++page.seq, lagMs: lagOf(page.seq) };
       timeline.do((presence, now) => {
-        presence.charge(page.speaker, { requests: 1 }, now);
-        presence.signal(page.speaker, beat, now);
+        presence.charge(page.sender, { requests: 1 }, now);
+        presence.signal(page.sender, beat, now);
       });
     }
   }
@@ -18,7 +18,7 @@ function flood(timeline, page, ms, lagOf) {
 function exhausted() {
   const timeline = new Timeline();
   const page = timeline.open();
-  timeline.do((presence, now) => presence.charge(page.speaker, { requests: messageBurst }, now));
+  timeline.do((presence, now) => presence.charge(page.sender, { requests: messageBurst }, now));
   return { timeline, page };
 }
 

@@ -1,6 +1,6 @@
 // What one tab may send outside a socket, and over one socket after another. Only its own secret spends it.
 import { messageBurst, messagesPerSecond } from "@tabwatch/protocol";
-import type { Speaker, Tab } from "./model.ts";
+import type { HashedIdentity, Tab } from "./model.ts";
 import { reconcile } from "./reconcile.ts";
 import type { World } from "./world.ts";
 
@@ -14,9 +14,9 @@ export type Cost = { requests?: number; frames?: number };
 export type Allowance = Required<Cost> & { countedAt: number; restsUntil: number };
 
 /** A hello may be given, or may have been given before, the spare id. */
-export function tabFor(world: World, speaker: Speaker, spareId?: string) {
-  const tab = world.tabOf(speaker, spareId);
-  return tab?.secretHash === speaker.secretHash ? tab : undefined;
+export function tabFor(world: World, sender: HashedIdentity, spareId?: string) {
+  const tab = world.tabOf(sender, spareId);
+  return tab?.secretHash === sender.secretHash ? tab : undefined;
 }
 
 function allowanceOf({ capacity, now }: World, tab: Tab) {

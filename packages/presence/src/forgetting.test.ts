@@ -36,7 +36,7 @@ test("the goodbye of a load that waits out an outage is kept for it", () => {
 test("a crash report that the page outlived does not count when a restart takes its socket", () => {
   const time = new Timeline();
   const page = time.open();
-  time.do((presence, now) => presence.report(page.speaker, "oom", now));
+  time.do((presence, now) => presence.report(page.sender, "oom", now));
   time.pass(5000).restart().pass(1000);
   page.hello();
   expect(page.states).toEqual(["loading", "present"]);
@@ -45,7 +45,7 @@ test("a crash report that the page outlived does not count when a restart takes 
 test("a crash report that overtakes the last beat and the close still counts", () => {
   const time = new Timeline();
   const page = time.open();
-  time.do((presence, now) => presence.report(page.speaker, "oom", now));
+  time.do((presence, now) => presence.report(page.sender, "oom", now));
   expect(page.beat().drop().verdict).toBe("crashed/oom");
 });
 
@@ -59,7 +59,7 @@ test("a gone tab stays in memory for lingerMs after its last write, and not afte
   const time = new Timeline();
   const page = time.open().goodbye().drop();
   time.pass(lingerMs);
-  time.presence.signal(page.speaker, { t: "status", status: { rev: 9, visibility: "hidden" } }, time.now);
+  time.presence.signal(page.sender, { t: "status", status: { rev: 9, visibility: "hidden" } }, time.now);
   withoutCommits(time, 2 * lingerMs);
   expect(time.pass(lingerMs - 1000).presence.knows("room", page.id)).toBe(true);
   expect(time.pass(lingerMs).presence.knows("room", page.id)).toBe(false);

@@ -10,7 +10,7 @@ import { applyPageStatus, beat, goodbye } from "./evidence.ts";
 import { crashes } from "./explain.ts";
 import { receiveEndAnswer } from "./holds/ending.ts";
 import type { CrashCause } from "./load.ts";
-import type { Speaker, Tab } from "./model.ts";
+import type { HashedIdentity, Tab } from "./model.ts";
 import { revisePast } from "./revisions.ts";
 import { receiveCensus, receiveError } from "./samples.ts";
 import { nextLoadMs, stopAwaitingToken } from "./unproven.ts";
@@ -55,13 +55,13 @@ export function receiveFrame(world: World, tab: Tab, frame: TabFrame) {
   }
 }
 
-export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal): SignalAnswer {
-  const found = world.tabOf(speaker);
-  const tab = found?.secretHash === speaker.secretHash ? found : undefined;
+export function receiveSignal(world: World, sender: HashedIdentity, signal: LoadSignal): SignalAnswer {
+  const found = world.tabOf(sender);
+  const tab = found?.secretHash === sender.secretHash ? found : undefined;
   const problem = tab && reseat(world, tab);
   if (problem) return { socket: false, leader: false, problem };
 
-  if (tab?.load.id === speaker.load) {
+  if (tab?.load.id === sender.load) {
     if (signal.t === "beat") beat(world, tab, signal, signal.status, signal.down);
     else if (signal.t === "goodbye") goodbye(world, tab, signal);
     else if (signal.t === "destroyed") {
@@ -74,14 +74,14 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
     return { socket: tab.socket !== null, leader: tab.home.leader === tab.id };
   }
 
-  const contender = tab?.contenders.find(({ load }) => load === speaker.load);
+  const contender = tab?.contenders.find(({ load }) => load === sender.load);
   if (contender && signal.t === "status" && (signal.status.rev ?? 0) >= (contender.laterStatus?.rev ?? 0)) {
     contender.laterStatus = signal.status;
   }
 
   if (signal.t === "goodbye") {
-    if (tab?.load.unprovenHeir?.load === speaker.load) stopAwaitingToken(world, tab, nextLoadMs(signal));
-    const past = tab?.past.find((load) => load.id === speaker.load);
+    if (tab?.load.unprovenHeir?.load === sender.load) stopAwaitingToken(world, tab, nextLoadMs(signal));
+    const past = tab?.past.find((load) => load.id === sender.load);
     if (tab && past) {
       past.over = true;
       revisePast(
@@ -93,7 +93,7 @@ export function receiveSignal(world: World, speaker: Speaker, signal: LoadSignal
       );
     } else {
       const { earlyGoodbyes } = world;
-      const key = goodbyeKey(speaker);
+      const key = goodbyeKey(sender);
       earlyGoodbyes.delete(key);
       earlyGoodbyes.set(key, { t: "goodbye", cause: signal.cause, reload: signal.reload, at: world.now });
       if (earlyGoodbyes.size > maxEarlyGoodbyes) earlyGoodbyes.delete(earlyGoodbyes.keys().next().value as string);

@@ -6,7 +6,16 @@ export { Erasure, type ErasureTarget, erasedCommand, type Tombstone, withoutTabs
 export { isRevoked } from "./grants.ts";
 export type { LoadSignal, TabFrame } from "./inbox.ts";
 export type { CrashCause } from "./load.ts";
-export type { Denial, Grant, LoadRow, Newcomer, Revocation, RoomRecord, Speaker, TabRecord } from "./model.ts";
+export type {
+  Denial,
+  Grant,
+  HashedIdentity,
+  JoinRequest,
+  LoadRow,
+  Revocation,
+  RoomRecord,
+  TabRecord,
+} from "./model.ts";
 export { policyOf } from "./policy.ts";
 export { Presence, type Records } from "./presence.ts";
 export { emptyRoom, isActive } from "./records.ts";

@@ -109,10 +109,10 @@ export type Socket = {
 };
 
 /** Who is speaking: an identity whose secret the shell has hashed. */
-export type Speaker = Omit<Identity, "secret"> & { room: string; secretHash: string };
+export type HashedIdentity = Omit<Identity, "secret"> & { room: string; secretHash: string };
 
 /** A load that has shown up, by signal or with a hello. */
-export type Newcomer = Speaker & {
+export type JoinRequest = HashedIdentity & {
   arrival: Arrival;
   status: PageStatus;
   /** What it has said by beacon while it waited for an id. */
@@ -133,7 +133,7 @@ export type Greeting = {
 };
 
 /** A load that wants a tab's id while the tab's current load may still be alive. */
-export type Contender = Newcomer & { at: number };
+export type Contender = JoinRequest & { at: number };
 
 export type Tab = Omit<TabRecord, "times"> & {
   home: Room;

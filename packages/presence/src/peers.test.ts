@@ -167,8 +167,8 @@ function crowd(abilities) {
   const grant = { user: null, can: abilities, tokenId: null, issuedStamp: 0, expiresStamp: null };
   function join(n) {
     const greeting = { socket: n, hello: { seq: 0, lagMs: 0 }, grant, spareId: "" };
-    const speaker = { room: "room", tab: `tab-${n}`, load: `load-${n}`, secretHash: "" };
-    presence.arrive({ ...speaker, arrival: {}, status: {}, browser: null, grant, greeting }, now);
+    const sender = { room: "room", tab: `tab-${n}`, load: `load-${n}`, secretHash: "" };
+    presence.arrive({ ...sender, arrival: {}, status: {}, browser: null, grant, greeting }, now);
   }
   join(1);
   const room = world.rooms.get("room");

@@ -27,7 +27,7 @@ import { close, endRoom, noSuchTab, restore, roomEnding } from "./holds/requests
 import { isManaged } from "./holds/schedule.ts";
 import { type LoadSignal, receiveFrame, receiveReport, receiveSignal, type TabFrame } from "./inbox.ts";
 import type { CrashCause } from "./load.ts";
-import type { Denial, Grant, Newcomer, Revocation, RoomRecord, Speaker, Tab, TabRecord } from "./model.ts";
+import type { Denial, Grant, HashedIdentity, JoinRequest, Revocation, RoomRecord, Tab, TabRecord } from "./model.ts";
 import { policyOf } from "./policy.ts";
 import { reconcile } from "./reconcile.ts";
 import { addRoom, recallTab, useRoom } from "./records.ts";
@@ -183,9 +183,9 @@ export class Presence {
 
   // Tabs
 
-  /** Whether the speaker's tab is within its rate, or null if there is no such tab. What it says is heard either way. */
-  charge(speaker: Speaker & { spareId?: string }, cost: Cost, now: number) {
-    const tab = tabFor(this.#world, speaker, speaker.spareId);
+  /** Whether the sender's tab is within its rate, or null if there is no such tab. What it says is heard either way. */
+  charge(sender: HashedIdentity & { spareId?: string }, cost: Cost, now: number) {
+    const tab = tabFor(this.#world, sender, sender.spareId);
     return tab ? this.#step(now, (world) => charge(world, tab, cost)) : null;
   }
 
@@ -195,7 +195,7 @@ export class Presence {
     return tab ? this.#step(now, (world) => charge(world, tab, { requests: 1 })) : null;
   }
 
-  arrive(newcomer: Newcomer, now: number) {
+  arrive(newcomer: JoinRequest, now: number) {
     this.#step(now, (world) => admit(world, newcomer));
   }
 
@@ -230,11 +230,11 @@ export class Presence {
     });
   }
 
-  signal(speaker: Speaker, signal: LoadSignal, now: number): SignalAnswer {
-    return this.#step(now, (world) => receiveSignal(world, speaker, signal));
+  signal(sender: HashedIdentity, signal: LoadSignal, now: number): SignalAnswer {
+    return this.#step(now, (world) => receiveSignal(world, sender, signal));
   }
 
-  report(about: Omit<Speaker, "secretHash">, cause: CrashCause, now: number) {
+  report(about: Omit<HashedIdentity, "secretHash">, cause: CrashCause, now: number) {
     const tab = this.#world.tab(about.room, about.tab);
     if (tab) this.#step(now, (world) => receiveReport(world, tab, about.load, cause));
   }
@@ -346,9 +346,9 @@ export class Presence {
   }
 
   /** Whether this load may upload that command's result. */
-  awaitsResult(speaker: Speaker, id: string) {
-    const tab = this.#world.tab(speaker.room, speaker.tab);
-    return tab?.secretHash === speaker.secretHash && tab.load.id === speaker.load && awaitedFrom(tab, id) !== undefined;
+  awaitsResult(sender: HashedIdentity, id: string) {
+    const tab = this.#world.tab(sender.room, sender.tab);
+    return tab?.secretHash === sender.secretHash && tab.load.id === sender.load && awaitedFrom(tab, id) !== undefined;
   }
 
   view(stored: TabRecord, leader: boolean, now: number): TabView {

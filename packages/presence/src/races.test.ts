@@ -119,7 +119,7 @@ test("a copy that hangs before it reads its welcome is hung under its own id", (
 
 function reportedCrash(time, options) {
   const page = time.open(options).drop(1006);
-  time.do((presence, now) => presence.report(page.speaker, "oom", now));
+  time.do((presence, now) => presence.report(page.sender, "oom", now));
   return page;
 }
 

@@ -3,25 +3,25 @@ import { keptLoads, pingMs, successionAfterRestartMs, successionMs } from "@tabw
 import { Deadlines } from "./deadlines.ts";
 import { elect, placeCandidate } from "./election.ts";
 import { departureDeadline } from "./lapse.ts";
-import type { Contender, Newcomer, PastLoad, Tab } from "./model.ts";
+import type { Contender, JoinRequest, PastLoad, Tab } from "./model.ts";
 import { reloadedAfter } from "./out-of-memory.ts";
 import { recordVerdict } from "./record.ts";
 import { cutOffAt, departureAfterCutOff } from "./webkit.ts";
 import type { World } from "./world.ts";
 
 /** What the newcomer's storage says of the tab's current load. */
-export const storedEntry = (tab: Tab, { arrival }: Newcomer) =>
+export const storedEntry = (tab: Tab, { arrival }: JoinRequest) =>
   arrival.before?.find((entry) => entry.load === tab.load.id);
 
-export const follows = (tab: Tab, { arrival }: Newcomer) => arrival.before?.at(-1)?.load === tab.load.id;
+export const follows = (tab: Tab, { arrival }: JoinRequest) => arrival.before?.at(-1)?.load === tab.load.id;
 
-const wasDiscarded = (tab: Tab, newcomer: Newcomer) => newcomer.arrival.discarded === true && follows(tab, newcomer);
+const wasDiscarded = (tab: Tab, newcomer: JoinRequest) => newcomer.arrival.discarded === true && follows(tab, newcomer);
 
 /**
  * A page is shown from the back/forward cache before the one that it replaces has recorded its `pagehide`.
  * That one wrote to its storage while it was away, so the two share a browser tab, and it is no copy.
  */
-const cameBack = (tab: Tab, newcomer: Newcomer) => newcomer.arrival.returning === true && follows(tab, newcomer);
+const cameBack = (tab: Tab, newcomer: JoinRequest) => newcomer.arrival.returning === true && follows(tab, newcomer);
 
 export function standingOf(world: World, tab: Tab, contender: Contender, deadlines: Deadlines) {
   const { departure, report, heardAt, awaited, excusedUntil } = tab.load;

@@ -3,11 +3,11 @@
 import { type Goodbye, leavingMs, readyMs, reloadMs } from "@tabwatch/protocol";
 import { goodbye } from "./evidence.ts";
 import { hasTokenExpired } from "./grants.ts";
-import type { Newcomer, Tab } from "./model.ts";
+import type { JoinRequest, Tab } from "./model.ts";
 import { follows, storedEntry } from "./succession.ts";
 import type { World } from "./world.ts";
 
-export function awaitToken(world: World, tab: Tab, newcomer: Newcomer) {
+export function awaitToken(world: World, tab: Tab, newcomer: JoinRequest) {
   const over = storedEntry(tab, newcomer)?.over;
   // A page can run before the one that it replaces has recorded its `pagehide`. One that saw that record comes first.
   const mayFollow = over || (follows(tab, newcomer) && !tab.load.unprovenHeir);
@@ -29,7 +29,7 @@ export function stopAwaitingToken(world: World, tab: Tab, nextMs: number) {
 }
 
 /** The load that follows has shown another user's token, so there is nothing more to wait for. */
-export function noteOtherUser(world: World, tab: Tab, newcomer: Newcomer) {
+export function noteOtherUser(world: World, tab: Tab, newcomer: JoinRequest) {
   const { departure, unprovenHeir } = tab.load;
   // By its storage, since a load that did not know its room waited under another id.
   if (!unprovenHeir || !(storedEntry(tab, newcomer)?.over || follows(tab, newcomer))) return;

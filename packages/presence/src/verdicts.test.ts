@@ -178,7 +178,7 @@ describe("a page that ends", () => {
 });
 
 describe("a crash report", () => {
-  const report = (time, page, cause) => time.do((presence, now) => presence.report(page.speaker, cause, now));
+  const report = (time, page, cause) => time.do((presence, now) => presence.report(page.sender, cause, now));
 
   story("confirms a probable crash", (time, page) => {
     page.drop();

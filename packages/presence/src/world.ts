@@ -11,7 +11,7 @@ import { Capacity, chargeWrite, isResting } from "./capacity.ts";
 import type { Broadcast, Command } from "./commands/model.ts";
 import type { Erasure, Tombstone } from "./erasure.ts";
 import type { Load } from "./load.ts";
-import type { LoadRow, Revocation, Room, Socket, Speaker, Tab } from "./model.ts";
+import type { HashedIdentity, LoadRow, Revocation, Room, Socket, Tab } from "./model.ts";
 import { countPing } from "./path.ts";
 import { Timers } from "./timers.ts";
 import { Totals } from "./totals.ts";
@@ -139,7 +139,7 @@ export class World {
   }
 
   /** A copy speaks under the original's id until it has read its welcome. */
-  tabOf({ room, tab: id, load, secretHash }: Speaker, spareId?: string) {
+  tabOf({ room, tab: id, load, secretHash }: HashedIdentity, spareId?: string) {
     const named = this.tab(room, id);
     const copyId = spareId ?? named?.copies.find((copy) => copy.load === load)?.id;
     const copy = copyId === undefined ? undefined : this.tab(room, copyId);

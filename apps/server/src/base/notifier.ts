@@ -1,18 +1,18 @@
 /** Wakes whoever is waiting. */
-export class Bell {
+export class Notifier {
   readonly #waiters = new Set<() => void>();
 
-  ring() {
+  notify() {
     for (const wake of this.#waiters) wake();
   }
 
-  /** Resolves to true at the next ring, or to false after `ms`. */
+  /** Resolves to true at the next `notify`, or to false after `ms`. */
   wait(ms: number) {
     return new Promise<boolean>((resolve) => {
-      const wake = (rang = true) => {
+      const wake = (notified = true) => {
         clearTimeout(timer);
         this.#waiters.delete(wake);
-        resolve(rang);
+        resolve(notified);
       };
       const timer = setTimeout(wake, ms, false);
       this.#waiters.add(wake);

@@ -8,11 +8,11 @@ import { leaseName } from "./lease.ts";
 const absentSince = sql`now() - make_interval(secs => ${(3 * rollCallMs) / 1000})`;
 
 function reportBug(error: unknown) {
-  if (!(error instanceof DatabaseError)) log.bug("the roster", error);
+  if (!(error instanceof DatabaseError)) log.bug("the membership", error);
 }
 
 /** Keeps this process on the list of those that run. A missed call needs no report: the lease's own will say why. */
-export class Roster {
+export class Membership {
   #timer: Timer | undefined;
   #calling: Promise<unknown> = Promise.resolve();
   readonly #startedAt = new Date().toISOString();

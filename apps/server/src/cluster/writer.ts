@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import type { AbsenceRecord, Effect } from "@tabwatch/presence";
 import { leaseRenewMs, leaseTrustMs, returnMs, silentSocketMs, standbyPollMs } from "@tabwatch/protocol";
 import { log, Outage } from "../base/log.ts";
-import { Bell } from "../base/notifier.ts";
+import { Notifier } from "../base/notifier.ts";
 import type { Config } from "../config.ts";
 import { Database, DatabaseError } from "../db/database.ts";
 import { Engine } from "../engine/engine.ts";
@@ -41,7 +41,7 @@ const gapReasons = {
 };
 
 export class Writer {
-  readonly #wake = new Bell();
+  readonly #wake = new Notifier();
   readonly id = `${hostname()}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
   readonly #candidacy = new Candidacy(this.id);
   readonly #outage = new Outage("The database");
@@ -57,7 +57,7 @@ export class Writer {
   #resigning: Promise<void> | null = null;
   #running = Promise.resolve();
   /** Rings whenever who writes may have changed. */
-  readonly news = new Bell();
+  readonly changed = new Notifier();
 
   constructor(
     url: string,
@@ -65,7 +65,7 @@ export class Writer {
     private readonly hooks: WriterHooks,
   ) {
     // A writer whose session ends looks dead to the standbys, so it renews at once.
-    const onClose = () => this.#tenure && this.#wake.ring();
+    const onClose = () => this.#tenure && this.#wake.notify();
     this.#databases = {
       lease: new Database(url, { connections: 1, timeoutMs: 2 * leaseRenewMs, onClose }),
       journalDatabase: new Database(url, { connections: 1, timeoutMs: writeTimeoutMs }),
@@ -117,7 +117,7 @@ export class Writer {
         this.#candidacy.databaseFailed();
       }
       this.#hasLooked = true;
-      this.news.ring();
+      this.changed.notify();
       if (!this.#stopping) await this.#wake.wait(pauseMs);
     }
   }
@@ -179,7 +179,7 @@ export class Writer {
     this.#becameWriter();
     const tabs = records.tabs.length;
     log.info(`This process is the writer (fence ${fence}, ${tabs} tabs restored).`, { fence, tabs, clean });
-    this.news.ring();
+    this.changed.notify();
   }
 
   async #renew(tenure: Tenure) {
@@ -230,7 +230,7 @@ export class Writer {
 
   async stop() {
     this.#stopping = true;
-    this.#wake.ring();
+    this.#wake.notify();
     // A standby may be taking the lease at this moment, and must then give it back.
     if (!this.#tenure) await Promise.race([this.#running, Bun.sleep(leaseRenewMs)]);
     await (this.#tenure ? this.#resign(this.#tenure) : this.#resigning);

@@ -2,7 +2,7 @@ import type { SQL } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 import { drizzle, type PostgresJsDatabase } from "drizzle-orm/postgres-js";
 import postgres from "postgres";
-import { Bell } from "../base/notifier.ts";
+import { Notifier } from "../base/notifier.ts";
 import { type Connection, readConnection } from "./connection.ts";
 import { classify, DatabaseError, timeoutError } from "./failures.ts";
 
@@ -19,7 +19,7 @@ const cancelMs = 1000;
 const dialect = new PgDialect();
 
 /** Rings whenever a query of any pool gets no answer from the database. */
-export const unanswered = new Bell();
+export const unanswered = new Notifier();
 
 /** A pool whose queries all end, even when the database is frozen or cut off. */
 export class Database {
@@ -115,7 +115,7 @@ export class Database {
       return await Promise.race([query(pool.db), timeout]);
     } catch (thrown) {
       const error = classify(thrown);
-      if (error instanceof DatabaseError && error.sqlState === null) unanswered.ring();
+      if (error instanceof DatabaseError && error.sqlState === null) unanswered.notify();
       const spent =
         error instanceof DatabaseError && (error.timedOut || callsForNewSession.includes(error.sqlState ?? ""));
       if (spent && this.#pool === pool) this.reopen();

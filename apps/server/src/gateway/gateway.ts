@@ -1,6 +1,6 @@
 // The tabs' sockets. It checks and passes on what they say, and carries out the core's effects.
 
-import { type Effect, isWatchedOnly, type Speaker } from "@tabwatch/presence";
+import { type Effect, type HashedIdentity, isWatchedOnly } from "@tabwatch/presence";
 import {
   BadInput,
   busyJournalBytes,
@@ -42,11 +42,11 @@ import { log } from "../base/log.ts";
 import { type Database, DatabaseError } from "../db/database.ts";
 import type { Engine } from "../engine/engine.ts";
 import { storedSize, Uploads } from "../features/commands/blobs.ts";
-import { spareIdOf, speakerOf } from "./newcomers.ts";
+import { hashIdentity, spareIdOf } from "./identity.ts";
 import { type Allowance, spend } from "./rate.ts";
 import { browsersPong, standbyPongMs, unwrapClose } from "./relay-protocol.ts";
-import { Turnstile } from "./semaphore.ts";
 import { closeInSlices, restarting } from "./slices.ts";
+import { TurnThrottle } from "./throttle.ts";
 
 export type Caller = {
   database: Database;
@@ -67,7 +67,7 @@ export type TabSocketData = Caller &
     /** It has shown a token with abilities. */
     trusted: boolean;
     /** Whose allowance it spends, once it has said hello. */
-    speaker: (Speaker & { spareId: string }) | null;
+    sender: (HashedIdentity & { spareId: string }) | null;
   };
 type TabSocket = ServerWebSocket<TabSocketData>;
 
@@ -83,7 +83,7 @@ export class Gateway {
   /** Those that have yet to say hello, oldest first. */
   readonly #silent = new Set<number>();
   readonly #mostSilent: number;
-  readonly #turnstile = new Turnstile();
+  readonly #throttle = new TurnThrottle();
   #lastId = 0;
   readonly uploads = new Uploads();
 
@@ -112,7 +112,7 @@ export class Gateway {
       browser,
       forwarded,
       standbyTimer: undefined,
-      speaker: null,
+      sender: null,
       database,
     };
   }
@@ -233,7 +233,7 @@ export class Gateway {
     clearTimeout(data.helloTimer);
     data.helloTimer = null;
     this.#silent.delete(data.id);
-    await this.#turnstile.pass();
+    await this.#throttle.pass();
     if (data.forgotten) return;
     const { token, secret: _, ...hello } = frame;
     const spareId = spareIdOf(frame);
@@ -242,7 +242,7 @@ export class Gateway {
     if (!data.engine.ready) return this.#close(socket, closeRestarting, restarting);
     const greeting = { socket: data.id, hello, grant, spareId, browser: data.browser };
     const newcomer = {
-      ...speakerOf(data.room, frame),
+      ...hashIdentity(data.room, frame),
       arrival: hello,
       status: hello,
       browser: data.browser,
@@ -250,10 +250,10 @@ export class Gateway {
       greeting,
     };
     const { room, tab, load, secretHash } = newcomer;
-    const speaker = { room, tab, load, secretHash, spareId };
-    data.speaker = speaker;
+    const sender = { room, tab, load, secretHash, spareId };
+    data.sender = sender;
     const within = data.engine.step((presence, now) => {
-      const within = presence.charge(speaker, { requests: 1, frames: 0 }, now);
+      const within = presence.charge(sender, { requests: 1, frames: 0 }, now);
       // Even a hello that is refused shows that its page lives.
       presence.arrive(newcomer, now);
       return within;
@@ -334,9 +334,9 @@ export class Gateway {
   /** A new socket has a whole burst, so its tab answers for what this one had not earned back. */
   #passOnDebt(data: TabSocketData) {
     spend(data, 0, performance.now());
-    const { engine, speaker, messages } = data;
+    const { engine, sender, messages } = data;
     const frames = messageBurst - messages;
-    if (speaker && frames > 0) engine.tell((presence, now) => presence.charge(speaker, { frames }, now));
+    if (sender && frames > 0) engine.tell((presence, now) => presence.charge(sender, { frames }, now));
   }
 
   /** Closes a socket that the core has let go of, or must not hear of. */

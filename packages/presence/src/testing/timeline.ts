@@ -117,7 +117,7 @@ export class Page {
     Object.assign(this, options);
   }
 
-  get speaker() {
+  get sender() {
     return { room: "room", tab: this.id, load: this.load, secretHash: this.secret };
   }
 
@@ -147,7 +147,7 @@ export class Page {
     const { before, discarded, returning, reloadMs, tellsDestroyed } = this;
     const arrival = { before, discarded, returning, reloadMs, tellsDestroyed };
     const newcomer = {
-      ...this.speaker,
+      ...this.sender,
       arrival,
       status: this.status,
       browser: greeting ? greeting.browser : this.browser,
@@ -201,7 +201,7 @@ export class Page {
 
   signal(signal) {
     this.timeline.recall(this.id);
-    this.timeline.do((presence, now) => presence.signal(this.speaker, signal, now));
+    this.timeline.do((presence, now) => presence.signal(this.sender, signal, now));
     return this;
   }
 

@@ -2,7 +2,7 @@
 import { identity, identityHeader, maxBlobBytes, parseAs } from "@tabwatch/protocol";
 import { ApiError } from "../../base/api-error.ts";
 import type { DatabaseError } from "../../db/database.ts";
-import { speakerOf } from "../../gateway/newcomers.ts";
+import { hashIdentity } from "../../gateway/identity.ts";
 import { mayLookUpTab, tooManyLookUps, tooManyMessages } from "../../gateway/rate.ts";
 import { answerJson, outgoing } from "../../http/outgoing.ts";
 import { route } from "../../http/route.ts";
@@ -32,12 +32,12 @@ export const resultRoutes = [
     async handle({ c, database, engine, gateway, room, incoming }) {
       const id = commandIdOf(c);
       const [tab, load, secret] = c.req.header(identityHeader)?.split(" ") ?? [];
-      const speaker = speakerOf(room, parseAs(identity, { tab, load, secret }));
-      const within = engine.step((presence, now) => presence.charge(speaker, { requests: 1 }, now));
+      const sender = hashIdentity(room, parseAs(identity, { tab, load, secret }));
+      const within = engine.step((presence, now) => presence.charge(sender, { requests: 1 }, now));
       if (within === false) throw tooManyMessages();
       if (within === null && !mayLookUpTab()) throw tooManyLookUps();
-      await engine.recall({ room, tabs: [speaker.tab], command: id });
-      if (!engine.step((presence) => presence.awaitsResult(speaker, id))) throw noSuchCommand();
+      await engine.recall({ room, tabs: [sender.tab], command: id });
+      if (!engine.step((presence) => presence.awaitsResult(sender, id))) throw noSuchCommand();
       const size = await storeBlob(database, { room, id }, await incoming.bytes()).catch((error: DatabaseError) => {
         // The command was erased during the upload.
         throw error.sqlState === foreignKeyViolation ? noSuchCommand() : error;

@@ -2,7 +2,7 @@ import { BadInput, type EventsPage, type eventsQuery, leaseRenewMs, maxPageBytes
 import { desc, eq, getTableColumns, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { CursorExpired } from "../../base/api-error.ts";
-import { Bell } from "../../base/notifier.ts";
+import { Notifier } from "../../base/notifier.ts";
 import { leaseName, seqByClock, seqPerSecond } from "../../cluster/lease.ts";
 import type { Database } from "../../db/database.ts";
 import { eventsThatFit, smallData } from "../../db/page-bytes.ts";
@@ -24,7 +24,7 @@ const foreignCursor = () => new BadInput("after: this cursor is ahead of the jou
 
 /** Reads the journal. One writer commits it in order, so a reader that follows `seq` skips nothing. */
 export class Feed {
-  readonly #bell = new Bell();
+  readonly #grown = new Notifier();
   #head = 0;
   closed = false;
 
@@ -33,17 +33,17 @@ export class Feed {
   advance(seq: number) {
     if (seq <= this.#head) return;
     this.#head = seq;
-    this.#bell.ring();
+    this.#grown.notify();
   }
 
   close() {
     this.closed = true;
-    this.#bell.ring();
+    this.#grown.notify();
   }
 
   /** Resolves to whether there is something past the cursor, as soon as there is or after `ms`. */
   async grown(cursor: string, ms: number) {
-    if (this.#head <= Number(cursor) && !this.closed) await this.#bell.wait(ms);
+    if (this.#head <= Number(cursor) && !this.closed) await this.#grown.wait(ms);
     return this.#head > Number(cursor);
   }
 

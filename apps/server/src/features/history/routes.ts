@@ -94,9 +94,9 @@ export const summaryRoutes = [
     servedBy: "any-process",
     answer: serversView,
     statuses: [200],
-    handle({ principal, roster }) {
+    handle({ principal, membership }) {
       requireUnconfined(principal);
-      return roster.list();
+      return membership.list();
     },
   }),
 ];

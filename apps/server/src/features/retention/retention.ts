@@ -1,7 +1,7 @@
 // Removes what is older than its retention, while this process is the ready writer.
 import { sql } from "drizzle-orm";
 import { log } from "../../base/log.ts";
-import { Bell } from "../../base/notifier.ts";
+import { Notifier } from "../../base/notifier.ts";
 import { leaseName } from "../../cluster/lease.ts";
 import type { Writer } from "../../cluster/writer.ts";
 import type { Config } from "../../config.ts";
@@ -142,7 +142,7 @@ class Sweep {
 
 export class Retention {
   readonly #database: Database;
-  readonly #stop = new Bell();
+  readonly #stop = new Notifier();
   #stopping = false;
 
   constructor(
@@ -159,7 +159,7 @@ export class Retention {
     while (!this.#stopping) {
       const { engine } = this.writer;
       if (!engine?.ready) {
-        await this.writer.news.wait(recheckMs);
+        await this.writer.changed.wait(recheckMs);
         continue;
       }
       await this.#sweep(engine).catch((error) => {
@@ -191,7 +191,7 @@ export class Retention {
 
   stop() {
     this.#stopping = true;
-    this.#stop.ring();
+    this.#stop.notify();
     return this.#database.close();
   }
 }

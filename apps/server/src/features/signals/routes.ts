@@ -7,7 +7,7 @@ import { TokenError } from "../../auth/tokens.ts";
 import { ApiError, notWriter } from "../../base/api-error.ts";
 import { countRefusal } from "../../base/count.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { browserOf, speakerOf } from "../../gateway/newcomers.ts";
+import { browserOf, hashIdentity } from "../../gateway/identity.ts";
 import { mayLookUpTab, tooManyLookUps, tooManyMessages } from "../../gateway/rate.ts";
 import { forwardedHeader } from "../../gateway/relay-protocol.ts";
 import { type Call, route } from "../../http/route.ts";
@@ -27,14 +27,14 @@ const report = z.object({
 
 async function takeSignal(call: Call<undefined, typeof anySignal>, engine: Engine, signal: Signal) {
   const { c, tokens, room } = call;
-  const speaker = speakerOf(room, signal);
+  const sender = hashIdentity(room, signal);
   const isKnown = () => engine.step((presence) => presence.knows(room, signal.tab));
   if (signal.t !== "arrive" && signal.t !== "wait") {
     const wanted = !isKnown() && engine.ready;
     const refusal = wanted && !mayLookUpTab() ? tooManyLookUps() : null;
     if (wanted && !refusal) await engine.recall({ room, tabs: [signal.tab] });
     // Even without the look-up: a goodbye may have overtaken its load's arrival.
-    const answer = engine.step((presence, now) => presence.signal(speaker, signal, now));
+    const answer = engine.step((presence, now) => presence.signal(sender, signal, now));
     if (refusal && signal.t !== "beat") throw refusal;
     // A page opens no socket until a beat is answered, so an error here would let a flood keep it out.
     const problem = refusal?.message ?? answer.problem;
@@ -57,7 +57,7 @@ async function takeSignal(call: Call<undefined, typeof anySignal>, engine: Engin
   if (!known && (await engine.recall({ room, tabs: [signal.tab], grant }))) grant = null;
   const browser = browserOf(c.req.header("user-agent"));
   const newcomer = {
-    ...speaker,
+    ...sender,
     arrival: signal,
     status: signal.t === "wait" ? {} : signal,
     browser,
@@ -123,7 +123,7 @@ export const tabsOwnRoutes = [
       if (!Object.hasOwn(signals, body.t)) return;
       const signal = parseAs(signals[body.t as Signal["t"]], body);
       const cost = { requests: messageCost(await call.incoming.bytes()) };
-      const within = engine.step((presence, now) => presence.charge(speakerOf(call.room, signal), cost, now));
+      const within = engine.step((presence, now) => presence.charge(hashIdentity(call.room, signal), cost, now));
       // It is heard even over its rate, since a verdict without it could be wrong.
       const answer = await takeSignal(call, engine, signal);
       if (within === false && signal.t !== "goodbye") throw tooManyMessages();

@@ -3,18 +3,18 @@ import type { Writer } from "../../cluster/writer.ts";
 import { Database, DatabaseError } from "../../db/database.ts";
 import type { Feed } from "../events/feed.ts";
 import { Outbox } from "./outbox.ts";
-import { Courier } from "./sender.ts";
+import { WebhookSender } from "./sender.ts";
 
 const recheckMs = 1000;
 /** Each webhook adds this to the rest of all, so that together they look for news at a bounded rate. */
 const restEachMs = 10;
 const leastRestMs = 50;
 
-/** Keeps one courier at work for each webhook while this process is the ready writer. */
+/** Keeps one sender at work for each webhook while this process is the ready writer. */
 export class Dispatcher {
   /** One connection of its own, so that neither the journal nor the API ever queues behind it. */
   readonly #database: Database;
-  readonly #couriers = new Map<string, Courier>();
+  readonly #senders = new Map<string, WebhookSender>();
   #stopping = false;
   #turn: Promise<unknown> = Promise.resolve();
   /** By this process. */
@@ -33,7 +33,7 @@ export class Dispatcher {
   async run() {
     while (!this.#stopping) {
       await this.refresh();
-      await this.writer.news.wait(recheckMs);
+      await this.writer.changed.wait(recheckMs);
     }
   }
 
@@ -43,28 +43,28 @@ export class Dispatcher {
 
   /** Over all webhooks, from memory. */
   get totals() {
-    const couriers = this.#fence === null ? [] : [...this.#couriers.values()];
+    const senders = this.#fence === null ? [] : [...this.#senders.values()];
     const now = Date.now();
     return {
-      failing: couriers.filter(({ failing }) => failing).length,
-      backlog: couriers.reduce((sum, { backlog }) => sum + backlog, 0),
-      lagMs: Math.max(0, ...couriers.map(({ waitingStamp }) => now - (waitingStamp ?? now))),
+      failing: senders.filter(({ failing }) => failing).length,
+      backlog: senders.reduce((sum, { backlog }) => sum + backlog, 0),
+      lagMs: Math.max(0, ...senders.map(({ waitingStamp }) => now - (waitingStamp ?? now))),
     };
   }
 
-  /** So that no courier starts from a row that is about to change. */
+  /** So that no sender starts from a row that is about to change. */
   #inTurn(work: () => Promise<void>) {
     const done = this.#turn.then(work);
     this.#turn = done.catch(() => {});
     return done;
   }
 
-  /** Changes a webhook's progress while no courier works on it. */
+  /** Changes a webhook's progress while no sender works on it. */
   amend(id: string, change: () => Promise<void>) {
     return this.#inTurn(async () => {
-      const courier = this.#couriers.get(id);
-      await courier?.stop();
-      await courier?.done;
+      const sender = this.#senders.get(id);
+      await sender?.stop();
+      await sender?.done;
       await change().finally(() => this.#startMissing());
     });
   }
@@ -82,15 +82,15 @@ export class Dispatcher {
       networks: this.networks,
       feed: this.feed,
       mayDeliver: () => this.#fence === fence,
-      restMs: () => Math.max(leastRestMs, restEachMs * this.#couriers.size),
+      restMs: () => Math.max(leastRestMs, restEachMs * this.#senders.size),
       attempted: (delivered: boolean) => void this.attempts[delivered ? "delivered" : "failed"]++,
     };
     try {
-      for (const webhook of await outbox.webhooksBut([...this.#couriers.keys()])) {
-        if (this.#couriers.has(webhook.id)) continue;
-        const courier = new Courier(webhook, parts);
-        this.#couriers.set(webhook.id, courier);
-        void courier.done.then(() => this.#couriers.delete(webhook.id));
+      for (const webhook of await outbox.webhooksBut([...this.#senders.keys()])) {
+        if (this.#senders.has(webhook.id)) continue;
+        const sender = new WebhookSender(webhook, parts);
+        this.#senders.set(webhook.id, sender);
+        void sender.done.then(() => this.#senders.delete(webhook.id));
       }
     } catch (error) {
       if (!(error instanceof DatabaseError && error.passing)) log.bug("the webhooks", error);
@@ -98,11 +98,11 @@ export class Dispatcher {
   }
 
   async removed(id: string) {
-    await this.#couriers.get(id)?.stop();
+    await this.#senders.get(id)?.stop();
   }
 
   async #stopAll() {
-    await Promise.all(this.#couriers.values().map((courier) => courier.stop()));
+    await Promise.all(this.#senders.values().map((sender) => sender.stop()));
   }
 
   async stop() {

@@ -1,13 +1,13 @@
 import { webhookFirstRetryMs, webhookLongestRetryMs } from "@tabwatch/protocol";
 import { log } from "../../base/log.ts";
-import { Bell } from "../../base/notifier.ts";
+import { Notifier } from "../../base/notifier.ts";
 import { DatabaseError } from "../../db/database.ts";
 import type { Feed } from "../events/feed.ts";
 import { reachOf } from "./destination.ts";
 import { Endpoint } from "./endpoint.ts";
 import { type Message, type Outbox, type Progress, unhindered, type Webhook } from "./outbox.ts";
 
-/** How long a request under way may take once its courier has to stop. Its event is otherwise sent again. */
+/** How long a request under way may take once its sender has to stop. Its event is otherwise sent again. */
 const lastRequestMs = 1000;
 const recheckMs = 500;
 const recountMs = 5000;
@@ -22,7 +22,7 @@ export function retryAtOf(retryAfter: string | undefined, now: number) {
   return waitMs > 0 ? new Date(now + Math.min(waitMs, longestRetryAfterMs)) : null;
 }
 
-export type CourierParts = {
+export type SenderParts = {
   /** What a confined webhook may reach besides public addresses. */
   networks: string[];
   outbox: Outbox;
@@ -35,9 +35,9 @@ export type CourierParts = {
 };
 
 /** Delivers one webhook's events, one at a time, until it is removed or this process may not. */
-export class Courier {
+export class WebhookSender {
   readonly #endpoint: Endpoint;
-  readonly #stop = new Bell();
+  readonly #stop = new Notifier();
   #progress: Progress;
   #saved = true;
   #stopped = false;
@@ -50,7 +50,7 @@ export class Courier {
 
   constructor(
     private readonly webhook: Webhook,
-    private readonly parts: CourierParts,
+    private readonly parts: SenderParts,
   ) {
     const { cursor, failures, lastError, paused, retryAt } = webhook;
     this.#progress = { cursor, failures, lastError, paused, retryAt };
@@ -63,7 +63,7 @@ export class Courier {
   async stop() {
     if (this.#stopped) return;
     this.#stopped = true;
-    this.#stop.ring();
+    this.#stop.notify();
     await Promise.race([this.done, Bun.sleep(lastRequestMs)]);
     this.#endpoint.hangUp();
   }

@@ -74,7 +74,7 @@ export class Forwarder {
       const answer = mayForward && this.#target && (await this.#ask(c, incoming, this.#target));
       if (answer) return answer;
       if (performance.now() >= giveUpAt) throw notWriter();
-      await this.writer.news.wait(giveUpAt - performance.now());
+      await this.writer.changed.wait(giveUpAt - performance.now());
     }
     return null;
   }

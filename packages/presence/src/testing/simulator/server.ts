@@ -19,7 +19,7 @@ export const room = "room";
 const tickMs = 25;
 const stallMs = 750;
 
-const speakerOf = ({ tab, load, secret }) => ({ room, tab, load, secretHash: secret });
+const hashIdentity = ({ tab, load, secret }) => ({ room, tab, load, secretHash: secret });
 
 export class Server {
   stored = { room: null, tabs: new Map(), revocations: [], commands: new Map() };
@@ -325,7 +325,7 @@ class Process {
       const refusal = this.#refusalOf(grant) ?? (this.ready ? null : closeRestarting);
       if (refusal) return this.#close(socket, refusal);
       const greeting = { socket: socket.id, hello, grant, spareId, browser };
-      const newcomer = { ...speakerOf(hello), arrival: hello, status: hello, browser, grant, greeting };
+      const newcomer = { ...hashIdentity(hello), arrival: hello, status: hello, browser, grant, greeting };
       this.step((presence, now) => presence.arrive(newcomer, now));
     };
     this.#recall([hello.tab, spareId], recalled, () => this.#close(socket, closeRestarting));
@@ -370,16 +370,16 @@ class Process {
 
   signal(signal, answer) {
     this.#run(() => {
-      const speaker = speakerOf(signal);
+      const sender = hashIdentity(signal);
       const known = this.presence.knows(room, signal.tab);
       const take = () => {
         this.story.invariants.received(signal);
         const result = this.step((presence, now) => {
-          if (signal.t === "report") return presence.report(speaker, signal.cause, now);
-          if (signal.t !== "arrive") return presence.signal(speaker, signal, now);
+          if (signal.t === "report") return presence.report(sender, signal.cause, now);
+          if (signal.t !== "arrive") return presence.signal(sender, signal, now);
           const grant = !signal.grant || (!known && this.#refusalOf(signal.grant)) ? null : signal.grant;
           const { browser } = signal;
-          presence.arrive({ ...speaker, arrival: signal, status: signal, browser, grant, greeting: null }, now);
+          presence.arrive({ ...sender, arrival: signal, status: signal, browser, grant, greeting: null }, now);
         });
         if (!this.ready) answer(null);
         else if (this.#writing) this.#waiters.push(() => answer(result));

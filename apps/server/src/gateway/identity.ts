@@ -1,9 +1,9 @@
 // Turns what a page sent into what the core takes.
-import type { Speaker } from "@tabwatch/presence";
+import type { HashedIdentity } from "@tabwatch/presence";
 import type { Identity } from "@tabwatch/protocol";
 import { hashSecret } from "../base/secrets.ts";
 
-export const speakerOf = (room: string, { tab, load, secret }: Identity): Speaker => ({
+export const hashIdentity = (room: string, { tab, load, secret }: Identity): HashedIdentity => ({
   room,
   tab,
   load,

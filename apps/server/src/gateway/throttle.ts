@@ -4,7 +4,7 @@ const perTurn = 32;
  * Lets a few through in each turn of the event loop, oldest first. Bun accepts connections only between turns, and the
  * kernel drops all but 512 of those that come during a long one.
  */
-export class Turnstile {
+export class TurnThrottle {
   readonly #waiting: (() => void)[] = [];
 
   pass() {
