@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import * as limits from "../../../packages/protocol/src/limits.ts";
+import * as limits from "../../../packages/protocol/src/base/limits.ts";
 
 const read = (path: string) => readFileSync(join(import.meta.dirname, "../../..", path), "utf8");
 const names = [...Object.keys(limits), "helloMs", "maxTimeoutMs"];

@@ -1,14 +1,12 @@
 // The part of the protocol that has no dependencies, so that the browser SDK can import it.
 
-export * from "./access.ts";
-export * from "./arguments.ts";
-export * from "./close-codes.ts";
-export * from "./limits.ts";
-export * from "./pages.ts";
-export * from "./rooms.ts";
-export * from "./snippet.ts";
-export * from "./states.ts";
-export * from "./timings.ts";
+export * from "./base/access.ts";
+export * from "./base/arguments.ts";
+export * from "./base/close-codes.ts";
+export * from "./base/limits.ts";
+export * from "./base/states.ts";
+export * from "./base/timings.ts";
+export * from "./base/urls.ts";
 
 export const protocolVersion = 1;
 

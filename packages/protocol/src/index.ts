@@ -1,8 +1,17 @@
-export * from "./api.ts";
-export * from "./commands.ts";
+// The protocol: what the SDK, the server and its clients agree on. Each schema, limit and timing is stated once, here.
+//
+//   base/  Limits, timings, states, roles, close codes and small helpers. It has no dependencies, and the browser SDK
+//          imports it as `@tabwatch/protocol/constants`.
+//   wire/  What a tab and the server say to each other (`frames.ts`), and how outside text is parsed (`text.ts`).
+//   api/   The requests and answers of the HTTP API.
+//
+// A folder imports only those above it. Pages keep an old SDK for months, so `wire/frames.test.ts` snapshots the wire.
+
+export * from "./api/commands.ts";
+export * from "./api/holds.ts";
+export * from "./api/resources.ts";
+export * from "./api/summaries.ts";
+export * from "./api/webhooks.ts";
 export * from "./constants.ts";
-export * from "./frames.ts";
-export * from "./holds.ts";
-export * from "./summaries.ts";
-export * from "./text.ts";
-export * from "./webhooks.ts";
+export * from "./wire/frames.ts";
+export * from "./wire/text.ts";

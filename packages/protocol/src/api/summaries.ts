@@ -1,9 +1,9 @@
 // The shapes of what the HTTP API sums up across rooms.
 import { z } from "zod";
-import { next, pageQuery, prefixQuery, queryText, roomView, tabCounts, tabView, time, word } from "./api.ts";
-import { censusSample } from "./frames.ts";
-import { maxTrendHours } from "./limits.ts";
-import { roomName } from "./text.ts";
+import { maxTrendHours } from "../base/limits.ts";
+import { censusSample } from "../wire/frames.ts";
+import { roomName } from "../wire/text.ts";
+import { next, pageQuery, prefixQuery, queryText, roomView, tabCounts, tabView, time, word } from "./resources.ts";
 
 export const overview = z.object({
   /** Of tabs that are not gone. */

@@ -1,8 +1,8 @@
 // The shapes of commands in the HTTP API.
 import { z } from "zod";
-import { commandError } from "./frames.ts";
-import { labels, name, roomName, userId, uuid } from "./text.ts";
-import { defaultTimeoutMs, maxTimeoutMs, pendingAfterMs } from "./timings.ts";
+import { defaultTimeoutMs, maxTimeoutMs, pendingAfterMs } from "../base/timings.ts";
+import { commandError } from "../wire/frames.ts";
+import { labels, name, roomName, userId, uuid } from "../wire/text.ts";
 
 export const outcomes = ["pending", "answered", "failed", "refused", "stale", "unknown"] as const;
 export type Outcome = (typeof outcomes)[number];

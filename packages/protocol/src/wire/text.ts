@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { maxJsonDepth, maxLabels, maxNameLength, maxStrangerValues, maxTextLength } from "./limits.ts";
+import { maxJsonDepth, maxLabels, maxNameLength, maxStrangerValues, maxTextLength } from "../base/limits.ts";
 
 /** Queries and arguments are trimmed, so a space at either end would name another room there. U+FFFD is damaged text. */
 const roomPattern = /^(?!\.+$)(?!\s)[^\p{Cc}\p{Cs}\uFFFD/]{1,128}(?<!\s)$/u;

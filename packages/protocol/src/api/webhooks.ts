@@ -1,9 +1,9 @@
 // The shapes of webhooks in the HTTP API.
 import { z } from "zod";
-import { eventKinds, next, time, word } from "./api.ts";
-import { maxTextLength, webhookScanEvents } from "./limits.ts";
-import { tabStates } from "./states.ts";
-import { roomName } from "./text.ts";
+import { maxTextLength, webhookScanEvents } from "../base/limits.ts";
+import { tabStates } from "../base/states.ts";
+import { roomName } from "../wire/text.ts";
+import { eventKinds, next, time, word } from "./resources.ts";
 
 const httpUrl = z
   .string()

@@ -1,9 +1,9 @@
 // What a tab and the server say to each other. Both ends ignore unknown fields and frames.
 
 import { z } from "zod";
-import type { Role } from "./access.ts";
-import { keptLoads, maxGauges, maxHandlers, maxHandlersBytes, maxNameLength, maxTextLength } from "./limits.ts";
-import type { Peer } from "./states.ts";
+import type { Role } from "../base/access.ts";
+import { keptLoads, maxGauges, maxHandlers, maxHandlersBytes, maxNameLength, maxTextLength } from "../base/limits.ts";
+import type { Peer } from "../base/states.ts";
 import { exactUpTo, labels, longText, name, pageUrl, shortText, uuid } from "./text.ts";
 
 const count = z.int().nonnegative();

@@ -1,12 +1,12 @@
 // The shapes of the HTTP API.
 
 import { z } from "zod";
-import { abilities, defaultAbilities, defaultTokenSeconds, roles } from "./access.ts";
-import { censusSample, endReasons, handlerInfo, pageError, visibility } from "./frames.ts";
+import { abilities, defaultAbilities, defaultTokenSeconds, roles } from "../base/access.ts";
+import { defaultPageSize, maxLabels, maxPageSize } from "../base/limits.ts";
+import { tabStates } from "../base/states.ts";
+import { censusSample, endReasons, handlerInfo, pageError, visibility } from "../wire/frames.ts";
+import { roomName, storableText, trimmedName, userId, uuid } from "../wire/text.ts";
 import { holderView } from "./holds.ts";
-import { defaultPageSize, maxLabels, maxPageSize } from "./limits.ts";
-import { tabStates } from "./states.ts";
-import { roomName, storableText, trimmedName, userId, uuid } from "./text.ts";
 
 export const time = z.iso.datetime();
 export const word = <const Words extends readonly string[]>(words: Words) =>

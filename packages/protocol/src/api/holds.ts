@@ -1,8 +1,8 @@
 // The shapes of holds and ends in the HTTP API.
 import { z } from "zod";
-import { maxHeldTabs } from "./limits.ts";
-import { uuid } from "./text.ts";
-import { maxTimeoutMs } from "./timings.ts";
+import { maxHeldTabs } from "../base/limits.ts";
+import { maxTimeoutMs } from "../base/timings.ts";
+import { uuid } from "../wire/text.ts";
 
 export const holdRequest = z.strictObject({
   /** Without it, the whole room. */
