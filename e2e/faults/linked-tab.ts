@@ -1,7 +1,8 @@
 import type { PageStatus } from "@tabwatch/protocol";
-import { linkHandler } from "../../packages/client/src/link/link.ts";
-import type { FromLink, ToLink } from "../../packages/client/src/messages.ts";
+import type { FromWorker, ToWorker } from "../../packages/client/src/base/messages.ts";
 import { createRequests } from "../../packages/client/src/page/requests.ts";
+import { realEnvironment } from "../../packages/client/src/worker/environment.ts";
+import { createWorker } from "../../packages/client/src/worker/worker.ts";
 import { pageCommands } from "../support/page-commands.ts";
 import { newIdentity } from "../support/raw-tab.ts";
 
@@ -10,7 +11,7 @@ export type Work = { ms: number; reports?: boolean; throws?: boolean };
 
 const workStepMs = 100;
 
-/** The SDK's real link and commands, under a page that emits numbered events. It notes what it is told and runs. */
+/** The SDK's real worker and commands, under a page that emits numbered events. It notes what it is told and runs. */
 export class LinkedTab {
   readonly #identity = newIdentity();
   readonly id = this.#identity.tab;
@@ -23,8 +24,8 @@ export class LinkedTab {
   /** Anything that a healthy page should never hear. */
   readonly complaints: string[] = [];
   // Messages between a page and its worker are never delivered within the call.
-  readonly #link = linkHandler((message) => queueMicrotask(() => this.#receive(message)));
-  readonly #post = (message: ToLink) => queueMicrotask(() => this.#link(message));
+  readonly #worker = createWorker(realEnvironment(), (message) => queueMicrotask(() => this.#receive(message)));
+  readonly #post = (message: ToWorker) => queueMicrotask(() => this.#worker(message));
   readonly #requests = createRequests(this.#post);
   readonly #commands = pageCommands(this.#post);
 
@@ -61,7 +62,7 @@ export class LinkedTab {
     );
   }
 
-  #receive(message: FromLink) {
+  #receive(message: FromWorker) {
     if (message.t === "ping") this.#post({ t: "pong" });
     if (message.t === "closed") this.complaints.push(`refused with ${message.code} ${message.reason}`);
     if (message.t !== "frame") return;

@@ -1,6 +1,15 @@
+import { clock } from "../../packages/client/src/base/builtins.ts";
+import type { ToWorker } from "../../packages/client/src/base/messages.ts";
 import { createCommands } from "../../packages/client/src/commands/handlers.ts";
-import type { ToLink } from "../../packages/client/src/messages.ts";
 
 /** The SDK's real handlers and command runner, with no page around them. */
-export const pageCommands = (post: (message: ToLink) => void) =>
-  createCommands({ load: () => undefined, place: () => "", post, busy: (_label, work) => work() });
+export const pageCommands = (post: (message: ToWorker) => void) =>
+  createCommands(clock, {
+    post,
+    place: () => "",
+    busy: (_label, work) => work(),
+    upload: async () => {},
+    isUnsaved: () => false,
+    fetchOwnPage: async () => ({}),
+    reload() {},
+  });

@@ -15,7 +15,7 @@ export async function buildWorker() {
   return { source, define: { TABWATCH_WORKER_SOURCE: JSON.stringify(source) } };
 }
 
-/** /tabwatch.js. It is one function, whose own text is its worker's source, so that it holds the link only once. */
+/** /tabwatch.js. It is one function, whose own text is its worker's source, so that it holds the worker only once. */
 export const buildScript = async () => `(function tabwatch(TABWATCH_IN_WORKER) {
 const TABWATCH_WORKER_SOURCE = "(" + tabwatch + ")(true)";
 ${await bundle("script.ts")}})()`;

@@ -1,6 +1,7 @@
-// The SDK's real link and command runner, with a main thread that reads its messages only when the test says so.
+// The SDK's real worker and command runner, with a main thread that reads its messages only when the test says so.
 import { expect, test } from "bun:test";
-import { linkHandler } from "../../../packages/client/src/link/link.ts";
+import { realEnvironment } from "../../../packages/client/src/worker/environment.ts";
+import { createWorker } from "../../../packages/client/src/worker/worker.ts";
 import { pageCommands } from "../../support/page-commands.ts";
 import { until } from "../../support/wait.ts";
 
@@ -21,13 +22,13 @@ test("a list of started commands reaches only the socket that it was made for", 
     },
   });
   const unread = [];
-  const link = linkHandler((message) => {
-    if (message.t === "ping") setTimeout(link, 0, { t: "pong" });
+  const worker = createWorker(realEnvironment(), (message) => {
+    if (message.t === "ping") setTimeout(worker, 0, { t: "pong" });
     if (message.t === "frame") unread.push(message.frame);
   });
-  using _stop = { [Symbol.dispose]: () => link({ t: "stop", text: "{}" }) };
-  link({ t: "start", url: server.url.origin, token: "t", identity: {}, arrival: {}, status: {} });
-  const commands = pageCommands(link);
+  using _stop = { [Symbol.dispose]: () => worker({ t: "stop", text: "{}" }) };
+  worker({ t: "start", url: server.url.origin, token: "t", identity: {}, arrival: {}, status: {} });
+  const commands = pageCommands(worker);
   commands.handle("save", () => new Promise(() => {}));
 
   await until("a socket", () => sockets[0]);

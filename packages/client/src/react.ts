@@ -13,9 +13,9 @@ import {
   useState,
   useSyncExternalStore,
 } from "react";
+import { attempt } from "./base/errors.ts";
+import type { Connection, Events, Handler, HandlerOptions, Options, Peer, Tab, TokenSource } from "./base/types.ts";
 import { connect } from "./index.ts";
-import { attempt } from "./page/guard.ts";
-import type { Connection, Events, Handler, HandlerOptions, Options, Peer, Tab, TokenSource } from "./types.ts";
 
 export type TabwatchProviderProps = Omit<Options, "token"> & {
   /** With none, as before a user has signed in, there is no tab. */

@@ -1,10 +1,10 @@
 // /tabwatch.js: the SDK as the global `Tabwatch`. Given `data-token`, it connects by itself. It is also its own worker.
-import { dom } from "./builtins.ts";
-import { connectPage } from "./connect.ts";
-import { runInWorker } from "./link/in-worker.ts";
+import { dom } from "./base/builtins.ts";
+import type { Options, Tab } from "./base/types.ts";
+import { connectPage } from "./page/connect.ts";
+import { connectTag } from "./page/script-tags.ts";
 import { shared } from "./page/shared.ts";
-import { connectTag } from "./page/tags.ts";
-import type { Options, Tab } from "./types.ts";
+import { runInWorker } from "./worker/run.ts";
 
 declare const TABWATCH_IN_WORKER: boolean | undefined;
 

@@ -1,9 +1,12 @@
-// The commands that a tab takes.
+// The commands that a tab takes. `createCommands` reaches the page only through the host that it is given.
+//   listing.ts  fits the list of handlers into the server's limits
+//   runner.ts   runs each command at most once, and has the built-in ones
+//   upload.ts   sends a `Blob` result over HTTP
 import type { HandlerInfo, ServerFrame } from "@tabwatch/protocol";
 import { maxHandlers, maxNameLength } from "@tabwatch/protocol/constants";
-import { soon, toJson } from "../builtins.ts";
-import { warn } from "../page/guard.ts";
-import type { Handler, HandlerOptions } from "../types.ts";
+import { type Clock, soon, toJson } from "../base/builtins.ts";
+import { warn } from "../base/errors.ts";
+import type { Handler, HandlerOptions } from "../base/types.ts";
 import { describeHandler, withinListLimit } from "./listing.ts";
 import { type CommandHost, createRunner } from "./runner.ts";
 
@@ -12,9 +15,9 @@ const builtIns: HandlerInfo[] = [
   { name: "reload", description: "Reloads the page, unless it has unsaved work or its site does not answer." },
 ];
 
-export function createCommands(host: CommandHost) {
+export function createCommands(clock: Clock, host: CommandHost) {
   const handlers = new Map<string, { run?: Handler; info: HandlerInfo }>(builtIns.map((info) => [info.name, { info }]));
-  const runner = createRunner(host, handlers);
+  const runner = createRunner(clock, host, handlers);
   let announcing = false;
   /** Counts this load's sockets. */
   let welcomes = 0;

@@ -1,9 +1,9 @@
 // How a page's handlers are listed. The server refuses a whole list for one bad entry, and the tab would take no command.
 import type { HandlerInfo } from "@tabwatch/protocol";
 import { maxHandlersBytes, maxJsonDepth, maxTextLength } from "@tabwatch/protocol/constants";
-import { toJson } from "../builtins.ts";
-import { attempt, warn } from "../page/guard.ts";
-import type { HandlerOptions } from "../types.ts";
+import { toJson } from "../base/builtins.ts";
+import { attempt, warn } from "../base/errors.ts";
+import type { HandlerOptions } from "../base/types.ts";
 
 /** The frame, its list and the entry. */
 const levelsAboveSchema = 3;

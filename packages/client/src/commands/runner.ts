@@ -2,21 +2,22 @@
 
 import type { CommandError, CommandResult, Offer, ServerFrame } from "@tabwatch/protocol";
 import { maxBlobBytes, maxTextLength, progressMs } from "@tabwatch/protocol/constants";
-import { later, now, toJson } from "../builtins.ts";
-import type { ToLink } from "../messages.ts";
-import { attempt, failure, withinLimit } from "../page/guard.ts";
-import type { Load } from "../page/load.ts";
-import { fetchOwnPage } from "../page/own-page.ts";
-import { isAnyUnsaved } from "../page/unsaved.ts";
-import type { Handler, Tab } from "../types.ts";
-import { upload } from "./upload.ts";
+import { type Clock, toJson } from "../base/builtins.ts";
+import { attempt, failure, withinLimit } from "../base/errors.ts";
+import type { ToWorker } from "../base/messages.ts";
+import type { Handler, Tab } from "../base/types.ts";
 
 /** What commands need of their tab. */
 export type CommandHost = {
-  load(): Load | undefined;
   place(): string;
-  post(message: ToLink): void;
+  post(message: ToWorker): void;
   busy: Tab["busy"];
+  /** Sends a command's `Blob` result to the server. */
+  upload(id: string, blob: Blob): Promise<void> | undefined;
+  // The built-in `reload` needs these.
+  isUnsaved(): boolean;
+  fetchOwnPage(): Promise<{ problem?: string }>;
+  reload(): void;
 };
 
 type Go = Extract<ServerFrame, { t: "go" }>;
@@ -31,8 +32,8 @@ function describeError(thrown: unknown): CommandError {
 }
 
 /** A built-in has no `run` in `handlers`. */
-export function createRunner(host: CommandHost, handlers: Map<string, { run?: Handler }>) {
-  const { post, busy } = host;
+export function createRunner({ now, later }: Clock, host: CommandHost, handlers: Map<string, { run?: Handler }>) {
+  const { post, busy, isUnsaved } = host;
   let runs = new Map<string, Run>();
 
   const send = (frame: object, key?: string) => post({ t: "send", text: withinLimit(frame), key });
@@ -64,8 +65,7 @@ export function createRunner(host: CommandHost, handlers: Map<string, { run?: Ha
     if (!(value instanceof Blob)) return { value };
     if (value.size > maxBlobBytes)
       throw failure("too-large", `Its result is over the limit maxBlobBytes (${maxBlobBytes})`);
-    const load = host.load();
-    if (load) await upload(load, id, value);
+    await host.upload(id, value);
     return { blob: { type: value.type, size: value.size } };
   }
 
@@ -87,13 +87,13 @@ export function createRunner(host: CommandHost, handlers: Map<string, { run?: Ha
   const builtIns: Record<string, Handler> = {
     ping: () => "pong",
     async reload(_args, { id, signal }) {
-      const { problem } = await fetchOwnPage();
+      const { problem } = await host.fetchOwnPage();
       signal.throwIfAborted();
-      if (isAnyUnsaved()) throw failure("unsaved", "The page has unsaved work, so it was not reloaded.");
+      if (isUnsaved()) throw failure("unsaved", "The page has unsaved work, so it was not reloaded.");
       if (problem) throw failure("site-down", `The page's site ${problem}, so it was not reloaded.`);
       const run = runs.get(id) as Run;
       // Its answer would be lost with the page, so that goes first. The user may type meanwhile.
-      run.acknowledged = () => isAnyUnsaved() || location.reload();
+      run.acknowledged = () => isUnsaved() || host.reload();
       return "reloading";
     },
   };

@@ -1,9 +1,9 @@
 import { maxNameLength } from "@tabwatch/protocol/constants";
-import { now } from "../builtins.ts";
-import type { ToLink } from "../messages.ts";
+import type { Clock } from "../base/builtins.ts";
+import type { ToWorker } from "../base/messages.ts";
 
-/** What the app says it is doing. The link is told before the work starts, since the work may block. */
-export function createActivities(post: (message: ToLink) => void, beforeWork: () => void) {
+/** What the app says it is doing. The worker is told before the work starts, since the work may block. */
+export function createActivities({ now }: Clock, post: (message: ToWorker) => void, beforeWork: () => void) {
   const running: { label: string; at: number }[] = [];
   const aged = (activity?: (typeof running)[number]) => activity && { label: activity.label, ms: now() - activity.at };
   const declare = () => post({ t: "activity", oldest: aged(running[0]), newest: aged(running.at(-1)) });

@@ -1,8 +1,8 @@
 // What a page can cheaply tell of its health.
 import type { CensusSample, PageError } from "@tabwatch/protocol";
 import { censusMs, fastBeatMs, maxGauges, maxTextLength } from "@tabwatch/protocol/constants";
-import { dom, now } from "../builtins.ts";
-import { attempt } from "./guard.ts";
+import { dom, now } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
 import { listen } from "./listen.ts";
 
 type ChromiumMemory = { memory?: { usedJSHeapSize: number; jsHeapSizeLimit: number } };

@@ -1,6 +1,6 @@
 // A page has one store for its crash reports, which can be initialized once. The app may want it too.
-import { later } from "../builtins.ts";
-import { attempt, warn } from "./guard.ts";
+import { later } from "../base/builtins.ts";
+import { attempt, warn } from "../base/errors.ts";
 import { randomHex } from "./identity.ts";
 import { shared } from "./shared.ts";
 

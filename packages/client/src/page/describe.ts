@@ -1,7 +1,7 @@
 // What is reported of a page, cut to the server's limits.
 import { maxLabels, maxNameLength, maxTextLength } from "@tabwatch/protocol/constants";
-import type { Labels, Options } from "../types.ts";
-import { attempt, warn } from "./guard.ts";
+import { attempt, warn } from "../base/errors.ts";
+import type { Labels, Options } from "../base/types.ts";
 
 export const shortText = (value: unknown) => String(value).slice(0, maxNameLength);
 

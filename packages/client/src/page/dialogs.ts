@@ -1,6 +1,6 @@
 // A dialog blocks the main thread as a hang does, so the page says so just before one opens.
-import { dom, later, now } from "../builtins.ts";
-import { attempt } from "./guard.ts";
+import { dom, later, now } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
 import { listen, listenLast } from "./listen.ts";
 import { shared } from "./shared.ts";
 

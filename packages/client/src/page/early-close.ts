@@ -1,5 +1,5 @@
-import { dom, later, soon } from "../builtins.ts";
-import { attempt } from "./guard.ts";
+import { dom, later, soon } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
 import { listen, onRewrite } from "./listen.ts";
 
 /**

@@ -1,9 +1,9 @@
 // The page's side of being ended. It has the last word, unless the end is forced.
 import type { EndObjection, ServerFrame } from "@tabwatch/protocol";
 import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
-import { dom, later, now, sleep } from "../builtins.ts";
-import type { End } from "../types.ts";
-import { attempt } from "./guard.ts";
+import { type Clock, dom } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
+import type { End } from "../base/types.ts";
 import { listen } from "./listen.ts";
 
 type EndingHooks = {
@@ -30,7 +30,7 @@ function showNotice(ended: AbortSignal) {
   listen(ended, "keydown", ignore);
 }
 
-export function createEnding({ send, objection, endsPage, tellApp, finish }: EndingHooks) {
+export function createEnding({ now, later }: Clock, { send, objection, endsPage, tellApp, finish }: EndingHooks) {
   let underWay = false;
   let accepted = { n: 0, at: -Infinity };
 
@@ -40,9 +40,10 @@ export function createEnding({ send, objection, endsPage, tellApp, finish }: End
     const ended = new AbortController();
     // First, since nothing would save what is typed while the handlers run.
     if (alone) attempt(() => showNotice(ended.signal));
-    const patience = sleep(endHandlersMs);
+    // Started before the listeners run, so that the time that they block for counts.
+    const timeout = new Promise<void>((resolve) => later(endHandlersMs, resolve));
     const told = tellApp({ reason, force }).map((result) => Promise.resolve(result).catch(() => {}));
-    await Promise.race([Promise.all(told), patience]);
+    await Promise.race([Promise.all(told), timeout]);
     finish();
     ended.abort();
     // Gives the acknowledgement a moment to leave.

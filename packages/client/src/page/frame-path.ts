@@ -1,4 +1,4 @@
-import { attempt } from "./guard.ts";
+import { attempt } from "../base/errors.ts";
 
 /** It looks down from the top, since a page's own `var parent` or `var length` replaces the window's. */
 function pathFrom(frame: Window): string | undefined {

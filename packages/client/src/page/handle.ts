@@ -1,6 +1,6 @@
 // What the app holds of a tab. When another copy of the SDK takes the room, the handle moves to that copy's tab.
-import type { Tab } from "../types.ts";
-import { inThisZone } from "./zone.ts";
+import type { Tab } from "../base/types.ts";
+import { inThisZone } from "../base/zone.ts";
 
 type Registration = { add(tab: Tab): () => void; undo(): void; hearsStop: boolean };
 

@@ -1,9 +1,9 @@
 // A tab's id and secret live in sessionStorage, which a reload keeps and a duplicate copies.
 import type { Arrival, Identity } from "@tabwatch/protocol";
 import { keptLoads, readyMs } from "@tabwatch/protocol/constants";
-import { toJson } from "../builtins.ts";
+import { toJson } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
 import { framePath } from "./frame-path.ts";
-import { attempt } from "./guard.ts";
 import { shared } from "./shared.ts";
 
 type Stored = Omit<Identity, "load"> & { loads: NonNullable<Arrival["before"]>; savedAt?: number };

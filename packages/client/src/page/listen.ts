@@ -1,6 +1,6 @@
-import { dom } from "../builtins.ts";
-import { attempt, keep } from "./guard.ts";
-import { outsideZone } from "./zone.ts";
+import { dom } from "../base/builtins.ts";
+import { addTo, attempt } from "../base/errors.ts";
+import { outsideZone } from "../base/zone.ts";
 
 /** A page may have a global `addEventListener` of its own. zone.js would add nothing that it believes is still there. */
 function nativeAdd() {
@@ -13,7 +13,7 @@ let observer: MutationObserver | undefined;
 
 /** `document.open()` fires no event. It replaces the root, though, and observers outlive it. */
 export function onRewrite(signal: AbortSignal | undefined, action: () => void) {
-  const undo = keep(afterRewrite, action);
+  const undo = addTo(afterRewrite, action);
   if (signal) nativeAdd().call(signal, "abort", undo);
   observer ??= outsideZone(() => new MutationObserver(() => [...afterRewrite].map(attempt)));
   observer.observe(document, { childList: true });

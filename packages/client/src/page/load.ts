@@ -2,17 +2,16 @@
 
 import type { Arrival, Goodbye, PageStatus, Signal } from "@tabwatch/protocol";
 import { fastBeatMs } from "@tabwatch/protocol/constants";
-import { dom, later, soon, toJson } from "../builtins.ts";
-import type { FromLink, ToLink } from "../messages.ts";
+import { dom, later, soon, toJson } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
+import type { FromWorker, ToWorker } from "../base/messages.ts";
 import { crashNonce } from "./crash-nonce.ts";
 import { watchDialogs } from "./dialogs.ts";
 import { watchEarlyClose } from "./early-close.ts";
-import { deferDestroyed, reloadMs } from "./fate.ts";
-import { attempt } from "./guard.ts";
 import { claimIdentity } from "./identity.ts";
 import { listen } from "./listen.ts";
 import { openPort, type Port } from "./port.ts";
-import { sendBeacon } from "./waiting.ts";
+import { deferDestroyed, reloadMs, sendBeacon } from "./signals.ts";
 
 export type LoadSettings = {
   /** The room's own part of the API. */
@@ -22,9 +21,9 @@ export type LoadSettings = {
   crashReports: boolean | undefined;
   /** The part of the status that the app decides. */
   describe(): PageStatus;
-  receive(message: FromLink): void;
-  /** The link has started, and knows nothing yet. */
-  linked(): void;
+  receive(message: FromWorker): void;
+  /** The worker has started, and knows nothing yet. */
+  workerStarted(): void;
   /** The server is ending the tab, so any goodbye acknowledges that. */
   isEnding(): boolean;
   /** The page is going away, maybe into the back/forward cache. */
@@ -52,7 +51,7 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
   let token: string | undefined;
   let reload = false;
 
-  const post = (message: ToLink) => port?.post(message);
+  const post = (message: ToWorker) => port?.post(message);
   const beacon = (body: Signal) => sendBeacon(url, body);
   const status = (): PageStatus => ({
     ...settings.describe(),
@@ -105,12 +104,12 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
     if (token) return post({ t: "token", token: next });
     token = next;
     if (!firstToken) announce(next);
-    const receive = (message: FromLink) => signal.aborted || settings.receive(message);
+    const receive = (message: FromWorker) => signal.aborted || settings.receive(message);
     openPort(settings.workerUrl, receive, (opened, workerless) => {
       if (signal.aborted) return;
       port = opened;
       post({ t: "start", url, token: next, identity, arrival: { ...arrival, workerless }, status: status() });
-      settings.linked();
+      settings.workerStarted();
     });
   }
 
@@ -133,8 +132,8 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
   listen(signal, "beforeprint", () => changed({ printing: true }, true));
   listen(signal, "afterprint", () => changed({ printing: false }));
   for (const type of ["focus", "blur"]) listen(signal, type, ({ target }) => target === window && changed());
-  // By beacon too, since a dialog may stop the link along with the main thread.
-  const tend = watchDialogs(signal, (dialog) => changed({ dialog }, true));
+  // By beacon too, since a dialog may stop the worker along with the main thread.
+  const onPing = watchDialogs(signal, (dialog) => changed({ dialog }, true));
 
   // Before anything else, since a heavy boot delays both the token and the worker.
   if (firstToken) announce(firstToken);
@@ -147,7 +146,7 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
     signal,
     post,
     changed,
-    tend,
+    onPing,
     end,
     giveToken,
     welcomed(tab: string, beaconSeen: boolean) {

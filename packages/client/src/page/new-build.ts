@@ -1,8 +1,8 @@
 // Reloads a page whose chunks have gone with a deploy, without ever looping or losing work.
 
-import { dom, toJson } from "../builtins.ts";
-import type { BuildCheck } from "../types.ts";
-import { attempt } from "./guard.ts";
+import { dom, toJson } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
+import type { BuildCheck } from "../base/types.ts";
 import { listen, untilParsed } from "./listen.ts";
 import { fetchOwnPage } from "./own-page.ts";
 import { shared } from "./shared.ts";

@@ -1,6 +1,7 @@
-// Names the cause of being offline. The link knows what failed, and only the page can ask for its permissions.
-import type { OfflineReason } from "../types.ts";
-import { warn } from "./guard.ts";
+// Names the cause of being offline. The worker knows what failed, and only the page can ask for its permissions.
+
+import { warn } from "../base/errors.ts";
+import type { OfflineReason } from "../base/types.ts";
 
 const advice: Partial<Record<OfflineReason, string>> = {
   "socket-refused": "the server answers over HTTP, but its WebSocket is refused. A proxy must pass the upgrade on.",

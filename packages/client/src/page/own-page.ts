@@ -1,4 +1,4 @@
-import { sleep } from "../builtins.ts";
+import { sleep } from "../base/builtins.ts";
 import { listen } from "./listen.ts";
 
 /** The browser tells of a violation in a task of its own, which may come after the fetch has failed. */

@@ -1,28 +1,29 @@
-import { soon, toJson } from "../builtins.ts";
-import { linkHandler } from "../link/link.ts";
-import type { FromLink, ToLink } from "../messages.ts";
-import { attempt, warn } from "./guard.ts";
+import { soon, toJson } from "../base/builtins.ts";
+import { attempt, warn } from "../base/errors.ts";
+import type { FromWorker, ToWorker } from "../base/messages.ts";
+import { outsideZone } from "../base/zone.ts";
+import { realEnvironment } from "../worker/environment.ts";
+import { createWorker } from "../worker/worker.ts";
 import { trustedTypes } from "./trusted-types.ts";
-import { outsideZone } from "./zone.ts";
 
-/** A script that runs the link, which the build puts here. */
+/** A script that runs the worker, which the build puts here. */
 declare const TABWATCH_WORKER_SOURCE: string;
 
-export type Port = { post(message: ToLink): void; terminate(): void };
+export type Port = { post(message: ToWorker): void; terminate(): void };
 
 let blobUrl: string | undefined;
 
-/** Runs the link in a Worker or, where there can be none, in the page. `opened` is called for each try. */
+/** Runs the worker in a Web Worker or, where there can be none, in the page. `opened` is called for each try. */
 export function openPort(
   workerUrl: string | undefined,
-  receive: (message: FromLink) => void,
+  receive: (message: FromWorker) => void,
   opened: (port: Port, workerless: boolean) => void,
 ) {
   function inPage() {
     warn(
       "no Worker could start, so hangs cannot be seen. Under a strict CSP, set workerUrl and allow the Trusted Types policy tabwatch.",
     );
-    const handle = linkHandler((message) => soon(() => receive(message)));
+    const handle = createWorker(realEnvironment(), (message) => soon(() => receive(message)));
     // A copy, as a Worker would get.
     opened({ post: (message) => outsideZone(() => handle(JSON.parse(toJson(message)))), terminate() {} }, true);
   }

@@ -1,12 +1,12 @@
 import { maxQueuedEmits } from "@tabwatch/protocol/constants";
-import type { ToLink } from "../messages.ts";
-import { failure, withinLimit } from "./guard.ts";
+import { failure, withinLimit } from "../base/errors.ts";
+import type { ToWorker } from "../base/messages.ts";
 
 export type Request = { t: "emit" | "claim"; name?: string; data?: unknown };
 type Pending = { t: Request["t"]; text: string; settle(outcome: unknown): void };
 
 /** Frames that the page is waiting for an answer to. They are numbered, so that one sent again counts once. */
-export function createRequests(post: (message: ToLink) => void) {
+export function createRequests(post: (message: ToWorker) => void) {
   const pending = new Map<number, Pending>();
   let count = 0;
 

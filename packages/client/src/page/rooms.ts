@@ -1,6 +1,7 @@
 // A page is one tab in each room. Every copy of the SDK in it keeps to this list of who is connected where.
-import type { Tab, TabwatchError } from "../types.ts";
-import { failure } from "./guard.ts";
+
+import { failure } from "../base/errors.ts";
+import type { Tab, TabwatchError } from "../base/types.ts";
 import type { Handle } from "./handle.ts";
 import { shared } from "./shared.ts";
 

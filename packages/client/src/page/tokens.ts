@@ -1,6 +1,6 @@
-import type { TokenSource } from "../types.ts";
-import { attempt } from "./guard.ts";
-import { persist } from "./persist.ts";
+import { attempt } from "../base/errors.ts";
+import type { TokenSource } from "../base/types.ts";
+import { retryUntilDone } from "./retry.ts";
 
 type Claims = { room?: unknown; sub?: string; exp?: number };
 
@@ -24,5 +24,5 @@ export function fetchToken(source: Exclude<TokenSource, string>, signal: AbortSi
     if (!roomOf(token)) throw new Error("it gave no token that names a room");
     return token.trim();
   }
-  return persist("the token function", get, signal);
+  return retryUntilDone("the token function", get, signal);
 }

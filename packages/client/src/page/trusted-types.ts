@@ -1,4 +1,4 @@
-import { attempt } from "./guard.ts";
+import { attempt } from "../base/errors.ts";
 import { shared } from "./shared.ts";
 
 /** Its results stand in for strings. */

@@ -1,7 +1,7 @@
 // Unsaved work belongs to the page: a reload loses it, whichever tab knew of it and whether or not that has stopped.
 
-import { dom, later } from "../builtins.ts";
-import { attempt, keep } from "./guard.ts";
+import { dom, later } from "../base/builtins.ts";
+import { addTo, attempt } from "../base/errors.ts";
 import { listen } from "./listen.ts";
 import { shared } from "./shared.ts";
 
@@ -30,7 +30,7 @@ export function isAnyUnsaved() {
   return checks.size > 0 ? [...checks].some((check) => attempt(() => !check()) !== true) : typed;
 }
 
-export const addUnsavedCheck = (check: () => boolean) => keep(page().checks, () => check());
+export const addUnsavedCheck = (check: () => boolean) => addTo(page().checks, () => check());
 
 export function watchTyping() {
   if (page().watching) return;

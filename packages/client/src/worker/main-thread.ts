@@ -1,12 +1,12 @@
 import type { Pulse } from "@tabwatch/protocol";
 import { overdueMs } from "@tabwatch/protocol/constants";
-import { later, now } from "../builtins.ts";
-import type { Activity } from "../messages.ts";
+import type { Clock } from "../base/builtins.ts";
+import type { Activity } from "../base/messages.ts";
 
 type Running = { label: string; at: number };
 
 /** Measures how long the main thread leaves a ping unanswered, and remembers what it said it was doing. */
-export function watchMainThread(sendPing: () => void, onOverdue: () => void) {
+export function watchMainThread({ now, later }: Clock, sendPing: () => void, onOverdue: () => void) {
   let pingedAt: number | null = null;
   let cancel: (() => void) | undefined;
   let oldest: Running | undefined;
@@ -26,7 +26,7 @@ export function watchMainThread(sendPing: () => void, onOverdue: () => void) {
       cancel?.();
     },
     /** A ping left unanswered across a sleep, a freeze or a print dialog is no hang. */
-    forgive() {
+    resetLag() {
       if (pingedAt !== null) pingedAt = now();
     },
     lagMs: () => (pingedAt === null ? 0 : Math.round(now() - pingedAt)),

@@ -6,26 +6,28 @@ import {
   keptSamples,
   leaderTrustMs,
 } from "@tabwatch/protocol/constants";
-import { dom, later, now, toJson } from "./builtins.ts";
-import { createCommands } from "./commands/handlers.ts";
-import type { FromLink, ToLink } from "./messages.ts";
-import { createActivities } from "./page/activities.ts";
-import { paceCensus, watchErrors } from "./page/census.ts";
-import { cleanLabels, currentPlace, serverUrl, shortText, urlCleaner } from "./page/describe.ts";
-import { createEnding } from "./page/ending.ts";
-import { attempt, failure, keep, warn } from "./page/guard.ts";
-import { createHandle } from "./page/handle.ts";
-import { listen } from "./page/listen.ts";
-import { beginLoad, type Load } from "./page/load.ts";
-import { createBuildWatch } from "./page/new-build.ts";
-import { watchOffline } from "./page/offline.ts";
-import { patienceMs } from "./page/persist.ts";
-import { createRequests, type Request } from "./page/requests.ts";
-import { isEveryTabEnding, leaveRoom, nextTurn, takeRoom } from "./page/rooms.ts";
-import { fetchToken, roomOf } from "./page/tokens.ts";
-import { addUnsavedCheck, isAnyUnsaved, watchTyping } from "./page/unsaved.ts";
-import { askTabsToWait } from "./page/waiting.ts";
-import type { Connection, Events, Options, Tab, TabwatchError } from "./types.ts";
+import { clock, dom, later, now, toJson } from "../base/builtins.ts";
+import { addTo, attempt, failure, warn } from "../base/errors.ts";
+import type { FromWorker, ToWorker } from "../base/messages.ts";
+import type { Connection, Events, Options, Tab, TabwatchError } from "../base/types.ts";
+import { createCommands } from "../commands/handlers.ts";
+import { upload } from "../commands/upload.ts";
+import { createActivities } from "./activities.ts";
+import { paceCensus, watchErrors } from "./census.ts";
+import { cleanLabels, currentPlace, serverUrl, shortText, urlCleaner } from "./describe.ts";
+import { createEnding } from "./ending.ts";
+import { createHandle } from "./handle.ts";
+import { listen } from "./listen.ts";
+import { beginLoad, type Load } from "./load.ts";
+import { createBuildWatch } from "./new-build.ts";
+import { watchOffline } from "./offline.ts";
+import { fetchOwnPage } from "./own-page.ts";
+import { askTabsToWait } from "./pending-token.ts";
+import { createRequests, type Request } from "./requests.ts";
+import { patienceMs } from "./retry.ts";
+import { isEveryTabEnding, leaveRoom, nextTurn, takeRoom } from "./rooms.ts";
+import { fetchToken, roomOf } from "./tokens.ts";
+import { addUnsavedCheck, isAnyUnsaved, watchTyping } from "./unsaved.ts";
 
 /** Who calls `connect`: a copy of the SDK, or a script tag. */
 type Caller = { owner: object; turn?: number };
@@ -56,15 +58,23 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
 
   const noticeMove = () => seen.href !== location.href && load?.changed();
   /** The server hears of a move before anything that the page says after it, such as a command's result. */
-  function post(message: ToLink) {
+  function post(message: ToWorker) {
     noticeMove();
     load?.post(message);
   }
   const send = (frame: object) => post({ t: "send", text: toJson(frame) });
   const requests = createRequests(post);
-  const activities = createActivities(post, () => checkUnsaved());
-  const commands = createCommands({ load: () => load, place: currentPlace, post, busy: activities.busy });
-  const ending = createEnding({
+  const activities = createActivities(clock, post, () => checkUnsaved());
+  const commands = createCommands(clock, {
+    post,
+    place: currentPlace,
+    busy: activities.busy,
+    upload: (id, blob) => load && upload(load, id, blob),
+    isUnsaved: isAnyUnsaved,
+    fetchOwnPage,
+    reload: () => location.reload(),
+  });
+  const ending = createEnding(clock, {
     send,
     objection: () => (isAnyUnsaved() ? "unsaved" : commands.anyRunning() ? "command" : undefined),
     endsPage: isEveryTabEnding,
@@ -149,7 +159,7 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
     if (frame.t === "problem") warn(frame.message);
   }
 
-  /** The errors of a boot wait here, since there may be no link yet, or one whose Worker will be refused. */
+  /** The errors of a boot wait here, since there may be no worker yet, or one whose Worker will be refused. */
   function sendErrors() {
     if (state.connection === "connected") for (const error of errors.splice(0)) send({ t: "error", error });
   }
@@ -168,13 +178,13 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
     seen.newsAt = Math.max(seen.newsAt, seen.pongAt);
     seen.pongAt = now();
     sendErrors();
-    load?.tend();
+    load?.onPing();
     if (now() - seen.unsavedAt >= fastBeatMs) checkUnsaved();
     const sample = !dom.hidden && state.connection === "connected" && dueCensus();
     if (sample) send({ t: "census", sample });
   }
 
-  function receive(message: FromLink) {
+  function receive(message: FromWorker) {
     switch (message.t) {
       case "ping":
         return onPing();
@@ -205,12 +215,12 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
     if (signal.aborted) return;
     const roomUrl = `${server}/api/rooms/${encodeURIComponent(room ?? "")}`;
     if (!takeRoom(roomUrl, connector)) return;
-    const linked = () => {
+    const workerStarted = () => {
       requests.resend();
       activities.declare();
     };
     const settings = { url: roomUrl, build: build == null ? undefined : shortText(build), workerUrl, crashReports };
-    load = beginLoad({ ...settings, describe, receive, linked, isEnding, left: endLoad }, token);
+    load = beginLoad({ ...settings, describe, receive, workerStarted, isEnding, left: endLoad }, token);
     if (token) load.giveToken(token);
     stopWaiting?.();
   }
@@ -273,7 +283,7 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
     get peerCount() {
       return others.count;
     },
-    on: (name, listener) => keep(listeners, [name, listener as () => void]),
+    on: (name, listener) => addTo(listeners, [name, listener as () => void]),
     emit: (name, data) => ask<void>({ t: "emit", name, data }),
     async claim() {
       if (state.connection === "offline") return false;

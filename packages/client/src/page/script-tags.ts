@@ -1,6 +1,7 @@
 // Script tags with `data-token`. Turbo and its kind run the body's tags again at each visit, in the same page.
-import { connectPage } from "../connect.ts";
-import type { Options, Tab } from "../types.ts";
+
+import type { Options, Tab } from "../base/types.ts";
+import { connectPage } from "./connect.ts";
 import { shared } from "./shared.ts";
 import { claimsOf } from "./tokens.ts";
 

@@ -1,11 +1,11 @@
 import { keptSamples, messageBurst, messageCost, messagesPerSecond } from "@tabwatch/protocol/constants";
-import { now } from "../builtins.ts";
+import type { Clock } from "../base/builtins.ts";
 
 /** Left unspent, for beats and for frames that reach the server bunched together. */
 const reserve = messageBurst / 5;
 
 /** Sends the page's frames in order, within the server's rate limit. */
-export function createOutbox() {
+export function createOutbox({ now }: Clock) {
   const unsettled = new Map<string, string>();
   /** Frames that are sent once and came while there was no socket, such as the errors of a boot. */
   let held: string[] = [];

@@ -10,21 +10,23 @@ import {
   quietWindowMs,
   silentSocketMs,
 } from "@tabwatch/protocol/constants";
-import { backoffMs, between } from "../backoff.ts";
-import { now } from "../builtins.ts";
+import { retryDelayMs } from "../base/backoff.ts";
+import type { Environment, Socket } from "./environment.ts";
 
 type State =
   /** Firefox delays sockets to a failing host by up to a minute, so after a failure HTTP is asked first. */
   | { name: "waiting"; openAt: number; mustAsk: boolean }
-  | { name: "opening" | "open"; socket: WebSocket; giveUpAt: number };
+  | { name: "opening" | "open"; socket: Socket; giveUpAt: number };
 
-export type LineHooks = {
+export type SocketHooks = {
   hello(): string;
   frame(frame: ServerFrame): void;
   closed(code: number, reason: string, hadOpened: boolean): void;
 };
 
-export function createLine(url: string, hooks: LineHooks) {
+export function createSocket(environment: Environment, url: string, hooks: SocketHooks) {
+  const { now, random } = environment;
+  const between = (least: number, most: number) => least + random() * (most - least);
   let state: State = { name: "waiting", openAt: 0, mustAsk: false };
   let failures = 0;
   let quietUntil = 0;
@@ -42,18 +44,18 @@ export function createLine(url: string, hooks: LineHooks) {
     const restarting = wasOpen && code === closeRestarting;
     release();
     if (restarting) quietUntil = now() + fastBeatMs + quietWindowMs;
-    if (wasOpen) line.offlineAt = now() + offlineMs + (restarting ? quietWindowMs : 0);
-    const openAt = now() + (restarting ? between(0, fastBeatMs) : line.retryMs(failures));
-    if (!line.quiet()) failures++;
+    if (wasOpen) handle.offlineAt = now() + offlineMs + (restarting ? quietWindowMs : 0);
+    const openAt = now() + (restarting ? between(0, fastBeatMs) : handle.retryMs(failures));
+    if (!handle.quiet()) failures++;
     state = { name: "waiting", openAt, mustAsk: !wasOpen };
     // After a restart every tab is coming back, and most need nothing but their socket.
-    if (wasOpen) line.fetchAt = openAt + (restarting ? fastBeatMs : 0);
+    if (wasOpen) handle.fetchAt = openAt + (restarting ? fastBeatMs : 0);
     hooks.closed(code, reason, hadOpened);
     hadOpened = false;
   }
 
   function open() {
-    const socket = new WebSocket(`${url.replace(/^http/, "ws")}/socket`);
+    const socket = environment.openSocket(`${url.replace(/^http/, "ws")}/socket`);
     state = { name: "opening", socket, giveUpAt: now() + helloMs * Math.min(1 + failures, 12) };
     socket.onopen = () => {
       hadOpened = true;
@@ -67,23 +69,24 @@ export function createLine(url: string, hooks: LineHooks) {
       if (frame.t === "welcome") quietUntil = failures = 0;
       if (frame.t === "welcome" || state.name === "open")
         state = { name: "open", socket, giveUpAt: now() + silentSocketMs };
-      line.heardAt = now();
+      handle.heardAt = now();
       hooks.frame(frame);
     };
   }
 
-  const line = {
+  const handle = {
     heardAt: 0,
     offlineAt: now() + offlineMs + quietWindowMs,
     /** No beat goes by `fetch` before this. */
     fetchAt: now() + fastBeatMs,
     /** The welcomed socket, if there is one. */
-    socket: () => (state.name === "open" ? state.socket : null),
+    current: () => (state.name === "open" ? state.socket : null),
+    /** The server has just restarted, so a failure is expected and does not lengthen the backoff. */
     quiet: () => now() < quietUntil,
-    retryMs: (failed: number) => (line.quiet() ? between(250, fastBeatMs) : backoffMs(failed)),
+    retryMs: (failed: number) => (handle.quiet() ? between(250, fastBeatMs) : retryDelayMs(failed, random)),
 
     /** Call only when the main thread has just answered: Firefox opens and closes sockets through it. */
-    tend(mayOpen: boolean) {
+    maintain(mayOpen: boolean) {
       if (state.name !== "waiting") {
         if (now() >= state.giveUpAt) lose(closeReplaced);
       } else if (mayOpen && !state.mustAsk && now() >= state.openAt) {
@@ -95,27 +98,27 @@ export function createLine(url: string, hooks: LineHooks) {
       }
     },
 
-    /** Time in which this page could not listen is no silence of the server's. */
-    excuse() {
-      line.offlineAt = Math.max(line.offlineAt, now() + offlineMs);
+    /** The page slept or was blocked, so the server's silence in that time does not count. */
+    extendDeadlines() {
+      handle.offlineAt = Math.max(handle.offlineAt, now() + offlineMs);
       if (state.name !== "waiting") state.giveUpAt = Math.max(state.giveUpAt, now() + helloMs);
     },
 
     /** The writer has answered over HTTP. */
-    reached() {
+    serverAnswered() {
       if (state.name === "waiting") state.mustAsk = false;
     },
 
     /** Gives the socket up unless it delivers something within `ms`. */
-    suspect(ms: number) {
+    expectFrameWithin(ms: number) {
       if (state.name === "open") state.giveUpAt = Math.min(state.giveUpAt, now() + ms);
     },
 
-    close(lastWords: string) {
-      if (state.name !== "waiting" && state.socket.readyState === 1) state.socket.send(lastWords);
+    close(goodbye: string) {
+      if (state.name !== "waiting" && state.socket.readyState === 1) state.socket.send(goodbye);
       release();
       state = { name: "waiting", openAt: Infinity, mustAsk: true };
     },
   };
-  return line;
+  return handle;
 }

@@ -1,4 +1,4 @@
-// What the page and its link say to each other. The link holds the socket, in a Worker where there can be one.
+// What the page and its worker say to each other. The worker holds the socket.
 import type { Arrival, Identity, PageStatus, ServerFrame } from "@tabwatch/protocol";
 import type { Connection, OfflineReason } from "./types.ts";
 
@@ -14,7 +14,7 @@ export type Start = {
   status: PageStatus;
 };
 
-export type ToLink =
+export type ToWorker =
   | Start
   | { t: "pong" }
   | { t: "status"; status: PageStatus }
@@ -28,7 +28,7 @@ export type ToLink =
   | { t: "settled"; key: string }
   | { t: "stop"; text: string };
 
-export type FromLink =
+export type FromWorker =
   | { t: "ping" }
   | { t: "frame"; frame: ServerFrame }
   | { t: "leader"; leader: boolean }

@@ -1,6 +1,6 @@
 import { maxMessageBytes } from "@tabwatch/protocol/constants";
-import { toJson } from "../builtins.ts";
-import type { TabwatchError } from "../types.ts";
+import { toJson } from "./builtins.ts";
+import type { TabwatchError } from "./types.ts";
 
 /** Calls the page's own code, or a browser API that may be refused, and never lets it throw. */
 export function attempt<Result>(action: () => Result): Result | undefined {
@@ -16,7 +16,7 @@ export const warn = (...what: unknown[]) => console.warn("Tabwatch:", ...what);
 export const failure = (code: string, message: string): TabwatchError => Object.assign(new Error(message), { code });
 
 /** Adds to a set, and returns the undo. */
-export function keep<Item>(set: Set<Item>, item: Item) {
+export function addTo<Item>(set: Set<Item>, item: Item) {
   set.add(item);
   return () => void set.delete(item);
 }

@@ -1,11 +1,12 @@
-// How far the link's attempts get, and so why it has no socket.
-import { attempt } from "../page/guard.ts";
-import type { OfflineReason } from "../types.ts";
+// Works out why there is no socket, from how far the worker's requests and sockets get.
+
+import type { OfflineReason } from "../base/types.ts";
+import type { Environment } from "./environment.ts";
 
 /** One socket may fail because the server is just stopping or starting. */
 const refusalsToBeSure = 2;
 
-export function watchReach(url: string) {
+export function diagnoseOffline(environment: Environment, url: string) {
   const { host } = new URL(url);
   let answered = false;
   let refusals = 0;
@@ -14,7 +15,7 @@ export function watchReach(url: string) {
   function onViolation({ blockedURI, disposition, effectiveDirective }: SecurityPolicyViolationEvent) {
     blocked ||= disposition === "enforce" && effectiveDirective === "connect-src" && blockedURI.includes(`//${host}`);
   }
-  attempt(() => addEventListener("securitypolicyviolation", onViolation));
+  environment.onCspViolation(onViolation);
 
   return {
     fetched(ok: boolean) {

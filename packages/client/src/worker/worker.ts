@@ -1,4 +1,10 @@
-// Beats for one load, and carries frames between its page and the server.
+// The worker beats for one load, and carries frames between its page and the server. It runs in a Web Worker, so that
+// it can report a blocked main thread, or in the page where no Worker can start.
+//   socket.ts          opens the WebSocket, gives it up and opens another
+//   outbox.ts          queues the page's frames within the rate limit
+//   main-thread.ts     pings the page and measures its lag
+//   offline-reason.ts  works out why there is no socket
+//   environment.ts     the clock, randomness and network, which are passed in
 import type { Pulse, ServerFrame, SignalAnswer } from "@tabwatch/protocol";
 import {
   busyMs,
@@ -14,16 +20,16 @@ import {
   overdueMs,
   pingMs,
   protocolVersion,
-  refusalHeader,
   slowBeatMs,
 } from "@tabwatch/protocol/constants";
-import { every, now, toJson } from "../builtins.ts";
-import type { FromLink, Start, ToLink } from "../messages.ts";
-import type { Connection, OfflineReason } from "../types.ts";
-import { createLine } from "./line.ts";
+import { toJson } from "../base/builtins.ts";
+import type { FromWorker, Start, ToWorker } from "../base/messages.ts";
+import type { Connection, OfflineReason } from "../base/types.ts";
+import type { Environment } from "./environment.ts";
+import { watchMainThread } from "./main-thread.ts";
+import { diagnoseOffline } from "./offline-reason.ts";
 import { createOutbox } from "./outbox.ts";
-import { watchReach } from "./reach.ts";
-import { watchMainThread } from "./watch.ts";
+import { createSocket } from "./socket.ts";
 
 /** Changes that come faster than this share a beat. */
 const leastBeatGapMs = 100;
@@ -32,15 +38,12 @@ const maxFetches = 3;
 const keptBeats = 16;
 const maxRenewalLeadMs = 5 * 60_000;
 
-/** In Firefox a worker's `response.json()` waits for the main thread, and reading the stream does not. */
-async function readJson({ body }: Response) {
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-  let text = "";
-  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) text += chunk.value;
-  return JSON.parse(text);
-}
-
-function runLink({ url, identity, arrival, ...first }: Start, post: (message: FromLink) => void) {
+function runWorker(
+  environment: Environment,
+  { url, identity, arrival, ...first }: Start,
+  post: (message: FromWorker) => void,
+) {
+  const { now, later } = environment;
   let { status } = first;
   let token: string | null = first.token;
   let connection: Connection = "connecting";
@@ -50,16 +53,17 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
   let renewAt = Infinity;
   let steppedAt = now();
   /** WebKit sends nothing while the main thread is blocked, and `fetch` then blocks the worker too. Chromium says 537. */
-  const silentWhileHung = /AppleWebKit\/6/.test(navigator.userAgent);
+  const silentWhileHung = /AppleWebKit\/6/.test(environment.userAgent);
   const lead = { given: false, confirmedAt: 0, shown: false };
-  const beats = { seq: 0, sentAt: [] as number[], lastAt: 0, gist: "", rev: status.rev };
+  /** `summary` holds what the last beat said that matters to a verdict. When it changes, a beat is due at once. */
+  const beats = { seq: 0, sentAt: [] as number[], lastAt: 0, summary: "", rev: status.rev };
   const fetches = { open: 0, failures: 0 };
 
-  const reach = watchReach(url);
+  const diagnosis = diagnoseOffline(environment, url);
   let toldReason: OfflineReason | null = null;
-  const outbox = createOutbox();
-  const main = watchMainThread(() => post({ t: "ping" }), step);
-  const line = createLine(url, {
+  const outbox = createOutbox(environment);
+  const main = watchMainThread(environment, () => post({ t: "ping" }), step);
+  const socket = createSocket(environment, url, {
     hello() {
       beats.rev = status.rev;
       return toJson({
@@ -74,16 +78,17 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     },
     frame: receive,
     closed(code, reason, hadOpened) {
-      reach.socketLost(hadOpened);
+      diagnosis.socketLost(hadOpened);
       if (isRefusal(code) || code === closeSuperseded) return stop(code, reason);
       // Tell the server soon that the page outlived its socket.
-      beats.gist = "";
+      beats.summary = "";
       if (code !== closeTokenExpired) return;
       token = null;
       post({ t: "need-token", expired: true });
     },
   });
-  const stopTicking = every(pingMs, () => {
+  let stopTicking = later(pingMs, function tick() {
+    stopTicking = later(pingMs, tick);
     step();
     main.ping();
   });
@@ -97,7 +102,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
 
   function send(text: string) {
     outbox.spend(messageCost(text));
-    line.socket()?.send(text);
+    socket.current()?.send(text);
   }
 
   function pulse(): Omit<Pulse, "seq"> & { nextMs: number } {
@@ -116,30 +121,29 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     if (beats.seq - seq < keptBeats) lead.confirmedAt = Math.max(lead.confirmedAt, beats.sentAt[seq % keptBeats] ?? 0);
   }
 
-  const unanswered = () => lead.given && now() - line.heardAt > leaderTrustMs;
+  const unanswered = () => lead.given && now() - socket.heardAt > leaderTrustMs;
 
   async function beatByFetch(beat: Pulse) {
-    const socket = line.socket();
-    const body = JSON.stringify({ t: "beat", ...identity, ...beat, status, down: !socket });
+    const webSocket = socket.current();
+    const body = JSON.stringify({ t: "beat", ...identity, ...beat, status, down: !webSocket });
     fetches.open++;
     try {
-      const response = await fetch(`${url}/signals`, { method: "POST", body, signal: AbortSignal.timeout(helloMs) });
-      const answer = await readJson(response);
-      if (response.headers.has(refusalHeader)) return stop(closeBadFrame, answer.error.message);
-      if (!response.ok) throw answer;
+      const { ok, refused, answer } = await environment.postJson(`${url}/signals`, body, helloMs);
+      if (refused) return stop(closeBadFrame, (answer as { error: Error }).error.message);
+      if (!ok) throw answer;
       fetches.failures = 0;
-      line.reached();
-      reach.fetched(true);
+      socket.serverAnswered();
+      diagnosis.fetched(true);
       if ((answer as SignalAnswer).leader) confirmLead(beat.seq);
-      if (socket !== line.socket()) return;
-      if (!(answer as SignalAnswer).socket) line.suspect(0);
-      else if (unanswered()) line.suspect(fastBeatMs);
+      if (webSocket !== socket.current()) return;
+      if (!(answer as SignalAnswer).socket) socket.expectFrameWithin(0);
+      else if (unanswered()) socket.expectFrameWithin(fastBeatMs);
     } catch {
-      reach.fetched(false);
-      line.fetchAt = now() + line.retryMs(fetches.failures);
-      if (!line.quiet()) fetches.failures++;
+      diagnosis.fetched(false);
+      socket.fetchAt = now() + socket.retryMs(fetches.failures);
+      if (!socket.quiet()) fetches.failures++;
       // No socket opens until a fetch is answered, so the next one must not wait for a hidden tab's slow beat.
-      if (!line.socket()) beats.gist = "";
+      if (!socket.current()) beats.summary = "";
     } finally {
       fetches.open--;
     }
@@ -150,19 +154,19 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     const { lagMs, nextMs, activity } = next;
     const overdue = lagMs >= overdueMs;
     if (overdue && silentWhileHung && !asked) return;
-    const gist = [status.rev, overdue, lagMs >= hungMs, (activity?.ms ?? 0) >= busyMs, nextMs].join();
+    const summary = [status.rev, overdue, lagMs >= hungMs, (activity?.ms ?? 0) >= busyMs, nextMs].join();
     const sinceMs = now() - beats.lastAt;
-    const changed = gist !== beats.gist && (overdue || sinceMs >= leastBeatGapMs);
+    const changed = summary !== beats.summary && (overdue || sinceMs >= leastBeatGapMs);
     if (!asked && !changed && sinceMs < nextMs - pingMs / 2) return;
 
-    const socket = line.socket();
+    const webSocket = socket.current();
     // Firefox holds a worker's socket back while the main thread is blocked.
-    const wantsFetch = !socket || (overdue ? !silentWhileHung : paused || unanswered());
-    const mayFetch = fetches.open < maxFetches && (now() >= line.fetchAt || (overdue && !fetches.failures));
-    if (!socket && !mayFetch) return;
+    const wantsFetch = !webSocket || (overdue ? !silentWhileHung : paused || unanswered());
+    const mayFetch = fetches.open < maxFetches && (now() >= socket.fetchAt || (overdue && !fetches.failures));
+    if (!webSocket && !mayFetch) return;
     const beat = stamp(next);
-    beats.gist = gist;
-    if (socket) {
+    beats.summary = summary;
+    if (webSocket) {
       send(JSON.stringify({ t: "beat", ...beat, status: beats.rev === status.rev ? undefined : status }));
       beats.rev = status.rev;
     }
@@ -179,21 +183,21 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     if (connection === "stopped") return;
     const slept = now() - steppedAt > fastBeatMs;
     steppedAt = now();
-    if (slept) main.forgive();
-    if (slept || main.lagMs() >= overdueMs) line.excuse();
+    if (slept) main.resetLag();
+    if (slept || main.lagMs() >= overdueMs) socket.extendDeadlines();
 
     beatIfDue(asked);
-    const socket = line.socket();
+    const webSocket = socket.current();
     // What the server cannot commit waits here, where it fills no buffer that other tabs share.
-    if (socket && !paused) outbox.flush(sendAfterStatus);
-    if (socket && now() >= renewAt) {
+    if (webSocket && !paused) outbox.flush(sendAfterStatus);
+    if (webSocket && now() >= renewAt) {
       renewAt = now() + slowBeatMs;
       post({ t: "need-token", expired: false });
     }
 
-    const leader = lead.given && (now() - lead.confirmedAt < leaderTrustMs || line.quiet());
-    const shown = socket ? "connected" : now() >= line.offlineAt ? "offline" : connection;
-    const reason = socket ? null : reach.reason();
+    const leader = lead.given && (now() - lead.confirmedAt < leaderTrustMs || socket.quiet());
+    const shown = webSocket ? "connected" : now() >= socket.offlineAt ? "offline" : connection;
+    const reason = webSocket ? null : diagnosis.reason();
     if (reason && reason !== toldReason) post({ t: "reason", reason });
     toldReason = reason;
     if (shown !== connection) post({ t: "connection", connection: shown });
@@ -207,9 +211,9 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
       welcomes++;
       identity.tab = frame.tab;
       paused = false;
-      fetches.failures = line.fetchAt = 0;
+      fetches.failures = socket.fetchAt = 0;
       outbox.restart();
-      reach.welcomed();
+      diagnosis.welcomed();
     }
     if (frame.t === "welcome" || frame.t === "lead") {
       lead.given = frame.leader;
@@ -229,7 +233,7 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
     step(frame.t === "poke");
   }
 
-  return (message: Exclude<ToLink, Start>) => {
+  return (message: Exclude<ToWorker, Start>) => {
     if (connection === "stopped") return;
     switch (message.t) {
       case "pong":
@@ -237,9 +241,9 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
         if (silentWhileHung && main.lagMs() >= hungMs) step(true);
         main.pong();
         step();
-        return line.tend(token !== null);
+        return socket.maintain(token !== null);
       case "status":
-        if (status.frozen || status.printing || status.dialog) main.forgive();
+        if (status.frozen || status.printing || status.dialog) main.resetLag();
         status = message.status;
         break;
       case "activity":
@@ -249,25 +253,25 @@ function runLink({ url, identity, arrival, ...first }: Start, post: (message: Fr
         send(JSON.stringify(message));
         break;
       case "send":
-        if (message.onSocket && (message.onSocket !== welcomes || !line.socket())) return;
-        outbox.add(message.text, message.key, line.socket() !== null);
+        if (message.onSocket && (message.onSocket !== welcomes || !socket.current())) return;
+        outbox.add(message.text, message.key, socket.current() !== null);
         break;
       case "settled":
         return outbox.settle(message.key);
       case "stop":
         connection = "stopped";
         stopTicking();
-        return line.close(message.text);
+        return socket.close(message.text);
     }
     step();
   };
 }
 
-/** The link as a message handler, which waits for its `start`. */
-export function linkHandler(post: (message: FromLink) => void) {
-  let handle: ReturnType<typeof runLink> | undefined;
-  return (message: ToLink) => {
-    if (message.t === "start") handle = runLink(message, post);
+/** Returns the handler of the page's messages. It does nothing until it gets `start`. */
+export function createWorker(environment: Environment, post: (message: FromWorker) => void) {
+  let handle: ReturnType<typeof runWorker> | undefined;
+  return (message: ToWorker) => {
+    if (message.t === "start") handle = runWorker(environment, message, post);
     else handle?.(message);
   };
 }

@@ -1,13 +1,10 @@
 // Until its token is in, a page that was given no room may be the next load of any tab that has just left its place.
-import type { Signal } from "@tabwatch/protocol";
-import { toJson } from "../builtins.ts";
-import { attempt } from "./guard.ts";
+
+import { attempt } from "../base/errors.ts";
 import { tabsJustLeft } from "./identity.ts";
 import { listen } from "./listen.ts";
 import { shared } from "./shared.ts";
-
-export const sendBeacon = (roomUrl: string, signal: Signal) =>
-  attempt(() => navigator.sendBeacon(`${roomUrl}/signals`, toJson(signal)));
+import { sendBeacon } from "./signals.ts";
 
 /** Asks those tabs to wait, and gives a function to call once the page has begun its load, or never will. */
 export function askTabsToWait(server: string) {

@@ -1,5 +1,5 @@
 // Built-ins that pages replace, fake or shadow, reached in ways that they leave alone. A worker's are untouched.
-import { outsideZone } from "./page/zone.ts";
+import { outsideZone } from "./zone.ts";
 
 const inPage = () => typeof document !== "undefined";
 
@@ -25,21 +25,17 @@ export function later(ms: number, action: () => unknown) {
   return () => signal.removeEventListener("abort", action);
 }
 
-/** `setInterval`. Returns its undo. */
-export function every(ms: number, action: () => void) {
-  let cancel = later(ms, function tick() {
-    cancel = later(ms, tick);
-    action();
-  });
-  return () => cancel();
-}
-
 /** `queueMicrotask`, which fake timers hold back too. */
 export const soon = (action: () => unknown) =>
   void outsideZone(async () => {
     await undefined;
     action();
   });
+
+/** What code that also runs on simulated time takes in place of `now` and `later`. */
+export type Clock = { now(): number; later(ms: number, action: () => unknown): () => void };
+
+export const clock: Clock = { now, later };
 
 export const sleep = (ms: number) => new Promise<void>((resolve) => later(ms, resolve));
 

@@ -1,9 +1,12 @@
-// What lets the server tell a crash from the other ways in which a page can end with no goodbye.
+// What the page tells the server over HTTP. It lets the server tell a crash from other ends that have no goodbye.
 import type { Identity, Signal } from "@tabwatch/protocol";
-import { now, toJson } from "../builtins.ts";
-import { attempt } from "./guard.ts";
+import { now, toJson } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
 
 type FetchLater = { fetchLater?(url: string, request: RequestInit): unknown };
+
+export const sendBeacon = (roomUrl: string, signal: Signal) =>
+  attempt(() => navigator.sendBeacon(`${roomUrl}/signals`, toJson(signal)));
 
 /** Leaves a signal with the browser, which sends it if it outlives the page. Says whether the browser took it. */
 export function deferDestroyed(url: string, identity: Identity, signal: AbortSignal) {

@@ -1,0 +1,36 @@
+// Everything that the worker needs from outside. The simulator passes its own.
+import { refusalHeader } from "@tabwatch/protocol/constants";
+import { type Clock, clock } from "../base/builtins.ts";
+import { attempt } from "../base/errors.ts";
+
+/** The part of `WebSocket` that the worker uses. */
+export type Socket = Pick<WebSocket, "readyState" | "send" | "close" | "onopen" | "onerror" | "onclose" | "onmessage">;
+
+export type Environment = Clock & {
+  random(): number;
+  userAgent: string;
+  openSocket(url: string): Socket;
+  /** Rejects unless JSON comes back in time. `refused` marks an error as the server's own, and not a proxy's. */
+  postJson(url: string, body: string, timeoutMs: number): Promise<{ ok: boolean; refused: boolean; answer: unknown }>;
+  onCspViolation(listener: (event: SecurityPolicyViolationEvent) => void): void;
+};
+
+/** In Firefox a worker's `response.json()` waits for the main thread, and reading the stream does not. */
+async function readJson({ body }: Response) {
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let text = "";
+  for (let chunk = await reader?.read(); chunk?.value; chunk = await reader?.read()) text += chunk.value;
+  return JSON.parse(text);
+}
+
+export const realEnvironment = (): Environment => ({
+  ...clock,
+  random: () => Math.random(),
+  userAgent: navigator.userAgent,
+  openSocket: (url) => new WebSocket(url),
+  async postJson(url, body, timeoutMs) {
+    const response = await fetch(url, { method: "POST", body, signal: AbortSignal.timeout(timeoutMs) });
+    return { ok: response.ok, refused: response.headers.has(refusalHeader), answer: await readJson(response) };
+  },
+  onCspViolation: (listener) => attempt(() => addEventListener("securitypolicyviolation", listener)),
+});
