@@ -1,10 +1,12 @@
 // Faults of Tabwatch's own are not taken for the database's, and store nothing.
+
 import { expect, spyOn, test } from "bun:test";
 import { Presence } from "@tabwatch/presence";
 import { log } from "@tabwatch/server/base/log";
 import { Writer } from "@tabwatch/server/cluster/writer";
 import { Database, DatabaseError } from "@tabwatch/server/db/database";
 import { sql } from "drizzle-orm";
+import { Metrics } from "../../apps/server/src/base/metrics.ts";
 import { Server } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
 import { until } from "../support/wait.ts";
@@ -29,7 +31,7 @@ async function startWriter() {
   const url = await suite.cluster.createDatabase();
   await (await Server.start(url)).stop();
   const hooks = { carryOut() {}, async closeSockets() {}, journalAt() {}, leaseSeen() {} };
-  const writer = new Writer(url, { takeover: false, advertiseUrl: null, maxTabs: 10 }, hooks);
+  const writer = new Writer(url, { takeover: false, advertiseUrl: null, maxTabs: 10 }, hooks, new Metrics());
   writer.start(() => {});
   const engine = await until("the writer", () => writer.engine);
   await engine.committed();

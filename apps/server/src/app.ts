@@ -3,8 +3,8 @@ import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
 import { version } from "../../../package.json";
 import { ApiError, CursorExpired } from "./base/api-error.ts";
-import { countRefusal, countRequests, routeOf } from "./base/count.ts";
 import { log } from "./base/log.ts";
+import type { Metrics } from "./base/metrics.ts";
 import { DatabaseError } from "./db/database.ts";
 import { resultRoutes } from "./features/commands/result-routes.ts";
 import { commandRoutes } from "./features/commands/routes.ts";
@@ -15,6 +15,7 @@ import { summaryRoutes } from "./features/history/routes.ts";
 import { holdRoutes } from "./features/holds/routes.ts";
 import { credentialRoutes } from "./features/keys/routes.ts";
 import { mcpRoutes } from "./features/mcp/routes.ts";
+import { countRequests, routeOf } from "./features/monitoring/count-requests.ts";
 import { metricRoutes } from "./features/monitoring/routes.ts";
 import { mountDescription } from "./features/openapi/routes.ts";
 import { roomRoutes } from "./features/rooms/routes.ts";
@@ -43,7 +44,7 @@ export const routes = Object.values(sections).flat();
 
 function asApiError(error: unknown, c: Context) {
   if (error instanceof ApiError) return error;
-  if (error instanceof BadInput) return new ApiError(400, "bad-request", error.message);
+  if (error instanceof BadInput) return new ApiError(400, "bad-request", error.message, error.limit);
   if (error instanceof DatabaseError && error.passing) {
     return new ApiError(503, "database-away", "The database is away. Try again in a moment.");
   }
@@ -51,9 +52,9 @@ function asApiError(error: unknown, c: Context) {
   return new ApiError(500, "internal", "Something went wrong in the server. Its log says what.");
 }
 
-function answerError(error: unknown, c: Context) {
-  const { status, code, message } = asApiError(error, c);
-  countRefusal(message);
+function answerError(error: unknown, c: Context, metrics: Metrics) {
+  const { status, code, message, limit } = asApiError(error, c);
+  metrics.countRefusal(limit);
   if (status === 503) c.header("retry-after", "1");
   if (status === 401) c.header("www-authenticate", "Bearer");
   // The SDK gives up for good on a refusal, and these two pass.
@@ -64,8 +65,8 @@ function answerError(error: unknown, c: Context) {
 
 export function createApp(runtime: Runtime) {
   const app = new Hono<Env>({ strict: false });
-  app.onError(answerError);
-  app.use(countRequests);
+  app.onError((error, c) => answerError(error, c, runtime.metrics));
+  app.use(countRequests(runtime.metrics));
 
   app.use("/api/*", (c, next) => {
     c.header("cache-control", "no-store");
@@ -101,6 +102,6 @@ export function createApp(runtime: Runtime) {
   };
   app.all("/api/*", noRoute);
   app.get("*", async (c) => (await runtime.assets).fetch(c.req.raw));
-  app.notFound((c) => answerError(new ApiError(404, "not-found", "There is no such route."), c));
+  app.notFound((c) => answerError(new ApiError(404, "not-found", "There is no such route."), c, runtime.metrics));
   return app;
 }

@@ -2,6 +2,7 @@ import type { Server } from "bun";
 import type { Hono } from "hono";
 import type { Keys } from "./auth/keys.ts";
 import type { Tokens } from "./auth/tokens.ts";
+import type { Metrics } from "./base/metrics.ts";
 import type { Membership } from "./cluster/membership.ts";
 import type { Writer } from "./cluster/writer.ts";
 import type { Database } from "./db/database.ts";
@@ -39,6 +40,7 @@ export type Runtime = {
   /** Where people sign in. */
   dashboardUrl: string;
   crashReportsUrl: string | null;
+  metrics: Metrics;
   assets: Promise<Hono>;
   services: Services | null;
   databaseAway: boolean;

@@ -6,8 +6,8 @@ import { createApp } from "./app.ts";
 import { Keys } from "./auth/keys.ts";
 import { Tokens } from "./auth/tokens.ts";
 import { isLoopback, localBanner } from "./banner.ts";
-import { watchEventLoop } from "./base/count.ts";
 import { log, Outage } from "./base/log.ts";
+import { Metrics } from "./base/metrics.ts";
 import { StartError } from "./base/start-error.ts";
 import { Membership } from "./cluster/membership.ts";
 import { Writer } from "./cluster/writer.ts";
@@ -35,12 +35,17 @@ const lastWordsMs = 300;
 async function warmUp(config: Config, url: string, adminKey: string, { gateway, relayed }: Sockets, runtime: Runtime) {
   const database = new Database(url, { connections: 5, timeoutMs: 5000 });
   const feed = new Feed(database);
-  const writer = new Writer(url, config, {
-    carryOut: (effect) => gateway.carryOut(effect),
-    closeSockets: () => gateway.closeAll(),
-    journalAt: (seq) => feed.advance(seq),
-    leaseSeen: (lease) => forwarder?.follow(lease),
-  });
+  const writer = new Writer(
+    url,
+    config,
+    {
+      carryOut: (effect) => gateway.carryOut(effect),
+      closeSockets: () => gateway.closeAll(),
+      journalAt: (seq) => feed.advance(seq),
+      leaseSeen: (lease) => forwarder?.follow(lease),
+    },
+    runtime.metrics,
+  );
   const forwarder: Forwarder | null = config.advertiseUrl ? new Forwarder(writer, relayed, config.advertiseUrl) : null;
   const outage = new Outage("The database at DATABASE_URL");
   while (!runtime.draining) {
@@ -88,7 +93,9 @@ async function drain(
 export async function serve(env: Env) {
   const config = readConfig(env);
   const stop = new AbortController();
+  const metrics = new Metrics();
   const runtime: Runtime = {
+    metrics,
     publicUrl: "",
     dashboardUrl: "",
     crashReportsUrl: config.crashReportsUrl,
@@ -98,10 +105,10 @@ export async function serve(env: Env) {
     draining: false,
     stopping: stop.signal,
   };
-  const sockets = { gateway: new Gateway(config.maxTabs), relayed: new RelayedSockets() };
-  const server = listen(config, createApp(runtime), sockets);
+  const sockets = { gateway: new Gateway(config.maxTabs, metrics), relayed: new RelayedSockets(metrics) };
+  const server = listen(config, createApp(runtime), sockets, metrics);
   const url = localUrl(config.host, server.port);
-  watchEventLoop();
+  metrics.watchEventLoop(stop.signal);
   runtime.publicUrl = config.publicUrl ?? url;
   runtime.dashboardUrl = config.dashboardUrl ?? runtime.publicUrl;
 

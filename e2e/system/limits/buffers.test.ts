@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { Presence } from "@tabwatch/presence";
 import { maxBufferedBytes, maxBufferedEvents, maxQueuedEmits } from "@tabwatch/protocol";
 import { gathered } from "../../../apps/server/src/base/batch-loader.ts";
+import { Metrics } from "../../../apps/server/src/base/metrics.ts";
 import { Database } from "../../../apps/server/src/db/database.ts";
 import { Journal } from "../../../apps/server/src/engine/journal.ts";
 import { createRequests } from "../../../packages/client/src/page/requests.ts";
@@ -16,6 +17,7 @@ async function overflow(events: number, text: string) {
     presence,
     { fence: 1, seq: 0 },
     { committed() {}, broken: (why) => breaks.push(why) },
+    new Metrics(),
   );
   for (let n = 0; n < events && breaks.length === 0; n++) {
     presence.note("journal-gap", { text }, 0);

@@ -1,7 +1,9 @@
 // The real journal and core on a simulated clock, with a database whose commits are slow.
+
 import { expect, spyOn, test } from "bun:test";
 import { Presence } from "@tabwatch/presence";
 import { busyJournalBytes, lingerMs, maxJournalLagMs, maxMessageBytes } from "@tabwatch/protocol";
+import { Metrics } from "../../../apps/server/src/base/metrics.ts";
 import { DatabaseError, timeoutError } from "../../../apps/server/src/db/failures.ts";
 import { Journal, writeTimeoutMs } from "../../../apps/server/src/engine/journal.ts";
 
@@ -19,7 +21,7 @@ function slowJournal(commitMs: number) {
   const sleep = spyOn(Bun, "sleep").mockResolvedValue();
   const presence = new Presence(now, Date.now());
   const hooks = { committed() {}, broken: (why) => expect.unreachable(why) };
-  const journal = new Journal(database as never, presence, { fence: 1, seq: 0 }, hooks);
+  const journal = new Journal(database as never, presence, { fence: 1, seq: 0 }, hooks, new Metrics());
   return {
     journal,
     isBehind: () => journal.isBehind(now),

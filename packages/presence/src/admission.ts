@@ -1,5 +1,5 @@
 // Finds the tab that a load belongs to, and connects its socket.
-import { closeBadFrame, closeOverLimit, closeReplaced, closeSuperseded } from "@tabwatch/protocol";
+import { closeBadFrame, closeOverLimit, closeReplaced, closeSuperseded, type Refusal } from "@tabwatch/protocol";
 import { isResting, isWatchedOnly, refusalOfNew, reseat } from "./capacity.ts";
 import { Deadlines } from "./deadlines.ts";
 import { elect, leadOf, placeCandidate } from "./election.ts";
@@ -25,8 +25,8 @@ export const goodbyeKey = ({ secretHash, load }: Pick<HashedIdentity, "secretHas
   `${secretHash} ${load}`;
 
 /** Whether there is a refusal. A load that came by signal alone hears of it when it says hello. */
-function turnsAway(world: World, { greeting }: JoinRequest, refusal: string | null) {
-  if (refusal && greeting) world.refuse(greeting.socket, closeOverLimit, refusal);
+function turnsAway(world: World, { greeting }: JoinRequest, refusal: Refusal | null) {
+  if (refusal && greeting) world.refuse(greeting.socket, closeOverLimit, refusal.message, refusal.limit);
   return refusal !== null;
 }
 

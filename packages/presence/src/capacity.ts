@@ -3,6 +3,7 @@ import {
   maxTabs,
   maxWatchedTabs,
   maxWatchedTabsPerToken,
+  overLimit,
   returnMs,
   watchedWriteBurst,
   watchedWriteMs,
@@ -19,8 +20,6 @@ export const isWatchedOnly = ({ can }: Grant) => can.length === 0;
 
 const tokenOf = (room: string, { tokenId, user, issuedStamp }: Grant) =>
   `${room}/${tokenId ?? `${user} ${issuedStamp}`}`;
-
-const over = (name: string, limit: number) => `over the limit ${name} (${limit})`;
 
 /**
  * A watched-only tab keeps its seat until it leaves memory, which also bounds how fast such tabs can come and go.
@@ -40,8 +39,8 @@ export class Capacity {
     const scaled = (limit: number) => times * Math.ceil((limit * this.tabs) / maxTabs);
     const [perToken, all] = [scaled(maxWatchedTabsPerToken), scaled(maxWatchedTabs)];
     if ((this.#seatsByToken.get(tokenOf(room, grant)) ?? 0) >= perToken)
-      return over("maxWatchedTabsPerToken", perToken);
-    return this.#seats >= all ? over("maxWatchedTabs", all) : null;
+      return overLimit("maxWatchedTabsPerToken", perToken);
+    return this.#seats >= all ? overLimit("maxWatchedTabs", all) : null;
   }
 
   seat(tab: Tab) {
@@ -110,7 +109,7 @@ export function countTab(world: World, tab: Tab, deadlines: Deadlines) {
 /** Why a tab that the server has never seen cannot join, if it cannot. */
 export function refusalOfNew({ capacity, totals }: World, room: string, grant: Grant) {
   const open = Object.values(totals.openTabs).reduce((sum, count) => sum + count, 0);
-  if (open - capacity.dormant >= capacity.tabs) return over("maxTabs", capacity.tabs);
+  if (open - capacity.dormant >= capacity.tabs) return overLimit("maxTabs", capacity.tabs);
   return isWatchedOnly(grant) ? capacity.shortage(room, grant) : null;
 }
 

@@ -1,6 +1,13 @@
 // Takes a frame or a signal to the load that it is about.
 
-import { type ClientFrame, keepAliveMs, type Signal, type SignalAnswer, slowBeatMs } from "@tabwatch/protocol";
+import {
+  type ClientFrame,
+  keepAliveMs,
+  type LimitName,
+  type Signal,
+  type SignalAnswer,
+  slowBeatMs,
+} from "@tabwatch/protocol";
 import { goodbyeKey } from "./admission.ts";
 import { isResting, reseat } from "./capacity.ts";
 import { receiveAccept, receiveHandlers, receiveProgress, receiveResult } from "./commands/replies.ts";
@@ -55,11 +62,15 @@ export function receiveFrame(world: World, tab: Tab, frame: TabFrame) {
   }
 }
 
-export function receiveSignal(world: World, sender: HashedIdentity, signal: LoadSignal): SignalAnswer {
+export function receiveSignal(
+  world: World,
+  sender: HashedIdentity,
+  signal: LoadSignal,
+): SignalAnswer & { limit?: LimitName } {
   const found = world.tabOf(sender);
   const tab = found?.secretHash === sender.secretHash ? found : undefined;
-  const problem = tab && reseat(world, tab);
-  if (problem) return { socket: false, leader: false, problem };
+  const refusal = tab && reseat(world, tab);
+  if (refusal) return { socket: false, leader: false, problem: refusal.message, limit: refusal.limit };
 
   if (tab?.load.id === sender.load) {
     if (signal.t === "beat") beat(world, tab, signal, signal.status, signal.down);

@@ -2,6 +2,7 @@ export type { AbsenceRecord } from "./absences.ts";
 export type { Batch } from "./batch.ts";
 export { isWatchedOnly } from "./capacity.ts";
 export { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/model.ts";
+export { queueFull } from "./commands/orders.ts";
 export { Erasure, type ErasureTarget, erasedCommand, type Tombstone, withoutTabs } from "./erasure.ts";
 export { isRevoked } from "./grants.ts";
 export type { LoadSignal, TabFrame } from "./inbox.ts";

@@ -1,4 +1,14 @@
-import type { Arrival, EndReason, Hello, HolderView, Identity, PageStatus, Policy, TabState } from "@tabwatch/protocol";
+import type {
+  Arrival,
+  EndReason,
+  Hello,
+  HolderView,
+  Identity,
+  PageStatus,
+  Policy,
+  Refusal,
+  TabState,
+} from "@tabwatch/protocol";
 import type { Command } from "./commands/model.ts";
 import type { Skipped } from "./emits.ts";
 import type { MinHeap, Slot } from "./heap.ts";
@@ -221,4 +231,5 @@ export type Room = Omit<RoomRecord, "times"> & {
 export type Revocation = { room: string; by: "token" | "user"; subject: string; stamp: number };
 
 /** Why a request was not carried out. */
-export type Denial = { code: "not-found" | "conflict" | "too-large" | "over-limit"; message: string };
+export type Denial =
+  { code: "not-found" | "conflict"; message: string } | ({ code: "too-large" | "over-limit" } & Refusal);

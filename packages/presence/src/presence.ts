@@ -1,11 +1,4 @@
-import {
-  type EventKind,
-  type HolderView,
-  type Policy,
-  returnMs,
-  type SignalAnswer,
-  type TabView,
-} from "@tabwatch/protocol";
+import { type EventKind, type HolderView, type Policy, returnMs, type TabView } from "@tabwatch/protocol";
 import type { AbsenceRecord } from "./absences.ts";
 import { admit } from "./admission.ts";
 import { type Cost, charge, tabFor } from "./allowance.ts";
@@ -230,7 +223,7 @@ export class Presence {
     });
   }
 
-  signal(sender: HashedIdentity, signal: LoadSignal, now: number): SignalAnswer {
+  signal(sender: HashedIdentity, signal: LoadSignal, now: number) {
     return this.#step(now, (world) => receiveSignal(world, sender, signal));
   }
 

@@ -2,6 +2,7 @@ import {
   type CommandView,
   type EventKind,
   type Goodbye,
+  type LimitName,
   lingerMs,
   type ServerFrame,
   type TabState,
@@ -29,7 +30,7 @@ export type Effect =
   | { kind: "send"; socket: number; frame: ServerFrame }
   /** Nothing waits for the answer to one that is no `probe`. */
   | { kind: "ping"; socket: number; probe: boolean }
-  | { kind: "close"; socket: number; code: number; reason: string };
+  | { kind: "close"; socket: number; code: number; reason: string; limit?: LimitName };
 
 /** `storedAt` is when it was last handed to the journal, or recalled. */
 type Stored = { storedAt: number };
@@ -184,9 +185,9 @@ export class World {
     this.replies.push({ kind: "ping", socket: id, probe });
   }
 
-  refuse(socket: number, code: number, reason: string) {
+  refuse(socket: number, code: number, reason: string, limit?: LimitName) {
     this.tabsBySocket.delete(socket);
-    this.changes.effects.push({ kind: "close", socket, code, reason });
+    this.changes.effects.push({ kind: "close", socket, code, reason, limit });
   }
 
   hangUp(tab: Tab, code: number, reason: string) {

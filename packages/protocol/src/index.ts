@@ -14,4 +14,5 @@ export * from "./api/summaries.ts";
 export * from "./api/webhooks.ts";
 export * from "./constants.ts";
 export * from "./wire/frames.ts";
+export * from "./wire/refusal.ts";
 export * from "./wire/text.ts";

@@ -4,6 +4,7 @@ import {
   BadInput,
   closeInvalidToken,
   closeTokenExpired,
+  type LimitName,
   parseAs,
   parseJson,
   type TokenClaims,
@@ -19,6 +20,7 @@ export class TokenError extends Error {
   constructor(
     readonly closeCode: number,
     message: string,
+    readonly limit?: LimitName,
   ) {
     super(message);
   }
@@ -27,7 +29,7 @@ export class TokenError extends Error {
 /** More than a backend's clock is off, even by a wrong time zone. */
 const wrongClockMs = 86_400_000;
 
-const invalid = (why: string) => new TokenError(closeInvalidToken, `invalid token: ${why}`);
+const invalid = (why: string, limit?: LimitName) => new TokenError(closeInvalidToken, `invalid token: ${why}`, limit);
 
 const hmacKey = (secret: string) =>
   crypto.subtle.importKey("raw", Buffer.from(secret), { name: "HMAC", hash: "SHA-256" }, false, ["verify"]);
@@ -72,7 +74,7 @@ export class Tokens {
         return parseAs(tokenClaims, parseJson(Buffer.from(payload).toString()));
       } catch (error) {
         if (error instanceof errors.JWSSignatureVerificationFailed) continue;
-        throw invalid(error instanceof BadInput ? error.message : "it is not an HS256 JWT");
+        throw error instanceof BadInput ? invalid(error.message, error.limit) : invalid("it is not an HS256 JWT");
       }
     }
     throw invalid("its signature matches no known secret");

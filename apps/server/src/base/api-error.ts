@@ -1,4 +1,5 @@
 import type { Denial } from "@tabwatch/presence";
+import type { LimitName } from "@tabwatch/protocol";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 
 /** A failure that the caller is told as `{error: {code, message}}`. */
@@ -7,6 +8,8 @@ export class ApiError extends Error {
     readonly status: ContentfulStatusCode,
     readonly code: string,
     message: string,
+    /** The limit that refused the request, if one did. */
+    readonly limit?: LimitName,
   ) {
     super(message);
   }
@@ -24,13 +27,18 @@ export const notWriter = () =>
   new ApiError(503, "not-ready", "This process is not the ready writer. Try again in a moment.");
 
 /** Nothing was done, and there may be room later. */
-export const overLimit = (name: string, limit: number) =>
-  new ApiError(429, "over-limit", `The server is over the limit ${name} (${limit}). Try again in a moment.`);
+export const overLimit = (limit: LimitName, value: number) =>
+  new ApiError(429, "over-limit", `The server is over the limit ${limit} (${value}). Try again in a moment.`, limit);
 
 const denialStatus = { "not-found": 404, conflict: 409, "too-large": 413, "over-limit": 429 } as const;
 
 export function throwIfDenied<Result extends object | null>(result: Result | Denial) {
   if (!result || !("code" in result)) return result as Exclude<Result, Denial>;
-  const { code, message } = result as Denial;
-  throw new ApiError(denialStatus[code], code, message);
+  const denial = result as Denial;
+  throw new ApiError(
+    denialStatus[denial.code],
+    denial.code,
+    denial.message,
+    "limit" in denial ? denial.limit : undefined,
+  );
 }

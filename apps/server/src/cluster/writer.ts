@@ -1,8 +1,10 @@
 // Makes this process the writer when it can be, and a standby when it cannot.
+
 import { hostname } from "node:os";
 import type { AbsenceRecord, Effect } from "@tabwatch/presence";
 import { leaseRenewMs, leaseTrustMs, returnMs, silentSocketMs, standbyPollMs } from "@tabwatch/protocol";
 import { log, Outage } from "../base/log.ts";
+import type { Metrics } from "../base/metrics.ts";
 import { Notifier } from "../base/notifier.ts";
 import type { Config } from "../config.ts";
 import { Database, DatabaseError } from "../db/database.ts";
@@ -63,6 +65,7 @@ export class Writer {
     url: string,
     private readonly config: Pick<Config, "takeover" | "advertiseUrl" | "maxTabs">,
     private readonly hooks: WriterHooks,
+    private readonly metrics: Metrics,
   ) {
     // A writer whose session ends looks dead to the standbys, so it renews at once.
     const onClose = () => this.#tenure && this.#wake.notify();
@@ -159,7 +162,14 @@ export class Writer {
     const { carryOut } = this.hooks;
     const committed = (seq: number) => this.#journalAt(seq);
     const broken = (why: string) => this.#abandon(tenure, why);
-    const parts = { ...this.#databases, maxTabs: this.config.maxTabs, carryOut, committed, broken };
+    const parts = {
+      ...this.#databases,
+      maxTabs: this.config.maxTabs,
+      metrics: this.metrics,
+      carryOut,
+      committed,
+      broken,
+    };
     const engine = new Engine(parts, tenure, tenure.trustedUntil);
     const { former, fence, lostWrites } = tenure;
     const clean = former.holder === null && !lostWrites;

@@ -10,6 +10,7 @@ import {
 import { type CommandView, leaseTrustMs, lingerMs } from "@tabwatch/protocol";
 import { ApiError, notWriter } from "../base/api-error.ts";
 import { log } from "../base/log.ts";
+import type { Metrics } from "../base/metrics.ts";
 import type { Database } from "../db/database.ts";
 import { predatesErasure } from "../db/tombstones.ts";
 import { Journal } from "./journal.ts";
@@ -26,6 +27,7 @@ export type EngineParts = {
   journalDatabase: Database;
   recallDatabase: Database;
   maxTabs: number;
+  metrics: Metrics;
   carryOut(effect: Effect): void;
   committed(seq: number): void;
   broken(why: string): void;
@@ -72,14 +74,20 @@ export class Engine {
       const revocations = [...(records.revocations ?? []), ...this.#freshRevocations];
       this.step((presence, now) => presence.recall({ ...records, revocations }, now));
     });
-    this.#journal = new Journal(parts.journalDatabase, this.#presence, start, {
-      committed: (seq, { effects, settled }) => {
-        for (const command of settled) this.#outcomes.announce(command);
-        for (const effect of effects) parts.carryOut(effect);
-        parts.committed(seq);
+    this.#journal = new Journal(
+      parts.journalDatabase,
+      this.#presence,
+      start,
+      {
+        committed: (seq, { effects, settled }) => {
+          for (const command of settled) this.#outcomes.announce(command);
+          for (const effect of effects) parts.carryOut(effect);
+          parts.committed(seq);
+        },
+        broken: (why) => this.#break(why),
       },
-      broken: (why) => this.#break(why),
-    });
+      parts.metrics,
+    );
   }
 
   /** Whether it may decide. The answer is for this instant, not for the last tick. */

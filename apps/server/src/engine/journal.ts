@@ -6,9 +6,8 @@ import {
   maxBufferedEvents,
   maxJournalLagMs,
 } from "@tabwatch/protocol";
-import { countBatch } from "../base/count.ts";
 import { log, Outage } from "../base/log.ts";
-import { histograms } from "../base/metrics.ts";
+import type { Metrics } from "../base/metrics.ts";
 import { type Database, DatabaseError } from "../db/database.ts";
 import { landedStatement, type Position, type SerialisedRows, serialise, writeStatement } from "./batch-sql.ts";
 
@@ -63,6 +62,7 @@ export class Journal {
     private readonly presence: Presence,
     start: Omit<Position, "batch">,
     private readonly hooks: JournalHooks,
+    private readonly metrics: Metrics,
   ) {
     this.#position = { ...start, batch: 0 };
   }
@@ -128,7 +128,7 @@ export class Journal {
 
   #cut() {
     const batch = this.presence.takeBatch();
-    countBatch(batch);
+    this.metrics.countBatch(batch);
     const { fence, batch: previous, seq } = this.#position;
     const position = { fence, batch: previous + 1, seq: seq + batch.events.length };
     const rows = serialise(batch, position);
@@ -184,7 +184,7 @@ export class Journal {
         this.hooks.broken("another process has taken the lease, or the database has lost writes");
         return false;
       }
-      histograms.commits.observe((performance.now() - Math.min(this.#failingSince, sentAt)) / 1000);
+      this.metrics.histograms.commits.observe((performance.now() - Math.min(this.#failingSince, sentAt)) / 1000);
       this.#failingSince = Infinity;
       this.database.timeoutMs = writeTimeoutMs;
       this.#outage.end();

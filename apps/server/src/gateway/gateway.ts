@@ -17,6 +17,7 @@ import {
   exactInFrame,
   type Hello,
   helloMs,
+  type LimitName,
   maxMessageBytes,
   maxPendingCommands,
   maxSilentSockets,
@@ -26,9 +27,11 @@ import {
   messageCost,
   messagesPerSecond,
   name,
+  overLimit,
   parseAs,
   parseJson,
   protocolVersion,
+  type Refusal,
   requireFewValues,
   type ServerFrame,
   storableText,
@@ -37,8 +40,8 @@ import {
 } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
 import { TokenError, type Tokens } from "../auth/tokens.ts";
-import { countRefusal } from "../base/count.ts";
 import { log } from "../base/log.ts";
+import type { Metrics } from "../base/metrics.ts";
 import { type Database, DatabaseError } from "../db/database.ts";
 import type { Engine } from "../engine/engine.ts";
 import { storedSize, Uploads } from "../features/commands/blobs.ts";
@@ -74,7 +77,7 @@ type TabSocket = ServerWebSocket<TabSocketData>;
 /** A beat is shorter, and so costs no look at the journal. */
 const slightLength = 256;
 const maxReasonBytes = 123;
-const overRate = `over the limit messagesPerSecond (${messagesPerSecond})`;
+const overRate = overLimit("messagesPerSecond", messagesPerSecond);
 
 const fieldsOf = (value: unknown) => (typeof value === "object" ? (value ?? {}) : {}) as Record<string, unknown>;
 
@@ -87,7 +90,10 @@ export class Gateway {
   #lastId = 0;
   readonly uploads = new Uploads();
 
-  constructor(mostTabs: number) {
+  constructor(
+    mostTabs: number,
+    private readonly metrics: Metrics,
+  ) {
     this.#mostSilent = Math.ceil((maxSilentSockets * mostTabs) / maxTabs);
   }
 
@@ -121,24 +127,25 @@ export class Gateway {
     this.#sockets.set(socket.data.id, socket);
     if (!socket.data.engine.ready) return this.#close(socket, closeRestarting, restarting);
     const reason = `no hello within the limit helloMs (${helloMs})`;
-    socket.data.helloTimer = setTimeout(() => this.#close(socket, closeNoHello, reason), helloMs);
+    socket.data.helloTimer = setTimeout(() => this.#close(socket, closeNoHello, reason, "helloMs"), helloMs);
     if (this.#silent.add(socket.data.id).size <= this.#mostSilent) return;
     // A real tab says hello at once, so the oldest goes. Refusing the newest would let silent ones keep it out.
     const oldest = this.#sockets.get(this.#silent.values().next().value as number) as TabSocket;
-    this.#close(oldest, closeOverLimit, `over the limit maxSilentSockets (${this.#mostSilent})`);
+    const { message, limit } = overLimit("maxSilentSockets", this.#mostSilent);
+    this.#close(oldest, closeOverLimit, message, limit);
   }
 
   message(socket: TabSocket, text: string | Buffer) {
     if (socket.data.forgotten) return;
     if (text.length > maxMessageBytes / 3 && Buffer.byteLength(text) > maxMessageBytes) {
-      return this.#drop(socket, closeTooLarge, `over the limit maxMessageBytes (${maxMessageBytes})`);
+      return this.#dropOverLimit(socket, overLimit("maxMessageBytes", maxMessageBytes), closeTooLarge);
     }
     const cost = messageCost(text);
     if (!spend(socket.data, cost, performance.now())) {
-      return this.#drop(socket, closeOverLimit, overRate);
+      return this.#dropOverLimit(socket, overRate);
     }
     if (text.length > slightLength && socket.data.trusted && !socket.data.engine.takesBytes(text.length, cost > 1)) {
-      return this.#drop(socket, closeOverLimit, `over the limit busyJournalBytes (${busyJournalBytes})`);
+      return this.#dropOverLimit(socket, overLimit("busyJournalBytes", busyJournalBytes));
     }
     let value: unknown;
     try {
@@ -170,7 +177,7 @@ export class Gateway {
     if (!socket) return;
     if (effect.kind === "send") this.#send(socket, effect.frame);
     else if (effect.kind === "ping") this.#ping(socket, effect.probe);
-    else this.#close(socket, effect.code, effect.reason);
+    else this.#close(socket, effect.code, effect.reason, effect.limit);
   }
 
   closeAll() {
@@ -258,7 +265,7 @@ export class Gateway {
       presence.arrive(newcomer, now);
       return within;
     });
-    if (within === false && !data.forgotten) this.#drop(socket, closeOverLimit, overRate);
+    if (within === false && !data.forgotten) this.#dropOverLimit(socket, overRate);
   }
 
   async #renew({ data }: TabSocket, token: string) {
@@ -275,23 +282,23 @@ export class Gateway {
       socket.data.engine.tell((presence, now) =>
         presence.tokenEnded(socket.data.id, error.closeCode, error.message, now),
       );
-      this.#drop(socket, error.closeCode, error.message);
+      this.#drop(socket, error.closeCode, error.message, error.limit);
     } else if (error instanceof DatabaseError) {
       this.#drop(socket, closeRestarting, restarting);
     } else if (error instanceof TooManyValues) {
-      this.#drop(socket, closeOverLimit, error.message);
+      this.#drop(socket, closeOverLimit, error.message, error.limit);
     } else if (!(error instanceof BadInput)) {
       log.bug("a tab's frame", error);
       this.#drop(socket, 1011, "internal error");
     } else if (socket.data.helloTimer || typeof t !== "string") {
-      this.#drop(socket, closeBadFrame, error.message);
+      this.#drop(socket, closeBadFrame, error.message, error.limit);
     } else {
       this.#refuseFrame(socket, error, fieldsOf(value));
     }
   }
 
   #refuseFrame(socket: TabSocket, error: BadInput, { t, n, id }: Record<string, unknown>) {
-    countRefusal(error.message);
+    this.metrics.countRefusal(error.limit);
     if (t === "emit" && typeof n === "number") {
       this.#send(socket, { t: "emitted", n, error: error.message });
     } else if (t === "result" && name.safeParse(id).success) {
@@ -319,7 +326,7 @@ export class Gateway {
     // The answer that the server asks for does not count against the tab.
     if (frame.t === "offer" || frame.t === "go") socket.data.messages++;
     if (socket.send(JSON.stringify(frame)) > 0 || socket.getBufferedAmount() <= maxSocketBacklogBytes) return;
-    this.#drop(socket, closeOverLimit, `over the limit maxSocketBacklogBytes (${maxSocketBacklogBytes})`);
+    this.#dropOverLimit(socket, overLimit("maxSocketBacklogBytes", maxSocketBacklogBytes));
   }
 
   #forget(data: TabSocketData) {
@@ -340,15 +347,19 @@ export class Gateway {
   }
 
   /** Closes a socket that the core has let go of, or must not hear of. */
-  #close(socket: TabSocket, code: number, reason: string) {
+  #close(socket: TabSocket, code: number, reason: string, limit?: LimitName) {
     this.#forget(socket.data);
-    countRefusal(reason);
+    this.metrics.countRefusal(limit);
     socket.close(code, reason.replace(/[^ -~]/g, "?").slice(0, maxReasonBytes));
   }
 
   /** Closes a socket that the core still holds. */
-  #drop(socket: TabSocket, code: number, reason: string) {
+  #drop(socket: TabSocket, code: number, reason: string, limit?: LimitName) {
     this.#report(socket.data, code, reason);
-    this.#close(socket, code, reason);
+    this.#close(socket, code, reason, limit);
+  }
+
+  #dropOverLimit(socket: TabSocket, { message, limit }: Refusal, code = closeOverLimit) {
+    this.#drop(socket, code, message, limit);
   }
 }

@@ -1,8 +1,8 @@
 // Takes in a request's body, within bounds on its size, its pace and the memory that all bodies hold together.
-import { bodyMs, leastBodyBytesPerSecond, maxIncomingBytes, smallBodyBytes } from "@tabwatch/protocol";
+import { bodyMs, type LimitName, leastBodyBytesPerSecond, maxIncomingBytes, smallBodyBytes } from "@tabwatch/protocol";
 import { ApiError, overLimit } from "../base/api-error.ts";
 
-export type BodyLimit = { name: string; bytes: number };
+export type BodyLimit = { name: LimitName; bytes: number };
 
 /** Each kind has `maxIncomingBytes` to itself, so that strangers cannot crowd out keys or uploads. */
 const held = { keyless: 0, keyed: 0, upload: 0 };
@@ -37,7 +37,7 @@ export class IncomingBody {
 
   #requireWithinLimit(size: number) {
     const { name, bytes } = this.limit;
-    if (size > bytes) throw new ApiError(413, "too-large", `The body is over the limit ${name} (${bytes}).`);
+    if (size > bytes) throw new ApiError(413, "too-large", `The body is over the limit ${name} (${bytes}).`, name);
   }
 
   #reserve(size: number) {
@@ -57,7 +57,7 @@ export class IncomingBody {
     let paidFor = 0;
     const check = () => {
       if (size === paidFor) {
-        return late.reject(new ApiError(408, "too-slow", `The body is over the limit bodyMs (${bodyMs}).`));
+        return late.reject(new ApiError(408, "too-slow", `The body is over the limit bodyMs (${bodyMs}).`, "bodyMs"));
       }
       timer = setTimeout(check, (1000 * (size - paidFor)) / leastBodyBytesPerSecond);
       paidFor = size;

@@ -1,8 +1,8 @@
 import { closeOverLimit, maxMessageBytes } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
 import type { Hono } from "hono";
-import { countRefusal } from "../base/count.ts";
 import { log, Outage } from "../base/log.ts";
+import type { Metrics } from "../base/metrics.ts";
 import { StartError } from "../base/start-error.ts";
 import type { Config } from "../config.ts";
 import { unanswered } from "../db/database.ts";
@@ -30,14 +30,14 @@ type Handlers = {
   closed(socket: ServerWebSocket<AnyData>, code: number, reason: string): void;
 };
 
-export function listen({ host, port }: Config, app: Hono<Env>, { gateway, relayed }: Sockets) {
+export function listen({ host, port }: Config, app: Hono<Env>, { gateway, relayed }: Sockets, metrics: Metrics) {
   const ownerOf = ({ data }: ServerWebSocket<AnyData>): Handlers => ("upstream" in data ? relayed : gateway);
   const files = new OpenFiles();
   const overFiles = `the server is short of open files, and at the limit reservedOpenFiles (${files.reserved})`;
 
   function open(socket: ServerWebSocket<AnyData>) {
     if (!files.areShort()) return ownerOf(socket).open(socket);
-    countRefusal(overFiles);
+    metrics.countRefusal("reservedOpenFiles");
     socket.close(closeOverLimit, overFiles);
   }
 

@@ -1,5 +1,5 @@
 // What callers ask: to run a command, to cancel one, or to run one in many tabs.
-import { maxPendingArgsBytes, maxPendingCommands, prefixCovers } from "@tabwatch/protocol";
+import { maxPendingArgsBytes, maxPendingCommands, overLimit, prefixCovers } from "@tabwatch/protocol";
 import { leaderOf, mayLead } from "../election.ts";
 import { tombstoneKey, wasErased } from "../erasure.ts";
 import type { Denial, Tab } from "../model.ts";
@@ -19,21 +19,27 @@ export type Selector = {
 };
 
 const idTaken: Denial = { code: "conflict", message: "This id was used for another request. Choose a new id." };
-const queueFull: Denial = {
+export const queueFull = {
   code: "over-limit",
+  limit: "maxPendingCommands",
   message: `The tab is over the limit maxPendingCommands (${maxPendingCommands}).`,
-};
+} satisfies Denial;
 
 function argsDenial(world: World, order: Order, copies: number): Denial | null {
   const bytes = countedBytes(order) * copies;
-  const limit = `over the limit maxPendingArgsBytes (${maxPendingArgsBytes})`;
+  const { limit, message } = overLimit("maxPendingArgsBytes", maxPendingArgsBytes);
   if (bytes > maxPendingArgsBytes)
     return {
       code: "too-large",
-      message: `These args for ${copies} tabs are ${limit}. Send a URL, or choose fewer tabs.`,
+      limit,
+      message: `These args for ${copies} tabs are ${message}. Send a URL, or choose fewer tabs.`,
     };
   if (bytes === 0 || world.totals.pendingArgsBytes + bytes <= maxPendingArgsBytes) return null;
-  return { code: "over-limit", message: `The args of unsettled commands would be ${limit}. Try again in a moment.` };
+  return {
+    code: "over-limit",
+    limit,
+    message: `The args of unsettled commands would be ${message}. Try again in a moment.`,
+  };
 }
 
 function open(world: World, room: string, id: string, order: Order, tab: Tab | undefined) {

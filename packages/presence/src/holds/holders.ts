@@ -27,7 +27,11 @@ export function hold(world: World, name: string, asked: HolderView): { lease: nu
   const wanted = { ...asked, tabs: asked.tabs?.filter((id) => !erased(id)) ?? null };
   const old = room.holders.find((holder) => holder.name === wanted.name);
   if (!old && room.holders.length >= maxHolders) {
-    return { code: "over-limit", message: `The room is over the limit maxHolders (${maxHolders}).` };
+    return {
+      code: "over-limit",
+      limit: "maxHolders",
+      message: `The room is over the limit maxHolders (${maxHolders}).`,
+    };
   }
   const holder = { ...wanted, lease: ++room.leases };
   replace(world, room, old, holder);

@@ -1,7 +1,9 @@
 // The shapes of commands in the HTTP API.
+
 import { z } from "zod";
 import { defaultTimeoutMs, maxTimeoutMs, pendingAfterMs } from "../base/timings.ts";
 import { commandError } from "../wire/frames.ts";
+import { limitCheck } from "../wire/refusal.ts";
 import { labels, name, roomName, userId, uuid } from "../wire/text.ts";
 
 export const outcomes = ["pending", "answered", "failed", "refused", "stale", "unknown"] as const;
@@ -17,11 +19,7 @@ const common = {
   args: z.unknown().optional(),
   /** The same id gives the same outcome, and never a second run. */
   id: commandId.optional(),
-  timeoutMs: z
-    .int()
-    .positive()
-    .max(maxTimeoutMs, `is over the limit maxTimeoutMs (${maxTimeoutMs})`)
-    .default(defaultTimeoutMs),
+  timeoutMs: z.int().positive().max(maxTimeoutMs, limitCheck("maxTimeoutMs", maxTimeoutMs)).default(defaultTimeoutMs),
   /** Wait for a tab that can run it, in place of being refused at once. */
   wait: z.boolean().default(false),
   /** Answer `pending` at once. */

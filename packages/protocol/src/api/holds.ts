@@ -1,12 +1,14 @@
 // The shapes of holds and ends in the HTTP API.
+
 import { z } from "zod";
 import { maxHeldTabs } from "../base/limits.ts";
 import { maxTimeoutMs } from "../base/timings.ts";
+import { limitCheck } from "../wire/refusal.ts";
 import { uuid } from "../wire/text.ts";
 
 export const holdRequest = z.strictObject({
   /** Without it, the whole room. */
-  tabs: z.array(uuid).max(maxHeldTabs, `is over the limit maxHeldTabs (${maxHeldTabs})`).optional(),
+  tabs: z.array(uuid).max(maxHeldTabs, limitCheck("maxHeldTabs", maxHeldTabs)).optional(),
   /** Without it, the hold lasts until it is released. */
   ttlMs: z
     .int()

@@ -5,6 +5,7 @@ import { abilities, defaultAbilities, defaultTokenSeconds, roles } from "../base
 import { defaultPageSize, maxLabels, maxPageSize } from "../base/limits.ts";
 import { tabStates } from "../base/states.ts";
 import { censusSample, endReasons, handlerInfo, pageError, visibility } from "../wire/frames.ts";
+import { limitCheck } from "../wire/refusal.ts";
 import { roomName, storableText, trimmedName, userId, uuid } from "../wire/text.ts";
 import { holderView } from "./holds.ts";
 
@@ -151,7 +152,7 @@ export type RoomTabsPage = z.output<typeof roomTabsPage>;
 export type EventsPage = z.output<typeof eventsPage>;
 
 export const queryText = z.string().trim().overwrite(storableText);
-const upToAPage = z.coerce.number().int().max(maxPageSize, `is over the limit maxPageSize (${maxPageSize})`);
+const upToAPage = z.coerce.number().int().max(maxPageSize, limitCheck("maxPageSize", maxPageSize));
 export const pageQuery = z.object({ limit: upToAPage.min(1).default(defaultPageSize), after: queryText.optional() });
 export const prefixQuery = z.object({ prefix: queryText.optional() });
 export const roomsQuery = pageQuery.extend({
@@ -165,7 +166,7 @@ export const tabFilter = prefixQuery.extend({
   room: roomName.optional(),
   user: queryText.optional(),
   /** `name`, `name=value` or `name:value`. A tab must have all that are given. */
-  label: z.array(queryText).max(maxLabels, `is over the limit maxLabels (${maxLabels})`).optional(),
+  label: z.array(queryText).max(maxLabels, limitCheck("maxLabels", maxLabels)).optional(),
   state: word(tabStates).optional(),
   build: queryText.optional(),
   /** Any part of the id, room, user, URL, build or a label, in any letter case. */

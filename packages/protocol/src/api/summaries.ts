@@ -1,7 +1,9 @@
 // The shapes of what the HTTP API sums up across rooms.
+
 import { z } from "zod";
 import { maxTrendHours } from "../base/limits.ts";
 import { censusSample } from "../wire/frames.ts";
+import { limitCheck } from "../wire/refusal.ts";
 import { roomName } from "../wire/text.ts";
 import { next, pageQuery, prefixQuery, queryText, roomView, tabCounts, tabView, time, word } from "./resources.ts";
 
@@ -32,12 +34,7 @@ export type ServersView = z.output<typeof serversView>;
 const scope = prefixQuery.extend({ room: roomName.optional() });
 
 export const trendQuery = scope.extend({
-  hours: z.coerce
-    .number()
-    .int()
-    .min(1)
-    .max(maxTrendHours, `is over the limit maxTrendHours (${maxTrendHours})`)
-    .default(24),
+  hours: z.coerce.number().int().min(1).max(maxTrendHours, limitCheck("maxTrendHours", maxTrendHours)).default(24),
 });
 export const trendView = z.object({
   /** Every hour up to this one, oldest first. Each hang and crash counts in the hour in which it happened. */

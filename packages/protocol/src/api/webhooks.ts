@@ -1,14 +1,16 @@
 // The shapes of webhooks in the HTTP API.
+
 import { z } from "zod";
 import { maxTextLength, webhookScanEvents } from "../base/limits.ts";
 import { tabStates } from "../base/states.ts";
+import { limitCheck } from "../wire/refusal.ts";
 import { roomName } from "../wire/text.ts";
 import { eventKinds, next, time, word } from "./resources.ts";
 
 const httpUrl = z
   .string()
   .trim()
-  .max(maxTextLength, `is over the limit maxTextLength (${maxTextLength})`)
+  .max(maxTextLength, limitCheck("maxTextLength", maxTextLength))
   .refine((text) => /^https?:\/\//i.test(text) && URL.canParse(text), "must be an http:// or https:// URL")
   .overwrite((text) => URL.parse(text)?.href ?? text);
 

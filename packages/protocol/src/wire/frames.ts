@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { Role } from "../base/access.ts";
 import { keptLoads, maxGauges, maxHandlers, maxHandlersBytes, maxNameLength, maxTextLength } from "../base/limits.ts";
 import type { Peer } from "../base/states.ts";
+import { limitCheck } from "./refusal.ts";
 import { exactUpTo, labels, longText, name, pageUrl, shortText, uuid } from "./text.ts";
 
 const count = z.int().nonnegative();
@@ -52,7 +53,7 @@ const arrival = z.object({
   /** Earlier loads in this storage, oldest first, and whether each recorded its `pagehide`. */
   before: z
     .array(z.object({ load: uuid, over: z.boolean() }))
-    .max(keptLoads, `is over the limit keptLoads (${keptLoads})`)
+    .max(keptLoads, limitCheck("keptLoads", keptLoads))
     .optional(),
   /** This document has had a load before, as one that is back from the back/forward cache has. */
   returning: z.boolean().optional(),
@@ -78,7 +79,7 @@ export const censusSample = z.object({
   domNodes: count.optional(),
   gauges: z
     .record(shortText, z.number())
-    .refine((all) => Object.keys(all).length <= maxGauges, `is over the limit maxGauges (${maxGauges})`)
+    .refine((all) => Object.keys(all).length <= maxGauges, limitCheck("maxGauges", maxGauges))
     .optional(),
 });
 
@@ -132,10 +133,10 @@ export const clientFrames = {
     t: z.literal("handlers"),
     handlers: z
       .array(handlerInfo)
-      .max(maxHandlers, `is over the limit maxHandlers (${maxHandlers})`)
+      .max(maxHandlers, limitCheck("maxHandlers", maxHandlers))
       .refine(
         (all) => JSON.stringify(all).length <= maxHandlersBytes,
-        `is over the limit maxHandlersBytes (${maxHandlersBytes})`,
+        limitCheck("maxHandlersBytes", maxHandlersBytes),
       ),
     started: z.array(name).optional(),
   }),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { maxJsonDepth, maxLabels, maxNameLength, maxStrangerValues, maxTextLength } from "../base/limits.ts";
+import { type LimitName, limitCheck } from "./refusal.ts";
 
 /** Queries and arguments are trimmed, so a space at either end would name another room there. U+FFFD is damaged text. */
 const roomPattern = /^(?!\.+$)(?!\s)[^\p{Cc}\p{Cs}\uFFFD/]{1,128}(?<!\s)$/u;
@@ -17,7 +18,7 @@ export const uuid = z
   .toLowerCase()
   .pipe(z.guid("must be a whole id, which is a UUID of 36 characters"));
 
-export const name = z.string().min(1).max(maxNameLength, `is over the limit maxNameLength (${maxNameLength})`);
+export const name = z.string().min(1).max(maxNameLength, limitCheck("maxNameLength", maxNameLength));
 
 /** What a page merely describes is cut to size: a long URL is no reason to lose sight of a tab. */
 const cutTo = (length: number) => z.string().overwrite((text) => text.slice(0, length).toWellFormed());
@@ -33,24 +34,31 @@ export const exactUpTo = (length: number) =>
 
 export const labels = z
   .record(shortText, shortText)
-  .refine((all) => Object.keys(all).length <= maxLabels, `is over the limit maxLabels (${maxLabels})`);
+  .refine((all) => Object.keys(all).length <= maxLabels, limitCheck("maxLabels", maxLabels));
 
 /** PostgreSQL stores neither a NUL nor a lone surrogate. */
 export const storableText = (text: string) => text.toWellFormed().replaceAll("\0", "\uFFFD");
 
 /** Input that cannot be used. Its message is meant for the sender. */
-export class BadInput extends Error {}
+export class BadInput extends Error {
+  constructor(
+    message: string,
+    readonly limit?: LimitName,
+  ) {
+    super(message);
+  }
+}
 
 /** Well-formed JSON that nests too deeply. Its top level can still be read. */
 export class TooDeep extends BadInput {
   constructor(readonly value: unknown) {
-    super(`the JSON is over the limit maxJsonDepth (${maxJsonDepth})`);
+    super(`the JSON is over the limit maxJsonDepth (${maxJsonDepth})`, "maxJsonDepth");
   }
 }
 
 export class TooManyValues extends BadInput {
   constructor() {
-    super(`the JSON is over the limit maxStrangerValues (${maxStrangerValues})`);
+    super(`the JSON is over the limit maxStrangerValues (${maxStrangerValues})`, "maxStrangerValues");
   }
 }
 
@@ -99,9 +107,10 @@ export function parseJson(text: string, exactIn?: (top: Record<string, unknown>)
 export function parseAs<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const issues = result.error.issues.slice(0, 3);
+  const issues = result.error.issues.slice(0, 3) as (z.core.$ZodIssue & { limit?: LimitName })[];
   throw new BadInput(
     issues.map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message)).join("; "),
+    issues.find(({ limit }) => limit)?.limit,
   );
 }
 

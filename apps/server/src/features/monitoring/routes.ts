@@ -1,12 +1,12 @@
 import { tabStates } from "@tabwatch/protocol";
 import { version } from "../../../../../package.json";
-import { counters, gauges, registry } from "../../base/metrics.ts";
+import type { Metrics } from "../../base/metrics.ts";
 import { requireUnconfined, route } from "../../http/route.ts";
 import type { Services } from "../../runtime.ts";
 import { scraperKeys } from "./scrapers.ts";
 
 /** Reads only sums that are kept up to date, so its cost does not grow with the tabs. */
-function readGauges({ writer, gateway, forwarder, dispatcher }: Services) {
+function readGauges({ writer, gateway, forwarder, dispatcher }: Services, { gauges, counters }: Metrics) {
   const { engine } = writer;
   // A writer that has lost its database may have been succeeded, and two would count each tab twice.
   const totals = engine?.ready ? engine.totals : null;
@@ -49,7 +49,9 @@ export const metricRoutes = [
     media: ["text/plain"],
     async handle(call) {
       requireUnconfined(call.principal);
-      readGauges(call);
+      const { metrics } = call.runtime;
+      const { registry } = metrics;
+      readGauges(call, metrics);
       return call.c.body(await registry.metrics(), 200, {
         "content-type": registry.contentType,
         "cache-control": "no-store",

@@ -5,7 +5,6 @@ import { messageCost, parseAs, type Signal, signalAnswer, signals } from "@tabwa
 import { z } from "zod";
 import { TokenError } from "../../auth/tokens.ts";
 import { ApiError, notWriter } from "../../base/api-error.ts";
-import { countRefusal } from "../../base/count.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { browserOf, hashIdentity } from "../../gateway/identity.ts";
 import { mayLookUpTab, tooManyLookUps, tooManyMessages } from "../../gateway/rate.ts";
@@ -34,12 +33,11 @@ async function takeSignal(call: Call<undefined, typeof anySignal>, engine: Engin
     const refusal = wanted && !mayLookUpTab() ? tooManyLookUps() : null;
     if (wanted && !refusal) await engine.recall({ room, tabs: [signal.tab] });
     // Even without the look-up: a goodbye may have overtaken its load's arrival.
-    const answer = engine.step((presence, now) => presence.signal(sender, signal, now));
+    const { limit, ...answer } = engine.step((presence, now) => presence.signal(sender, signal, now));
     if (refusal && signal.t !== "beat") throw refusal;
     // A page opens no socket until a beat is answered, so an error here would let a flood keep it out.
-    const problem = refusal?.message ?? answer.problem;
-    if (problem) countRefusal(problem);
-    return { ...answer, problem };
+    call.runtime.metrics.countRefusal(refusal?.limit ?? limit);
+    return { ...answer, problem: refusal?.message ?? answer.problem };
   }
 
   // Without a good token it can still keep a known tab waiting. Its hello is told what is wrong.

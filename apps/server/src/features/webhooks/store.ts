@@ -41,7 +41,13 @@ export async function createWebhook(
       return true;
     }),
   );
-  if (!fits) throw new ApiError(429, "over-limit", `One more would be over the limit maxWebhooks (${maxWebhooks}).`);
+  if (!fits)
+    throw new ApiError(
+      429,
+      "over-limit",
+      `One more would be over the limit maxWebhooks (${maxWebhooks}).`,
+      "maxWebhooks",
+    );
   return made;
 }
 

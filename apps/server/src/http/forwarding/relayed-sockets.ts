@@ -5,9 +5,10 @@ import {
   closeOverLimit,
   closeRestarting,
   maxSocketBacklogBytes,
+  overLimit,
 } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
-import { countRefusal } from "../../base/count.ts";
+import type { Metrics } from "../../base/metrics.ts";
 import { browsersPong, wrapClose } from "../../gateway/relay-protocol.ts";
 import { closeInSlices, restarting } from "../../gateway/slices.ts";
 
@@ -16,12 +17,7 @@ type Upstream = WebSocket & { pong(data: string): void; terminate(): void };
 export type RelayedData = { upstream: Upstream };
 type Relayed = ServerWebSocket<RelayedData>;
 
-const overBacklog = `over the limit maxSocketBacklogBytes (${maxSocketBacklogBytes})`;
-
-function closeOverBacklog(socket: Relayed) {
-  countRefusal(overBacklog);
-  socket.close(closeOverLimit, overBacklog);
-}
+const overBacklog = overLimit("maxSocketBacklogBytes", maxSocketBacklogBytes);
 
 /** Null if the writer does not take the socket before the signal aborts. */
 export function openUpstream(url: string, headers: Headers, signal: AbortSignal) {
@@ -43,6 +39,8 @@ export class RelayedSockets {
   readonly #sockets = new Set<Relayed>();
   #draining = false;
 
+  constructor(private readonly metrics: Metrics) {}
+
   get size() {
     return this.#sockets.size;
   }
@@ -53,7 +51,7 @@ export class RelayedSockets {
     if (this.#draining || upstream.readyState !== WebSocket.OPEN) return socket.close(closeRestarting, restarting);
     upstream.onmessage = ({ data }) => {
       if (socket.send(data) <= 0 && socket.getBufferedAmount() > maxSocketBacklogBytes) {
-        closeOverBacklog(socket);
+        this.#closeOverBacklog(socket);
       }
     };
     upstream.addEventListener("ping", () => socket.ping());
@@ -67,7 +65,12 @@ export class RelayedSockets {
     const { upstream } = socket.data;
     if (upstream.readyState !== WebSocket.OPEN) return;
     upstream.send(text as string);
-    if (upstream.bufferedAmount > maxSocketBacklogBytes) closeOverBacklog(socket);
+    if (upstream.bufferedAmount > maxSocketBacklogBytes) this.#closeOverBacklog(socket);
+  }
+
+  #closeOverBacklog(socket: Relayed) {
+    this.metrics.countRefusal(overBacklog.limit);
+    socket.close(closeOverLimit, overBacklog.message);
   }
 
   pong({ data: { upstream } }: Relayed) {
