@@ -1,9 +1,7 @@
-import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-
-export const CLI = join(import.meta.dirname, "../../apps/cli/src/main.ts");
+import { MAIN } from "./server.ts";
 
 type Address = { url: string; key: string };
 
@@ -15,7 +13,7 @@ const transports = {
       requestInit: { headers: { authorization: `Bearer ${key}` } },
     }),
   stdio: (address: Address) =>
-    new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp"], env: settingsFor(address) }),
+    new StdioClientTransport({ command: process.execPath, args: [MAIN, "mcp"], env: settingsFor(address) }),
 };
 
 /** The official MCP client, connected. */

@@ -14,7 +14,7 @@ const app = mkdtempSync(join(tmpdir(), "tabwatch it's an app-"));
 const installed = join(app, "node_modules/tabwatch");
 const command = join(app, "tabwatch");
 const standIn = `
-  import { StartError } from "@tabwatch/server/base/start-error";
+  import { StartError } from "./base/start-error.ts";
   export async function serve(env) {
     if (env.REFUSE) throw new StartError(env.REFUSE);
     if (env.THROW) setTimeout(() => { throw new Error(env.THROW); });
@@ -31,6 +31,7 @@ beforeAll(() => {
     "tsconfig.json",
     "apps/cli",
     "packages",
+    "apps/server/src/index.ts",
     "apps/server/src/base/log.ts",
     "apps/server/src/base/start-error.ts",
   ];

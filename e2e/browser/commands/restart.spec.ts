@@ -1,6 +1,7 @@
 import { createClient } from "../../../packages/api/src/index.ts";
-import { CLI, openAgent, settingsFor } from "../../support/agent.ts";
+import { openAgent, settingsFor } from "../../support/agent.ts";
 import { Child } from "../../support/child.ts";
+import { MAIN } from "../../support/server.ts";
 import { expect, test } from "./stage.ts";
 
 const room = "room";
@@ -17,7 +18,7 @@ test("a command that runs for 40 s across a restart answers every kind of caller
   const agents = Object.entries({ http: overHttp, stdio: overStdio });
 
   const typed = createClient({ url: api.url, key: api.key }).runCommand(room, { name: "slow", args: "client" });
-  const cli = new Child([process.execPath, CLI, "run", room, "slow", '"cli"'], settingsFor(api));
+  const cli = new Child([process.execPath, MAIN, "run", room, "slow", '"cli"'], settingsFor(api));
   const plain = api.request("POST", page.route, { name: "slow", id: "plain", args: "curl" });
   const calls = agents.map(([args, agent]) => agent.call("run_command", { room, name: "slow", args }));
   await page.shows("ran.length", 5);

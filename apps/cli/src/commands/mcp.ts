@@ -7,7 +7,7 @@ export function addMcp(program: Command) {
     .description("let an AI agent list tabs and run commands, as an MCP server on standard input and output")
     .action(async () => {
       // Loaded on demand, so that other commands start quickly.
-      const { serveMcpOverStdio } = await import("@tabwatch/server/features/mcp/stdio");
+      const { serveMcpOverStdio } = await import("@tabwatch/mcp");
       await serveMcpOverStdio(connect());
     });
 }

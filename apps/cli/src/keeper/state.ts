@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readDataDir, readPrivateFile } from "@tabwatch/api/data-dir";
-import { FileLock } from "@tabwatch/server/db/embedded/file-lock";
+import { FileLock } from "@tabwatch/file-lock";
 import { z } from "zod";
 import { Failure } from "../exit.ts";
 
@@ -44,7 +44,7 @@ export function claimState(server: string, room: string, cdp: URL | undefined) {
   const keepers = join(readDataDir(process.env), "keeper");
   const folder = join(keepers, `${room.replace(/\W/g, "_").slice(0, 128)}-${hash.digest("hex").slice(0, 12)}`);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  if (!new FileLock(join(folder, "lock")).keep()) {
+  if (!new FileLock(join(folder, "lock")).tryHold()) {
     throw new Failure(`Another keeper is already running for room ${room}, with ${folder}.`);
   }
   // Whoever can enter it can reach DevTools.

@@ -1,15 +1,17 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { FileLock } from "@tabwatch/file-lock";
 import { StartError } from "../../base/start-error.ts";
 import type { Config } from "../../config.ts";
 import { Cluster } from "./cluster.ts";
-import { FileLock } from "./file-lock.ts";
 import { ensureLocalKey } from "./local.ts";
 
 export { writeLocalUrl } from "./local.ts";
 export { findPostgres, type Postgres } from "./programs.ts";
 
 export type Embedded = { url: string; adminKey: string; close(): Promise<void> };
+
+const stuck = (path: string) => new StartError(`Another Tabwatch process is stuck holding ${path}. Stop it first.`);
 
 /** Creates, starts or joins the private cluster in the data directory. The last process to close it stops it. */
 export async function openEmbedded(config: Pick<Config, "dataDir" | "pgBin" | "adminKey">): Promise<Embedded> {
@@ -31,8 +33,8 @@ export async function openEmbedded(config: Pick<Config, "dataDir" | "pgBin" | "a
         users.release();
         if (users.isFree()) await cluster.stop();
       };
-      return { url, adminKey, close: () => (closing ??= gate.during(leave)) };
-    });
+      return { url, adminKey, close: () => (closing ??= gate.during(leave, stuck)) };
+    }, stuck);
   } catch (error) {
     if (error instanceof Error && "code" in error) {
       throw new StartError(`Cannot use the data directory ${dataDir} (${error.message}). Set TABWATCH_DATA_DIR.`);

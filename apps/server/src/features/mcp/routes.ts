@@ -24,7 +24,7 @@ export const mcpRoutes = [
       refuseRoundedNumbers(body);
       const request = new Request(c.req.url, { method: "POST", headers: c.req.raw.headers, body });
       // Loaded on demand, so that the server starts quickly.
-      const { answerMcp } = await import("./http.ts");
+      const { answerMcp } = await import("@tabwatch/mcp");
       return answerMcp(request, { url: localUrl(c.env.hostname as string, c.env.port), key }, runtime.stopping);
     },
   }),

@@ -3,7 +3,7 @@ import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { ApiError, type Client, isTransient, retrying } from "@tabwatch/api";
 import { commandId, commandRequest, maxAgentChars, pendingAfterMs, roomName, uuid } from "@tabwatch/protocol";
 import { z } from "zod";
-import { version } from "../../../../../package.json";
+import { version } from "../../../package.json";
 import { answer, bounded, briefTab, commandAnswer, pendingAnswer } from "./answers.ts";
 
 const tabsPerPage = 25;

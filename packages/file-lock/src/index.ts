@@ -1,10 +1,9 @@
 import { Database, SQLiteError } from "bun:sqlite";
 import { existsSync, writeFileSync } from "node:fs";
-import { StartError } from "../../base/start-error.ts";
 
 const pollMs = 25;
 /** Long enough for another process to install PostgreSQL. */
-const patienceMs = 300_000;
+const waitMs = 300_000;
 
 /**
  * A lock between processes that the kernel frees when its holder dies, so it is never stale.
@@ -19,13 +18,11 @@ export class FileLock {
     this.#file = new Database(path);
   }
 
-  /** Waits to be the only holder, and stays so while `work` runs. */
-  async during<T>(work: () => Promise<T>): Promise<T> {
-    const deadline = performance.now() + patienceMs;
+  /** Waits to be the only holder, and stays so while `work` runs. Throws `timeoutError` if another never lets go. */
+  async during<T>(work: () => Promise<T>, timeoutError: (path: string) => Error): Promise<T> {
+    const deadline = performance.now() + waitMs;
     while (!this.#take()) {
-      if (performance.now() > deadline) {
-        throw new StartError(`Another Tabwatch process is stuck holding ${this.#file.filename}. Stop it first.`);
-      }
+      if (performance.now() > deadline) throw timeoutError(this.#file.filename);
       await Bun.sleep(pollMs);
     }
     try {
@@ -42,7 +39,7 @@ export class FileLock {
   }
 
   /** Becomes the only holder until `release`, unless there is another. */
-  keep(): boolean {
+  tryHold(): boolean {
     const taken = this.#take();
     if (taken) held.add(this);
     return taken;
