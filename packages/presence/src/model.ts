@@ -15,8 +15,11 @@ import type { MinHeap, Slot } from "./heap.ts";
 import type { Load, TokenEnd } from "./load.ts";
 import type { Path } from "./path.ts";
 import type { Audience } from "./peers.ts";
-import type { TabTimes, Wait } from "./tab-times.ts";
+import type { TabRecord } from "./stored/records.ts";
+import type { Wait } from "./tab-times.ts";
 import type { Timer } from "./timers.ts";
+
+export type { TabRecord };
 
 /** What a verified token allows. */
 export type Grant = {
@@ -61,7 +64,7 @@ export type PastLoad = {
 };
 
 /** The part of a tab that is stored. */
-export type TabRecord = {
+type TabFields = {
   room: string;
   id: string;
   secretHash: string;
@@ -78,8 +81,6 @@ export type TabRecord = {
   closing: { force: boolean } | null;
   /** This load has been told to end. */
   ending: { reason: EndReason; force: boolean; load: string } | null;
-  /** Release 0.1.0 leaves them out. */
-  times?: TabTimes;
 };
 
 /** The times and the offer behind a tab's end. */
@@ -145,7 +146,7 @@ export type Greeting = {
 /** A load that wants a tab's id while the tab's current load may still be alive. */
 export type Contender = JoinRequest & { at: number };
 
-export type Tab = Omit<TabRecord, "times"> & {
+export type Tab = TabFields & {
   home: Room;
   socket: Socket | null;
   tenancy: Tenancy;

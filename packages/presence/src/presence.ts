@@ -38,7 +38,7 @@ export type Records = {
   tombstones?: Tombstone[];
   /** Among them, any that concern these tabs. */
   revocations?: Revocation[];
-  /** For a restore. Without it, all earlier time counts as time away. */
+  /** For `recover`. Without it, all earlier time counts as time away. */
   away?: AbsenceRecord;
 };
 
@@ -88,7 +88,7 @@ export class Presence {
   }
 
   /** Takes over a former writer's tabs. Leaders notice a silent server sooner than others, who get `othersMs`. */
-  restore(records: Records, now: number, othersMs = returnMs) {
+  recover(records: Records, now: number, othersMs = returnMs) {
     this.#step(now, (world) => {
       world.resumedAt = now;
       world.absences.restore(records.away ?? { absences: [], servedUntil: 0 }, now, world.stampOffset);
@@ -310,7 +310,7 @@ export class Presence {
   }
 
   /** Drops the erasure's target from memory, and keeps it out until `endErasure`. */
-  forget(erasure: Erasure, now: number, stored?: { room: string; tabs: string[] }) {
+  beginErasure(erasure: Erasure, now: number, stored?: { room: string; tabs: string[] }) {
     this.#step(now, (world) => forget(world, erasure, stored));
   }
 

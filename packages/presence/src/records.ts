@@ -1,21 +1,25 @@
 // Moves tabs and rooms between memory and the form in which they are stored.
 import { returnMs } from "@tabwatch/protocol";
+import { onlyZero } from "./emits.ts";
 import { tombstoneKey } from "./erasure.ts";
 import { MinHeap, newSlot } from "./heap.ts";
 import { type Load, newLoad } from "./load.ts";
 import type { Room, RoomRecord, Tab, TabRecord } from "./model.ts";
 import { none } from "./none.ts";
 import { loadRow } from "./record.ts";
+import type { LoadRecord } from "./stored/records.ts";
 import { noWait, restoreTimes, timesOf } from "./tab-times.ts";
 import { newTimer } from "./timers.ts";
 import type { World } from "./world.ts";
 
 /** A monotonic clock means nothing to the next process, so times are stored as wall time. */
-function retimed(load: Load, convert: (at: number) => number): Load {
+function retimed(load: LoadRecord, convert: (at: number) => number): Load {
   const maybe = (at: number | null) => (at === null ? null : convert(at));
   const { departure, silence } = load;
   return {
     ...load,
+    skipped: load.skipped ?? onlyZero,
+    destroyed: load.destroyed ?? null,
     arrivedAt: convert(load.arrivedAt),
     frozenAt: maybe(load.frozenAt),
     heardAt: maybe(load.heardAt),
@@ -120,7 +124,7 @@ export function useRoom(world: World, name: string) {
   return room;
 }
 
-export function addTab(world: World, record: TabRecord) {
+export function addTab(world: World, record: TabRecord & { load: Load }) {
   // Spelled out, since a spread object keeps its fields in a second, larger block. What a beat touches comes first.
   const tab: Tab = {
     id: record.id,

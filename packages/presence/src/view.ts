@@ -33,7 +33,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
   const sample = census.at(-1);
   const heardStamp = heardAt === null ? null : sameLoad ? heardAt + world.stampOffset : heardAt;
   const awaitingReturn = awaitsReturn(live, stored);
-  const because = ages ? explain(verdict, load, world.now, live.socket !== null) : verdict.because;
+  const because = ages ? explain(verdict, live.load, world.now, live.socket !== null) : verdict.because;
   return {
     id: stored.id,
     room: stored.room,

@@ -179,7 +179,7 @@ export class Writer {
     const away = tenure.away ?? { absences: [], servedUntil: Date.parse(former.renewedAt) };
     engine.step((presence, now) => {
       presence.note("writer-changed", { fence, writer: this.id, clean }, now);
-      presence.restore({ ...records, away }, now, returnMs + (mayHoldSockets ? silentSocketMs : 0));
+      presence.recover({ ...records, away }, now, returnMs + (mayHoldSockets ? silentSocketMs : 0));
       if (!clean) {
         const because = gapReasons[lostWrites ? "lostWrites" : "unclean"];
         presence.gap({ since: new Date(former.renewedAt).toISOString(), because }, now);

@@ -247,7 +247,7 @@ export class Engine {
 
   /** Once this resolves, the journal has written its last of what the core dropped. */
   forget(erasure: Erasure, stored?: { room: string; tabs: string[] }) {
-    return this.decide({ room: "" }, (presence, now) => presence.forget(erasure, now, stored));
+    return this.decide({ room: "" }, (presence, now) => presence.beginErasure(erasure, now, stored));
   }
 
   /** Look-ups take turns, so after this one none is under way that may have read what was erased. */

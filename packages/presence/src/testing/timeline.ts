@@ -60,7 +60,7 @@ export class Timeline {
     const tabs = [...this.stored.tabs.values()].filter((row) => !row.record.verdict.gone || row.leader);
     const commands = [...this.stored.commands.values()].filter((record) => !record.ending);
     const records = { rooms: [...this.stored.rooms.values()], tabs: tabs.map((row) => row.record), commands, away };
-    this.do((presence, now) => presence.restore(structuredClone(records), now));
+    this.do((presence, now) => presence.recover(structuredClone(records), now));
     return this;
   }
 

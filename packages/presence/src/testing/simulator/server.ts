@@ -159,7 +159,7 @@ class Process {
     );
     const inUse = live.length + pending.length > 0 || (server.stored.room && isActive(server.stored.room));
     const records = inUse ? server.read(live, pending) : { rooms: [], tabs: [] };
-    this.step((presence, now) => presence.restore({ ...records, away: server.stored.away }, now));
+    this.step((presence, now) => presence.recover({ ...records, away: server.stored.away }, now));
   }
 
   get now() {
