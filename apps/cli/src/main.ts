@@ -1,6 +1,8 @@
 import { ApiError, CursorExpiredError, UnreachableError } from "@tabwatch/api";
 import { Command } from "commander";
 import { description, version } from "../../../package.json";
+import { exitCodes, Failure } from "./base/exit.ts";
+import { refuseRepeats } from "./base/options.ts";
 import { addBroadcast } from "./commands/broadcast.ts";
 import { addBrowser } from "./commands/browser.ts";
 import { addKeys, addRevoke, addToken } from "./commands/credentials.ts";
@@ -18,8 +20,6 @@ import { addTab, addTabs } from "./commands/tabs.ts";
 import { addTop } from "./commands/top.ts";
 import { addUi } from "./commands/ui.ts";
 import { addWebhooks } from "./commands/webhooks.ts";
-import { exitCodes, Failure } from "./exit.ts";
-import { refuseRepeats } from "./options.ts";
 import { say } from "./output/streams.ts";
 
 const help = `

@@ -3,7 +3,7 @@ import { App } from "./app.tsx";
 import "uplot/dist/uPlot.min.css";
 import "./styles/theme.css";
 import "./styles/layout.css";
-import "./styles/parts.css";
+import "./styles/components.css";
 import "./styles/tables.css";
 import "./styles/charts.css";
 import "./styles/actions.css";

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { createClient } from "@tabwatch/api";
-import { allRoomTabs } from "../../../apps/cli/src/lists.ts";
+import { allRoomTabs } from "../../../apps/cli/src/base/lists.ts";
 import { version } from "../../../package.json";
 import { environment, executable, inTerminal, settingsFor, start, tabwatch } from "../../support/cli.ts";
 import { FakePage } from "../../support/fake-page.ts";

@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
-import { Failure } from "../../../apps/cli/src/exit.ts";
+import { Failure } from "../../../apps/cli/src/base/exit.ts";
 import { plain } from "../../../apps/cli/src/output/text.ts";
-import { message } from "../../../apps/cli/src/top/messages.ts";
 import { parseRecording } from "../../../apps/cli/src/top/recording.ts";
 import { frameOf, modelsOf } from "../../../apps/cli/src/top/replay.ts";
+import { message } from "../../../apps/cli/src/top/state/messages.ts";
 import { hung, startAt } from "../../../apps/cli/src/top/testing/samples.ts";
 import { Session } from "../../../apps/cli/src/top/testing/session.ts";
 import { Mutator, seeds } from "./mutate.ts";

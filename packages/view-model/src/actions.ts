@@ -1,7 +1,7 @@
 // What an operator does to a tab. An action is plain data, fixed when it begins, so nothing can redirect it.
 import type { CommandView, Role, RoomEnding } from "@tabwatch/api";
 import { roleAllows } from "@tabwatch/protocol/constants";
-import { shortId } from "./words.ts";
+import { shortId } from "./format.ts";
 
 export type Intent = { room: string } & (
   | { kind: "run"; tab: string; name: string; args?: unknown }

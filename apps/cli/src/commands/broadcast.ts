@@ -1,18 +1,18 @@
 import { type BroadcastRequest, type Client, type CommandView, InterruptedError, type Outcome } from "@tabwatch/api";
 import { withShortIds } from "@tabwatch/view-model";
 import { type Command, InvalidArgumentError } from "commander";
-import { connect } from "../client.ts";
-import { exitCodes, Failure, stopSignals } from "../exit.ts";
-import { addCommand, type JsonOption, nonEmpty, repeatable } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { exitCodes, Failure, stopSignals } from "../base/exit.ts";
+import { addCommand, type JsonOption, nonEmpty, repeatable } from "../base/options.ts";
 import { idCell } from "../output/cells.ts";
 import { shellWord } from "../output/shell.ts";
 import { type Colour, printJson, say } from "../output/streams.ts";
 import { type Column, printTable } from "../output/table.ts";
 import { safeJson } from "../output/text.ts";
-import { dieOf } from "../run/attend.ts";
 import { idOption, reach, readArgs, timeoutOption } from "../run/prepare.ts";
 import { showProgress } from "../run/progress.ts";
 import { exitCodeOf } from "../run/report.ts";
+import { dieOf } from "../run/send.ts";
 
 const help = `
 Ctrl+C stops only the waiting. To read the outcomes again, repeat the command

@@ -1,8 +1,8 @@
 import { roomName } from "@tabwatch/protocol";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { connect } from "../client.ts";
-import { exitCodes, Failure, stopSignals } from "../exit.ts";
-import { durationMs, wholeNumber } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { exitCodes, Failure, stopSignals } from "../base/exit.ts";
+import { durationMs, wholeNumber } from "../base/options.ts";
 
 type Options = {
   room: string;

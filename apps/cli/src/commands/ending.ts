@@ -1,10 +1,10 @@
 import type { Force, RoomEnding } from "@tabwatch/api";
 import { keptBy, withShortIds } from "@tabwatch/view-model";
 import type { Command } from "commander";
-import { connect } from "../client.ts";
-import { exitCodes, Failure } from "../exit.ts";
-import { findTabId } from "../lists.ts";
-import { addCommand, type JsonOption } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { exitCodes, Failure } from "../base/exit.ts";
+import { findTabId } from "../base/lists.ts";
+import { addCommand, type JsonOption } from "../base/options.ts";
 import { idCell, timeCell } from "../output/cells.ts";
 import { operands } from "../output/shell.ts";
 import { printJson, say } from "../output/streams.ts";

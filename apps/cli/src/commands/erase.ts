@@ -1,8 +1,8 @@
 import { isTransient } from "@tabwatch/api";
 import { Argument, type Command } from "commander";
-import { connect } from "../client.ts";
-import { Failure } from "../exit.ts";
-import { addCommand, type JsonOption, nonEmpty } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { Failure } from "../base/exit.ts";
+import { addCommand, type JsonOption, nonEmpty } from "../base/options.ts";
 import { printJson, say } from "../output/streams.ts";
 import { printFields } from "../output/table.ts";
 

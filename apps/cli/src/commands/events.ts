@@ -1,10 +1,10 @@
 import type { Client, EventsPage, EventView, FeedQuery } from "@tabwatch/api";
 import { describeEvent, withShortIds } from "@tabwatch/view-model";
 import { type Command, Option } from "commander";
-import { connect } from "../client.ts";
-import { Failure } from "../exit.ts";
-import { allPages, findTabId } from "../lists.ts";
-import { addCommand, type JsonOption, nonEmpty, wholeNumber } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { Failure } from "../base/exit.ts";
+import { allPages, findTabId } from "../base/lists.ts";
+import { addCommand, type JsonOption, nonEmpty, wholeNumber } from "../base/options.ts";
 import { idCell, stateCell } from "../output/cells.ts";
 import { atTerminal, printJson, printLines, say, widthOf } from "../output/streams.ts";
 import { type Cell, type Column, pipeRow, printTable, terminalRow } from "../output/table.ts";

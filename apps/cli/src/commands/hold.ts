@@ -3,10 +3,10 @@ import { constants } from "node:os";
 import type { Client, HoldOptions } from "@tabwatch/api";
 import { newHolderName } from "@tabwatch/api/ids";
 import type { Command } from "commander";
-import { connect } from "../client.ts";
-import { Failure, stopSignals } from "../exit.ts";
-import { findTabId } from "../lists.ts";
-import { addCommand, durationMs, type JsonOption, list, nonEmpty, repeatable, wholeNumber } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { Failure, stopSignals } from "../base/exit.ts";
+import { findTabId } from "../base/lists.ts";
+import { addCommand, durationMs, type JsonOption, list, nonEmpty, repeatable, wholeNumber } from "../base/options.ts";
 import { printJson, say } from "../output/streams.ts";
 import { printFields } from "../output/table.ts";
 

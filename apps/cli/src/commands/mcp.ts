@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { connect } from "../client.ts";
+import { connect } from "../base/client.ts";
 
 export function addMcp(program: Command) {
   program

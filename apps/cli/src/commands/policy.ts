@@ -1,9 +1,9 @@
 import type { Policy } from "@tabwatch/api";
 import { defaultGraceMs } from "@tabwatch/protocol/constants";
 import type { Command } from "commander";
-import { connect } from "../client.ts";
-import { Failure } from "../exit.ts";
-import { addCommand, durationMs, type JsonOption, nonEmpty, wholeNumber } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { Failure } from "../base/exit.ts";
+import { addCommand, durationMs, type JsonOption, nonEmpty, wholeNumber } from "../base/options.ts";
 import { unitsMs } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
 import { printFields } from "../output/table.ts";

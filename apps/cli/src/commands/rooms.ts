@@ -1,9 +1,9 @@
 import type { RoomFilter, RoomView } from "@tabwatch/api";
 import { totalOf } from "@tabwatch/view-model";
 import type { Command } from "commander";
-import { connect } from "../client.ts";
-import { allRooms, findTabId } from "../lists.ts";
-import { addCommand, type JsonOption, nonEmpty } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { allRooms, findTabId } from "../base/lists.ts";
+import { addCommand, type JsonOption, nonEmpty } from "../base/options.ts";
 import { countsText, idCell } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
 import { type Column, printTable } from "../output/table.ts";

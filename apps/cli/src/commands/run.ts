@@ -1,15 +1,15 @@
 import { type Client, InterruptedError } from "@tabwatch/api";
 import { type Command, Option } from "commander";
-import { connect } from "../client.ts";
-import { exitCodes, exitCodesHelp, Failure } from "../exit.ts";
-import { findTabId } from "../lists.ts";
-import { addCommand, nonEmpty, wholeNumber } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { exitCodes, exitCodesHelp, Failure } from "../base/exit.ts";
+import { findTabId } from "../base/lists.ts";
+import { addCommand, nonEmpty, wholeNumber } from "../base/options.ts";
 import { printJson, printLines, say } from "../output/streams.ts";
 import { plain } from "../output/text.ts";
-import { attend, dieOf } from "../run/attend.ts";
 import { idOption, reach, readArgs, timeoutOption } from "../run/prepare.ts";
 import { showProgress } from "../run/progress.ts";
 import { describe, exitCodeOf, type ReportOptions, report, requireWritable } from "../run/report.ts";
+import { attend, dieOf } from "../run/send.ts";
 
 type RunOptions = ReportOptions & {
   tab?: string;

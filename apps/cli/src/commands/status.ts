@@ -1,7 +1,7 @@
 import { crashNote, shownState, totalOf } from "@tabwatch/view-model";
 import type { Command } from "commander";
-import { connect } from "../client.ts";
-import { addCommand, type JsonOption } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { addCommand, type JsonOption } from "../base/options.ts";
 import { countsText, idCell } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
 import { printFields, type Value } from "../output/table.ts";

@@ -1,10 +1,10 @@
 import type { TabsQuery, TabView } from "@tabwatch/api";
 import { megabytes, shownState } from "@tabwatch/view-model";
 import type { Command } from "commander";
-import { connect } from "../client.ts";
-import { Failure } from "../exit.ts";
-import { allPages, allRoomTabs, findTabId } from "../lists.ts";
-import { addCommand, type JsonOption, nonEmpty, repeatable } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { Failure } from "../base/exit.ts";
+import { allPages, allRoomTabs, findTabId } from "../base/lists.ts";
+import { addCommand, type JsonOption, nonEmpty, repeatable } from "../base/options.ts";
 import { idCell, pairs, stateCell, timeCell } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
 import { type Column, printFields, printTable, type Value } from "../output/table.ts";

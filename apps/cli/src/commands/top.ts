@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { Failure } from "../exit.ts";
-import { nonEmpty } from "../options.ts";
+import { Failure } from "../base/exit.ts";
+import { nonEmpty } from "../base/options.ts";
 
 export function addTop(program: Command) {
   program

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { roomSegment } from "@tabwatch/protocol";
 import type { Command } from "commander";
-import { connect } from "../client.ts";
-import { Failure } from "../exit.ts";
-import { addCommand, type JsonOption } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { Failure } from "../base/exit.ts";
+import { addCommand, type JsonOption } from "../base/options.ts";
 import { printJson, printLines, say } from "../output/streams.ts";
 import { plain } from "../output/text.ts";
 

@@ -1,9 +1,9 @@
 import type { WebhookView } from "@tabwatch/api";
 import type { Command } from "commander";
-import { connect } from "../client.ts";
-import { Failure } from "../exit.ts";
-import { allPages } from "../lists.ts";
-import { addCommand, type JsonOption, list, nonEmpty } from "../options.ts";
+import { connect } from "../base/client.ts";
+import { Failure } from "../base/exit.ts";
+import { allPages } from "../base/lists.ts";
+import { addCommand, type JsonOption, list, nonEmpty } from "../base/options.ts";
 import { printJson, printLines, say } from "../output/streams.ts";
 import { type Column, printTable } from "../output/table.ts";
 import { plain } from "../output/text.ts";

@@ -1,7 +1,7 @@
 // The keeper's loop: look, decide, act, and log it.
 import { ApiError, type Client, isTransient } from "@tabwatch/api";
 import { fastBeatMs, pingMs, slowBeatMs } from "@tabwatch/protocol/constants";
-import { Failure } from "../exit.ts";
+import { Failure } from "../base/exit.ts";
 import { say } from "../output/streams.ts";
 import { takesToken } from "./address.ts";
 import { Browser } from "./browser.ts";

@@ -1,7 +1,7 @@
 // What the keeper asks of the server.
 import { ApiError, type Client, isTransient, pages as pagesOf, type TabView, type TokenRequest } from "@tabwatch/api";
 import { defaultAbilities, roleAllows } from "@tabwatch/protocol/constants";
-import { Failure } from "../exit.ts";
+import { Failure } from "../base/exit.ts";
 import { provisionalToken } from "./address.ts";
 import { staleMs } from "./evidence.ts";
 import type { Page, ServerSight } from "./model.ts";

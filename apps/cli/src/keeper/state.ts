@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { readDataDir, readPrivateFile } from "@tabwatch/api/data-dir";
 import { FileLock } from "@tabwatch/file-lock";
 import { z } from "zod";
-import { Failure } from "../exit.ts";
+import { Failure } from "../base/exit.ts";
 
 /** A folder with no version is from release 0.1.0, and is version 1 without the socket and the optional fields. */
 const version = 1;

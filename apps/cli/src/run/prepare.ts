@@ -3,8 +3,8 @@ import type { Client } from "@tabwatch/api";
 import { patiently } from "@tabwatch/api/retry";
 import { defaultTimeoutMs, parseArgs } from "@tabwatch/protocol/constants";
 import { Option } from "commander";
-import { Failure } from "../exit.ts";
-import { durationMs, nonEmpty } from "../options.ts";
+import { Failure } from "../base/exit.ts";
+import { durationMs, nonEmpty } from "../base/options.ts";
 
 /** Long enough for a restart, and short enough when no server runs at all. */
 const firstContactMs = 3000;

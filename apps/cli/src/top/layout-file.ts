@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { type Layout, layout } from "./messages.ts";
+import { type Layout, layout } from "./state/messages.ts";
 
 const path = join(process.env.XDG_STATE_HOME || join(homedir(), ".local/state"), "tabwatch/top.json");
 

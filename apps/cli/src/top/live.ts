@@ -1,18 +1,18 @@
 // The shell around `update` and `view`: the clock, the terminal and the server.
 import { ApiError } from "@tabwatch/api";
 import { isUnresolved, type Subject, titleOf, viewUntil } from "@tabwatch/view-model";
-import { connect } from "../client.ts";
+import { connect } from "../base/client.ts";
 import { operands } from "../output/shell.ts";
 import { say } from "../output/streams.ts";
-import { createActor } from "./acting.ts";
+import { createActor } from "./action-runner.ts";
 import { readLayout, saveLayout } from "./layout-file.ts";
-import type { Message, Send, Snapshot, Start } from "./messages.ts";
-import { type Effect, type Model, overviewWatch } from "./model.ts";
 import { createRecorder } from "./recording.ts";
+import type { Message, Send, Snapshot, Start } from "./state/messages.ts";
+import { type Effect, type Model, overviewWatch } from "./state/model.ts";
+import { follow, overviewSubject, subjectOf } from "./subscriptions.ts";
 import { exitBy, Terminal, terminalSize } from "./terminal.ts";
-import { init, update } from "./update.ts";
+import { init, update } from "./update/update.ts";
 import { view } from "./view/view.ts";
-import { follow, overviewSubject, subjectOf } from "./watching.ts";
 
 const tickMs = 500;
 /** A hold that is not released by then is left to its TTL. */

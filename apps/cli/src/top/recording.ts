@@ -1,11 +1,11 @@
 // A recording is JSON lines: a header, the start, and then each message.
 import { appendFileSync, openSync } from "node:fs";
 import type { z } from "zod";
-import { Failure } from "../exit.ts";
+import { Failure } from "../base/exit.ts";
 import { safeJson } from "../output/text.ts";
-import { isCharacter } from "./dialogs.ts";
-import { type Message, message, type Start, start } from "./messages.ts";
-import type { Model } from "./model.ts";
+import { type Message, message, type Start, start } from "./state/messages.ts";
+import type { Model } from "./state/model.ts";
+import { isCharacter } from "./update/dialogs.ts";
 
 const format = "tabwatch-top";
 const version = 1;

@@ -1,9 +1,9 @@
-import { Failure } from "../exit.ts";
+import { Failure } from "../base/exit.ts";
 import { printLines, say } from "../output/streams.ts";
-import type { Model } from "./model.ts";
 import { parseRecording, type Recording } from "./recording.ts";
+import type { Model } from "./state/model.ts";
 import { exitBy, hasTerminal, Terminal, terminalSize } from "./terminal.ts";
-import { init, update } from "./update.ts";
+import { init, update } from "./update/update.ts";
 import { filled, ofHeight, span, textOf } from "./view/line.ts";
 import { view } from "./view/view.ts";
 

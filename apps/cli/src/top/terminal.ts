@@ -2,7 +2,7 @@
 import { emitKeypressEvents, type Interface, type Key } from "node:readline";
 import { isCapable } from "../output/streams.ts";
 import { plain } from "../output/text.ts";
-import { maxCells, type Size } from "./messages.ts";
+import { maxCells, type Size } from "./state/messages.ts";
 import { clip, colouredTextOf, type Line, textOf } from "./view/line.ts";
 
 // The other screen, no cursor, no wrapping, and pasted text marked as such.

@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { visibleText } from "../parts/text.tsx";
-import { Store, useStore } from "../store.ts";
+import { Store, useStore } from "../base/store.ts";
+import { visibleText } from "../components/text.tsx";
 
 type Question = {
   title: string;

@@ -11,10 +11,10 @@ import {
   takesBack,
   titleOf,
 } from "@tabwatch/view-model";
-import { api, root } from "../server.ts";
-import { storageOf } from "../storage.ts";
-import { Store } from "../store.ts";
-import { roomUrl, tabUrl } from "../urls.ts";
+import { api, root } from "../base/api.ts";
+import { storageOf } from "../base/storage.ts";
+import { Store } from "../base/store.ts";
+import { roomUrl, tabUrl } from "../base/urls.ts";
 
 export type Entry = {
   id: string;

@@ -1,13 +1,13 @@
 import type { CommandView } from "@tabwatch/api";
 import { type Standing, withShortIds } from "@tabwatch/view-model";
 import { useLayoutEffect } from "preact/hooks";
-import { Download } from "../parts/download.tsx";
-import { Icon, type IconName } from "../parts/icons.tsx";
-import { Said, Time, visibleText } from "../parts/text.tsx";
-import { Link } from "../router.tsx";
-import { api } from "../server.ts";
-import { useStore } from "../store.ts";
-import { urlOf } from "../urls.ts";
+import { api } from "../base/api.ts";
+import { Link } from "../base/router.tsx";
+import { useStore } from "../base/store.ts";
+import { urlOf } from "../base/urls.ts";
+import { Download } from "../components/download.tsx";
+import { Icon, type IconName } from "../components/icons.tsx";
+import { Said, Time, visibleText } from "../components/text.tsx";
 import { attempt, begin, checkAgain, dismiss, type Entry, entries, resend, resumeTray } from "./entries.ts";
 
 const looks: Record<Standing["status"], [tone: string, icon: IconName]> = {

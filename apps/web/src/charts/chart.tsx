@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { AsTable, Table } from "../parts/table.tsx";
-import { formatTime } from "../parts/text.tsx";
-import { useChunk } from "../use-chunk.ts";
+import { useChunk } from "../base/use-chunk.ts";
+import { AsTable, Table } from "../components/table.tsx";
+import { formatTime } from "../components/text.tsx";
 import type { draw, Plotted } from "./plot.ts";
 
 /** A chart, with a sentence and a table that say the same. Keep `plotted` the same object until it changes. */

@@ -1,6 +1,6 @@
 // The chunk that holds uPlot.
 import uPlot from "uplot";
-import { formatDay, formatMinute, formatSecond } from "../parts/text.tsx";
+import { formatDay, formatMinute, formatSecond } from "../components/text.tsx";
 
 export type Series = {
   label: string;

@@ -1,8 +1,8 @@
 // The frame of every screen. It keeps loading, failed and out of touch apart from empty.
 import type { ComponentChildren } from "preact";
-import { Icon } from "../parts/icons.tsx";
-import { Time, visibleText } from "../parts/text.tsx";
-import { Link, useTitle } from "../router.tsx";
+import { Link, useTitle } from "../base/router.tsx";
+import { Icon } from "../components/icons.tsx";
+import { Time, visibleText } from "../components/text.tsx";
 import type { Live } from "./use-live.ts";
 
 function Contact({ current, outage, refusal, events, readAt }: Live<unknown>) {

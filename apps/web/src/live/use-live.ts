@@ -1,7 +1,7 @@
 import { type Picture, watch } from "@tabwatch/api";
 import { quietOutageMs, type Subject } from "@tabwatch/view-model";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { api } from "../server.ts";
+import { api } from "../base/api.ts";
 import { isUnauthorized, useSession } from "../session/use-session.ts";
 import { poll } from "./poll.ts";
 

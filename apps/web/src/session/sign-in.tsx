@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
-import { Logo } from "../parts/icons.tsx";
-import { useTitle } from "../router.tsx";
+import { useTitle } from "../base/router.tsx";
+import { Logo } from "../components/icons.tsx";
 import { isUnauthorized } from "./use-session.ts";
 
 export function SignIn({ problem, signIn }: { problem?: string; signIn: (key: string) => Promise<void> }) {

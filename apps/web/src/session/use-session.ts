@@ -3,7 +3,7 @@ import { roleAllows } from "@tabwatch/protocol/constants";
 import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
 import { clearTray } from "../actions/entries.ts";
-import { api, signIn } from "../server.ts";
+import { api, signIn } from "../base/api.ts";
 
 type SessionState =
   | { name: "checking"; outage?: string }

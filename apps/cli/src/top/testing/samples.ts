@@ -1,5 +1,5 @@
-import type { Message, Snapshot, Start, TabRow } from "../messages.ts";
-import type { Query } from "../model.ts";
+import type { Message, Snapshot, Start, TabRow } from "../state/messages.ts";
+import type { Query } from "../state/model.ts";
 
 export const startedAt = Date.parse("2026-03-04T10:00:00Z");
 const ago = (seconds: number) => new Date(startedAt - seconds * 1000).toISOString();

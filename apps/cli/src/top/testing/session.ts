@@ -1,7 +1,7 @@
-import type { Message, Send, Start } from "../messages.ts";
-import type { Effect, Model } from "../model.ts";
 import { frameOf } from "../replay.ts";
-import { init, update } from "../update.ts";
+import type { Message, Send, Start } from "../state/messages.ts";
+import type { Effect, Model } from "../state/model.ts";
+import { init, update } from "../update/update.ts";
 import { events, snapshotFor } from "./samples.ts";
 
 /** `update` and `view` on a simulated clock, with the test as the server. */

@@ -1,11 +1,11 @@
 // The lines above and below a screen.
 import { type Intent, isUnresolved, mayDo, titleOf, totalOf } from "@tabwatch/view-model";
-import { homeScreens } from "../messages.ts";
-import { type Activity, feedOf, type Model, nextPageOf, outageOf, snapshotOf, undoable } from "../model.ts";
-import { selectedRoom, selectedRow, selectedTab } from "../rows.ts";
+import { homeScreens } from "../state/messages.ts";
+import { type Activity, feedOf, type Model, nextPageOf, outageOf, snapshotOf, undoable } from "../state/model.ts";
+import { selectedRoom, selectedRow, selectedTab } from "../state/rows.ts";
 import { input } from "./dialogs.ts";
+import { clock, counted, countParts, marked, standingText, statusSpan } from "./format.ts";
 import { apart, fitting, joined, type Line, quiet, span, strong, widthOf } from "./line.ts";
-import { clock, counted, countParts, marked, standingText, statusSpan } from "./words.ts";
 
 const newsMs = 10_000;
 export const capitalised = (word: string) => word.charAt(0).toUpperCase() + word.slice(1);

@@ -1,6 +1,7 @@
 import { type Intent, mayDo, shortId, shownState, titleOf } from "@tabwatch/view-model";
-import { stateChoices } from "../choices.ts";
-import type { Dialog, Model } from "../model.ts";
+import { stateChoices } from "../state/choices.ts";
+import type { Dialog, Model } from "../state/model.ts";
+import { flagsOf, stateSpan } from "./format.ts";
 import {
   around,
   filled,
@@ -15,7 +16,6 @@ import {
   withCursor,
   wrapped,
 } from "./line.ts";
-import { flagsOf, stateSpan } from "./words.ts";
 
 const keys: [key: string, does: string, kind?: Intent["kind"]][] = [
   ["1-5 Tab", "change screen"],

@@ -1,8 +1,8 @@
 import { megabytes, shownState } from "@tabwatch/view-model";
-import type { SnapshotFor } from "../messages.ts";
-import type { Model } from "../model.ts";
+import type { SnapshotFor } from "../state/messages.ts";
+import type { Model } from "../state/model.ts";
+import { clock, counted, flagsOf, seconds, sortedPairs, stateAge, stateSpan } from "./format.ts";
 import { filled, indented, joined, type Line, quiet, type Style, span, wrapped } from "./line.ts";
-import { clock, counted, flagsOf, seconds, sortedPairs, stateAge, stateSpan } from "./words.ts";
 
 const nameWidth = 10;
 const bars = "▁▂▃▄▅▆▇█";

@@ -1,10 +1,8 @@
 // The columns of each list, and what it says of its selected row and of having none.
 import { crashNote, shortId, shownState, titleOf, totalOf } from "@tabwatch/view-model";
-import type { TabRow } from "../messages.ts";
-import type { Model, Query } from "../model.ts";
-import type { Row } from "../rows.ts";
-import { joined, type Line, quiet, type Style, span, strong } from "./line.ts";
-import type { Column } from "./table.ts";
+import type { TabRow } from "../state/messages.ts";
+import type { Model, Query } from "../state/model.ts";
+import type { Row } from "../state/rows.ts";
 import {
   age,
   clock,
@@ -17,7 +15,9 @@ import {
   stateAge,
   stateSpan,
   statusSpan,
-} from "./words.ts";
+} from "./format.ts";
+import { joined, type Line, quiet, type Style, span, strong } from "./line.ts";
+import type { Column } from "./table.ts";
 
 const missing = "It has fewer healthy tabs than it expects.";
 

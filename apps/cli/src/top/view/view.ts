@@ -1,15 +1,24 @@
 // Pure: a model in, a line for each row of the terminal out.
 import { shortId, totalOf, withShortIds } from "@tabwatch/view-model";
-import type { EventRow } from "../messages.ts";
-import { type Feed, feedOf, isTooSmall, leastSize, type Model, nextPageOf, outageOf, snapshotOf } from "../model.ts";
-import { type Row, rowsOf } from "../rows.ts";
+import type { EventRow } from "../state/messages.ts";
+import {
+  type Feed,
+  feedOf,
+  isTooSmall,
+  leastSize,
+  type Model,
+  nextPageOf,
+  outageOf,
+  snapshotOf,
+} from "../state/model.ts";
+import { type Row, rowsOf } from "../state/rows.ts";
 import { capitalised, keysBar, newsBars, screensBar, summaryBar } from "./bars.ts";
 import { dialogLines } from "./dialogs.ts";
+import { clock, counted, marked, number, stateSpan } from "./format.ts";
 import { inspector } from "./inspector.ts";
 import { clip, indented, joined, type Line, ofHeight, quiet, restyled, rule, span, strong, wrapped } from "./line.ts";
 import { columnsOf, detailOf, whenEmpty } from "./lists.ts";
 import { aligned, type Column, table } from "./table.ts";
-import { clock, counted, marked, number, stateSpan } from "./words.ts";
 
 function heightsOf(model: Model) {
   const body = model.size.rows - 3 - newsBars(model).length;

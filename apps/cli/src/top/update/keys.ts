@@ -1,0 +1,131 @@
+// What a key does while no dialog is open.
+import { type Intent, mayDo } from "@tabwatch/view-model";
+import { stateChoices } from "../state/choices.ts";
+import { eventPanes, homeScreens, type TabRow } from "../state/messages.ts";
+import { type Dialog, type Model, type Step, undoable } from "../state/model.ts";
+import { selectedRoom, selectedRow, selectedTab } from "../state/rows.ts";
+import { goBack, goHome, keepCursor, moveCursor, open, turnPage } from "./navigation.ts";
+
+const show = (model: Model, dialog: Dialog): Step => [{ ...model, dialog }];
+const decline = (model: Model, notice: string): Step => [{ ...model, notice }];
+const confirm = (model: Model, intent: Intent, tab?: TabRow) => show(model, { kind: "confirm", intent, tab });
+const target = ({ room, id }: TabRow) => ({ room, tab: id });
+
+const ifAllowed = (model: Model, kind: Intent["kind"], act: () => Step) =>
+  mayDo(model.role, kind) ? act() : decline(model, `A key with the role ${model.role} cannot do that.`);
+
+const withTab = (model: Model, kind: Intent["kind"], act: (tab: TabRow) => Step) =>
+  ifAllowed(model, kind, () => {
+    const tab = selectedTab(model);
+    if (!tab) return decline(model, "Select a tab first.");
+    return tab.gone ? decline(model, `That tab is gone: ${tab.state}.`) : act(tab);
+  });
+
+function undo(model: Model): Step {
+  const close = undoable(model)?.action;
+  if (close?.kind === "close")
+    return [model, { type: "begin", intent: { kind: "restore", room: close.room, tab: close.tab } }];
+  return withTab(model, "restore", (tab) =>
+    tab.closesAt
+      ? [model, { type: "begin", intent: { kind: "restore", ...target(tab) } }]
+      : decline(model, "There is no close to undo."),
+  );
+}
+
+function endRoom(model: Model) {
+  const room = selectedRoom(model);
+  return room ? confirm(model, { kind: "end", room, force: false }) : decline(model, "Select a room first.");
+}
+
+function enter(model: Model): Step {
+  const activity = selectedRow(model)?.activity;
+  return activity?.standing.status === "unsent" ? [model, { type: "resend", id: activity.action.id }] : open(model);
+}
+
+function dismiss(model: Model): Step {
+  const activity = selectedRow(model)?.activity;
+  if (!activity) return [model];
+  if (activity.standing.status === "working") return decline(model, "That is still under way.");
+  return [keepCursor({ ...model, activities: model.activities.filter((other) => other !== activity) })];
+}
+
+function cycleEvents(model: Model): Step {
+  const events = eventPanes[eventPanes.indexOf(model.layout.events) + 1] ?? eventPanes[0];
+  const layout = { ...model.layout, events };
+  return [
+    { ...model, layout },
+    { type: "save-layout", layout },
+  ];
+}
+
+function askFilter(model: Model, dialog: Dialog) {
+  const { screen } = model.place.query;
+  const canFilter = screen === "rooms" || screen === "tabs";
+  return canFilter ? show(model, dialog) : decline(model, "Filters are for Rooms (2) and Tabs (3).");
+}
+
+export function pressKey(model: Model, key: string): Step {
+  const { query } = model.place;
+  const home = homeScreens.find((_screen, index) => key === `${index + 1}`);
+  if (home) return goHome(model, home);
+  const leap = Math.floor(model.size.rows / 2);
+  switch (key) {
+    case "up":
+    case "k":
+      return [moveCursor(model, -1)];
+    case "down":
+    case "j":
+      return [moveCursor(model, 1)];
+    case "pageup":
+      return [moveCursor(model, -leap)];
+    case "pagedown":
+      return [moveCursor(model, leap)];
+    case "home":
+    case "g":
+      return [moveCursor(model, -Infinity)];
+    case "end":
+    case "G":
+      return [moveCursor(model, Infinity)];
+    case "enter":
+      return enter(model);
+    case "right":
+      return open(model);
+    case "escape":
+    case "left":
+    case "backspace":
+      return goBack(model);
+    case "tab":
+      return goHome(model, homeScreens[homeScreens.indexOf(model.layout.screen) + 1] ?? homeScreens[0]);
+    case "n":
+    case "p":
+      return turnPage(model, key === "n");
+    case "/":
+      return askFilter(model, { kind: "search", text: query.search });
+    case "s":
+      return askFilter(model, { kind: "state", index: stateChoices(query).indexOf(query.state) });
+    case "e":
+      return cycleEvents(model);
+    case "r":
+      return withTab(model, "run", (tab) =>
+        tab.commands.length > 0
+          ? show(model, { kind: "run", tab, index: 0, text: "" })
+          : decline(model, "That tab takes no commands."),
+      );
+    case "l":
+      return withTab(model, "lead", (tab) => confirm(model, { kind: "lead", ...target(tab) }, tab));
+    case "x":
+      return withTab(model, "close", (tab) => confirm(model, { kind: "close", ...target(tab), force: false }, tab));
+    case "X":
+      return ifAllowed(model, "end", () => endRoom(model));
+    case "u":
+      return undo(model);
+    case "d":
+      return dismiss(model);
+    case "?":
+      return show(model, { kind: "help" });
+    case "q":
+      return [model, { type: "quit" }];
+    default:
+      return [model];
+  }
+}

@@ -1,0 +1,20 @@
+import type { CrashesQuery, EventFilter, TabFilter } from "@tabwatch/api";
+import { type Query, withQuery } from "@tabwatch/api/transport";
+import { roomSegment } from "@tabwatch/protocol/constants";
+import { root } from "./api.ts";
+
+/** An empty field is no filter. */
+export const urlOf = (path: string, query: Query = {}) =>
+  withQuery(new URL(path, root), Object.fromEntries(Object.entries(query).filter(([, value]) => value))).href;
+
+export const overviewUrl = root.href;
+export const roomsUrl = urlOf("rooms");
+export const buildsUrl = urlOf("builds");
+export const keysUrl = urlOf("keys");
+export const demoUrl = urlOf("demo");
+export const roomUrl = (room: string) => `${roomsUrl}/${roomSegment(room)}`;
+export const policyUrl = (room: string) => `${roomUrl(room)}/policy`;
+export const tabUrl = (room: string, id: string) => `${roomUrl(room)}/tabs/${id}`;
+export const tabsUrl = (filter?: TabFilter) => urlOf("tabs", filter);
+export const eventsUrl = (filter?: EventFilter) => urlOf("events", filter);
+export const crashesUrl = (query?: CrashesQuery) => urlOf("builds/crashes", query);

@@ -1,0 +1,100 @@
+import type { EventFilter, EventView } from "@tabwatch/api";
+import { knownEventKinds, statesWorstFirst } from "@tabwatch/view-model";
+import { api } from "../../base/api.ts";
+import { setFilter, useQuery } from "../../base/router.tsx";
+import { urlOf } from "../../base/urls.ts";
+import { Download } from "../../components/download.tsx";
+import { Filters, isFiltered, Pager } from "../../components/filters.tsx";
+import { Icon } from "../../components/icons.tsx";
+import { type Column, Table } from "../../components/table.tsx";
+import { Time, visibleText } from "../../components/text.tsx";
+import { Empty, LiveCard, Page } from "../../live/frame.tsx";
+import { eventsOf, useLive } from "../../live/use-live.ts";
+import { EventDetail, EventTitle, RoomLink, TabLink } from "../../widgets/events.tsx";
+
+const keptEvents = 100;
+
+const columns: Column<EventView>[] = [
+  { title: "Time", class: "muted when", cell: ({ at }) => <Time at={at} /> },
+  {
+    title: "Event",
+    cell: (event) => (
+      <div class="badges unbroken">
+        <EventTitle event={event} />
+      </div>
+    ),
+  },
+  { title: "Tab", cell: (event) => <TabLink {...event} /> },
+  { title: "Room", cell: ({ room }) => <RoomLink room={room} /> },
+  {
+    title: "Detail",
+    class: "wide",
+    cell: (event) => (
+      <details class="raw">
+        <summary>
+          <EventDetail event={event} />
+        </summary>
+        <pre>{visibleText(JSON.stringify(event, null, 2))}</pre>
+      </details>
+    ),
+  },
+];
+
+export function Events() {
+  const filter = useQuery<EventFilter>("room", "prefix", "tab", "kind", "state");
+  const { before } = useQuery<{ before?: string }>("before");
+  // It has no snapshot to read, so a standby serves all of it.
+  const subject = { filter: { ...filter, before }, keptEvents, load: async () => true };
+  const live = useLive(subject, [filter, before]);
+  const { events = [] } = live;
+  const newest = events.at(-1);
+
+  const buttons = (
+    <>
+      {newest && (
+        <button type="button" onClick={() => setFilter({ before: before ? undefined : newest.seq + 1 })}>
+          <Icon name={before ? "play" : "pause"} />
+          {before ? "Follow" : "Pause"}
+        </button>
+      )}
+      {newest && (
+        <Download
+          class="button"
+          href={urlOf("api/events.csv", filter)}
+          name="tabwatch-events.csv"
+          read={async () => (await api.exportEvents(filter)).blob()}
+        >
+          <Icon name="download" />
+          Export CSV
+        </Download>
+      )}
+    </>
+  );
+  return (
+    <Page title="Events" live={live} buttons={buttons}>
+      <Filters
+        fields={[
+          { name: "room", label: "Room" },
+          { name: "prefix", label: "Prefix" },
+          { name: "tab", label: "Tab", hint: "A tab's whole id" },
+          { name: "kind", label: "Kind", options: knownEventKinds },
+          { name: "state", label: "State", options: statesWorstFirst },
+        ]}
+      />
+      <LiveCard title="Events" live={eventsOf(live)} aside={before ? "Paused" : "Newest first"}>
+        {() =>
+          newest ? (
+            <Table rows={events.toReversed()} columns={columns} keyOf={({ seq }) => seq} />
+          ) : (
+            <Empty>{before || isFiltered(filter) ? "No event matches." : "Nothing has happened yet."}</Empty>
+          )
+        }
+      </LiveCard>
+      <Pager
+        by="before"
+        next={events.length === keptEvents ? `${events[0]?.seq}` : null}
+        words={["Latest", "Newer", "Older"]}
+      />
+    </Page>
+  );
+}

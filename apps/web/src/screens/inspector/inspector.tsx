@@ -1,0 +1,131 @@
+import type { TabView } from "@tabwatch/api";
+import { mayDo, shortId, shownState, viewUntil, watchedTab } from "@tabwatch/view-model";
+import { useEffect } from "preact/hooks";
+import { api } from "../../base/api.ts";
+import { eventsUrl, roomsUrl, roomUrl } from "../../base/urls.ts";
+import { Facts } from "../../components/facts.tsx";
+import { LeaderBadge, StateBadge, toneOf } from "../../components/state.tsx";
+import { Said, Time } from "../../components/text.tsx";
+import { Empty, LiveCard, Page } from "../../live/frame.tsx";
+import { useLive } from "../../live/use-live.ts";
+import { useSession } from "../../session/use-session.ts";
+import { TabButtons } from "../../widgets/action-buttons.tsx";
+import { RecentEvents } from "../../widgets/events.tsx";
+import { Holders } from "../../widgets/holders.tsx";
+import { Labels } from "../../widgets/tab-table.tsx";
+import { keptEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
+import { Census } from "./census.tsx";
+import { RunCommand } from "./run-command.tsx";
+
+const said = (text: string | null) => text && <Said text={text} />;
+const time = (at: string | null) => at && <Time at={at} />;
+
+const Verdict = ({ tab }: { tab: TabView }) => (
+  <>
+    <div class={`verdict ${toneOf(shownState(tab))}`}>
+      <div class="badges">
+        <StateBadge state={shownState(tab)} />
+        {tab.cause && <span class="label">{tab.cause}</span>}
+        {tab.gone && <span class="label">gone</span>}
+        {tab.leader && <LeaderBadge />}
+        <span class="muted">
+          since <Time at={tab.since} />
+        </span>
+      </div>
+      <p>
+        <Said text={tab.because} />
+      </p>
+    </div>
+    <Facts
+      class="evidence"
+      facts={{
+        "Last beat": time(tab.lastBeatAt) ?? "None yet",
+        Loaded: time(tab.loadedAt),
+        Loads: tab.loads,
+        Visibility: tab.visibility,
+        "Last focused": time(tab.focusedAt),
+        "Unsaved work": tab.unsaved ? "Yes" : "None reported",
+        User: said(tab.user),
+        Build: said(tab.build),
+        Browser: said(tab.browser),
+        "Pending commands": tab.pendingCommands || null,
+        Managed: tab.managed && "Ends when nobody holds it",
+        "Due to end": time(tab.closesAt),
+        "Told to end": tab.ending && `${tab.ending.reason}${tab.ending.force ? ", by force" : ""}`,
+      }}
+    />
+    <Facts
+      class="evidence long"
+      facts={{
+        Page: said(tab.url),
+        Labels: Object.keys(tab.labels).length > 0 && (
+          <span class="badges">
+            <Labels labels={tab.labels} />
+          </span>
+        ),
+        Holders: !tab.gone && <Holders holders={tab.holders} />,
+        Id: <code>{tab.id}</code>,
+      }}
+    />
+  </>
+);
+
+const Errors = ({ errors }: Pick<TabView, "errors">) =>
+  errors.length === 0 ? (
+    <Empty>This load has reported no error.</Empty>
+  ) : (
+    <ol class="rows">
+      {errors.toReversed().map(({ at, message, source }, index) => (
+        <li class="event" key={index}>
+          <code class="problem">
+            <Said text={message} />
+          </code>
+          <Time at={at} />
+          <p class="muted">{said(source ?? null)}</p>
+        </li>
+      ))}
+    </ol>
+  );
+
+export function Inspector({ room, id }: { room: string; id: string }) {
+  const { role } = useSession();
+  const live = useLive({ ...watchedTab(api, room, id), keptEvents }, []);
+  const tab = live.snapshot?.tab;
+  const open = tab?.gone === false;
+  useEffect(() => {
+    const stop = new AbortController();
+    if (open) viewUntil(api, role, room, id, stop.signal);
+    return () => stop.abort();
+  }, [open]);
+
+  return (
+    <Page
+      title={`Tab ${shortId(id)}`}
+      trail={[
+        ["Rooms", roomsUrl],
+        [room, roomUrl(room)],
+      ]}
+      live={live}
+      buttons={tab && <TabButtons tab={tab} />}
+    >
+      <div class="columns">
+        <div class="stack">
+          <LiveCard title="Verdict" live={live}>
+            {({ tab }) => <Verdict tab={tab} />}
+          </LiveCard>
+          <TimelineCard room={room} live={live} tabs={tab ? [tab] : []} alone />
+          <LiveCard title="Memory" live={live}>
+            {({ tab, samples }) => <Census key={tab.load} tab={tab} samples={samples} />}
+          </LiveCard>
+          <LiveCard title="Page errors" live={live}>
+            {({ tab }) => <Errors errors={tab.errors} />}
+          </LiveCard>
+        </div>
+        <div class="stack">
+          {tab && open && mayDo(role, "run") && <RunCommand tab={tab} />}
+          <RecentEvents title="History" live={live} allHref={eventsUrl({ room, tab: id })} within="tab" />
+        </div>
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,182 @@
+import type { KeyView, PageQuery, Role } from "@tabwatch/api";
+import { roles } from "@tabwatch/protocol/constants";
+import { shortId } from "@tabwatch/view-model";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { ask } from "../../actions/confirm.tsx";
+import { attempt } from "../../actions/entries.ts";
+import { api } from "../../base/api.ts";
+import { useQuery } from "../../base/router.tsx";
+import { keysUrl } from "../../base/urls.ts";
+import { copy } from "../../components/copy.ts";
+import { Pager, pageSize } from "../../components/filters.tsx";
+import { Icon } from "../../components/icons.tsx";
+import { Notice } from "../../components/notice.tsx";
+import { Table } from "../../components/table.tsx";
+import { Time } from "../../components/text.tsx";
+import { Card, Empty, LiveCard, Page } from "../../live/frame.tsx";
+import { useRead } from "../../live/use-live.ts";
+import { isAdmin, useSession } from "../../session/use-session.ts";
+
+const powers: Record<Role, string> = {
+  observer: "An observer reads.",
+  caller: "A caller reads, runs commands and holds tabs.",
+  operator: "An operator also ends tabs, moves the lead, sets policy and makes tokens.",
+  admin: "An admin does all that an operator does, and manages keys.",
+};
+const lifetimes = {
+  Never: "",
+  "In an hour": 3600,
+  "In a day": 86_400,
+  "In 30 days": 30 * 86_400,
+  "In a year": 365 * 86_400,
+};
+
+function Secret({ id, secret, hide }: { id: string; secret: string; hide: () => void }) {
+  const code = useRef<HTMLElement>(null);
+  const [note, setNote] = useState("");
+  const copyButton = useRef<HTMLButtonElement>(null);
+  // The button that had the focus is gone with its form.
+  useLayoutEffect(() => copyButton.current?.focus(), []);
+  return (
+    <section class="card padded highlight" aria-label="The new key">
+      <h2>Copy key {shortId(id)} now: it is shown only once</h2>
+      <pre>
+        <code ref={code}>{secret}</code>
+      </pre>
+      <div class="buttons">
+        <button ref={copyButton} type="button" class="primary" onClick={async () => setNote(await copy(code.current))}>
+          <Icon name="copy" />
+          Copy
+        </button>
+        <button type="button" onClick={hide}>
+          Done
+        </button>
+        <span class="small muted" aria-live="polite">
+          {note}
+        </span>
+      </div>
+    </section>
+  );
+}
+
+function NewKey({ onChange }: { onChange: () => void }) {
+  const session = useSession();
+  const [role, setRole] = useState<Role>("observer");
+  const [sending, setSending] = useState(false);
+  const [made, setMade] = useState<{ id: string; key: string }>();
+
+  async function create(event: SubmitEvent) {
+    event.preventDefault();
+    const fields = new FormData(event.target as HTMLFormElement);
+    const request = {
+      role,
+      prefix: `${fields.get("prefix")}`.trim() || null,
+      ttlSeconds: Number(fields.get("ttl")) || null,
+    };
+    setSending(true);
+    setMade((await attempt(`Create a key for the role ${role}`, keysUrl, () => api.createKey(request)))?.answer);
+    setSending(false);
+    onChange();
+  }
+
+  if (made) return <Secret id={made.id} secret={made.key} hide={() => setMade(undefined)} />;
+  return (
+    <Card title="New key">
+      <form class="padded" onSubmit={create}>
+        <div class="fields">
+          <label>
+            Role
+            <select value={role} onChange={(event) => setRole(event.currentTarget.value as Role)}>
+              {roles.map((name) => (
+                <option key={name}>{name}</option>
+              ))}
+            </select>
+          </label>
+          <label>
+            Prefix
+            <input name="prefix" placeholder={session.prefix ?? "All rooms"} autocomplete="off" autocapitalize="off" />
+          </label>
+          <label>
+            Expires
+            <select name="ttl">
+              {Object.entries(lifetimes).map(([words, seconds]) => (
+                <option key={words} value={seconds}>
+                  {words}
+                </option>
+              ))}
+            </select>
+          </label>
+          <button type="submit" class="primary" disabled={sending}>
+            <Icon name="plus" />
+            Create
+          </button>
+        </div>
+        <p class="muted">{powers[role]}</p>
+      </form>
+    </Card>
+  );
+}
+
+function KeyList() {
+  const query = useQuery<PageQuery>("after");
+  const [changedAt, setChangedAt] = useState(0);
+  const onChange = () => setChangedAt(performance.now());
+  const live = useRead((call) => api.listKeys({ ...query, limit: pageSize }, call), [query, changedAt], {
+    everyMs: 3000,
+  });
+
+  const revoke = ({ id, role }: KeyView) =>
+    ask({
+      title: `Revoke the ${role} key ${shortId(id)}?`,
+      text: "Whatever uses it is refused from now on, and its dashboards are signed out. This has no Undo.",
+      verb: "Revoke",
+      proceed: () => attempt(`Revoke key ${shortId(id)}`, keysUrl, () => api.revokeKey(id)).then(onChange),
+    });
+  const revokeButton = (key: KeyView) => (
+    <button type="button" class="compact danger" onClick={() => revoke(key)}>
+      Revoke…
+    </button>
+  );
+
+  return (
+    <Page title="Keys" live={live}>
+      <NewKey onChange={onChange} />
+      <LiveCard title="Keys" live={live} aside="The server's own admin key is not listed">
+        {({ keys }) =>
+          keys.length === 0 ? (
+            <Empty>There are no keys yet. Give each backend, agent and person one of their own.</Empty>
+          ) : (
+            <Table
+              class="centred"
+              rows={keys}
+              keyOf={({ id }) => id}
+              columns={[
+                { title: "Id", cell: ({ id }) => <code title={id}>{shortId(id)}</code> },
+                { title: "Role", cell: ({ role }) => <span class="label">{role}</span> },
+                { title: "Rooms", class: "wide", cell: ({ prefix }) => prefix ?? <span class="muted">All rooms</span> },
+                { title: "Created", class: "titled", cell: ({ createdAt }) => <Time at={createdAt} /> },
+                {
+                  title: "Expires",
+                  class: "titled",
+                  cell: ({ expiresAt }) => (expiresAt ? <Time at={expiresAt} /> : "Never"),
+                },
+                { title: "Action", class: "number", cell: revokeButton },
+              ]}
+            />
+          )
+        }
+      </LiveCard>
+      <Pager next={live.snapshot?.next} />
+    </Page>
+  );
+}
+
+export function Keys() {
+  const session = useSession();
+  if (isAdmin(session)) return <KeyList />;
+  return (
+    <Notice title="Keys need an admin">
+      <p>Your role is {session.role}.</p>
+    </Notice>
+  );
+}

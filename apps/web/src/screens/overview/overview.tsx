@@ -1,0 +1,170 @@
+import type { ServersView, Overview as Summary, TabCounts } from "@tabwatch/api";
+import { isTrouble, shownCounts, totalOf, watchedOverview } from "@tabwatch/view-model";
+import type { ComponentChildren } from "preact";
+import { api } from "../../base/api.ts";
+import { Link, useQuery } from "../../base/router.tsx";
+import { buildsUrl, crashesUrl, eventsUrl, tabsUrl } from "../../base/urls.ts";
+import { Range } from "../../components/filters.tsx";
+import { Icon } from "../../components/icons.tsx";
+import { Counts, statesIn, toneOf } from "../../components/state.tsx";
+import { Time } from "../../components/text.tsx";
+import { Empty, LiveCard, Loaded, Page } from "../../live/frame.tsx";
+import { type Live, useLive, useRead } from "../../live/use-live.ts";
+import { useSession } from "../../session/use-session.ts";
+import { RecentEvents, RoomLink } from "../../widgets/events.tsx";
+import { FirstTab } from "../../widgets/first-tab.tsx";
+import { LatestBuild } from "../../widgets/latest-build.tsx";
+import { Missing } from "../../widgets/missing.tsx";
+import { TabTable } from "../../widgets/tab-table.tsx";
+import { TrendChart, totalsOf } from "./trend.tsx";
+
+const ranges = { 24: "Last 24 hours", 72: "Last 3 days", 168: "Last 7 days", 720: "Last 30 days" };
+
+type TileProps<Snapshot> = {
+  title: string;
+  live: Live<Snapshot>;
+  children: (snapshot: Snapshot) => [figure: number, below: ComponentChildren];
+};
+
+const Tile = <Snapshot,>({ title, live, children }: TileProps<Snapshot>) => (
+  <section class={live.staleSince ? "card tile stale" : "card tile"} aria-label={title}>
+    <h2>{title}</h2>
+    <Loaded live={live}>
+      {(snapshot) => {
+        const [figure, below] = children(snapshot);
+        return (
+          <>
+            <p class="figure">{figure.toLocaleString()}</p>
+            <div class="below">{below}</div>
+          </>
+        );
+      }}
+    </Loaded>
+  </section>
+);
+
+const ByState = ({ of }: { of: TabCounts }) => (
+  <>
+    <div class="shares">
+      {statesIn(shownCounts(of)).map((state) => (
+        <span key={state} class={toneOf(state)} style={{ flexGrow: shownCounts(of)[state] }} />
+      ))}
+    </div>
+    <Counts of={of} hrefOf={(state) => tabsUrl({ state })} />
+  </>
+);
+
+function Attention({ attention, missingRooms, more }: Summary) {
+  if (attention.length + missingRooms.length === 0) {
+    return (
+      <Empty>
+        <span class="all-clear good">
+          <Icon name="check" /> Nothing needs attention.
+        </span>
+        No tab is hung, unresponsive or unreachable, and none crashed in the last hour.
+      </Empty>
+    );
+  }
+  return (
+    <>
+      {missingRooms.map((view) => (
+        <p class="badges missing" key={view.room}>
+          <RoomLink room={view.room} />
+          <Missing view={view} />
+        </p>
+      ))}
+      {attention.length > 0 && <TabTable tabs={attention} acrossRooms />}
+      {more && (
+        <p class="footnote">
+          There are more. Choose a state above to list its tabs, or see <Link href={crashesUrl()}>all crashes</Link>.
+        </p>
+      )}
+    </>
+  );
+}
+
+function Servers() {
+  const live = useRead<ServersView>(api.listServers, [], { everyMs: 3000 });
+  return (
+    <LiveCard title="Servers" live={live}>
+      {({ servers }) => (
+        <ul class="rows servers">
+          {!servers.some(({ role }) => role === "writer") && <li class="problem">No process is the writer.</li>}
+          {servers.map(({ id, role, version, startedAt }) => (
+            <li key={id}>
+              <span class={`badge ${role === "writer" ? "good" : "quiet"}`}>
+                <Icon name={role === "writer" ? "pulse" : "pause"} />
+                {role}
+              </span>
+              <code title={id}>{id}</code>
+              <span class="small muted">
+                {version}, since <Time at={startedAt} />
+              </span>
+            </li>
+          ))}
+        </ul>
+      )}
+    </LiveCard>
+  );
+}
+
+export function Overview() {
+  const { prefix } = useSession();
+  const { hours: asked = "" } = useQuery<{ hours?: string }>("hours");
+  const hours = (Object.hasOwn(ranges, asked) ? Number(asked) : 24) as keyof typeof ranges;
+  const live = useLive(watchedOverview(api), []);
+  // The sums are read again when there is new trouble, and when the server goes or comes back.
+  const cue = live.outage ? "away" : live.events?.findLast(({ state }) => state && isTrouble(state))?.seq;
+  const trend = useRead((call) => api.getTrend({ hours }, call), [hours], { cue });
+  const builds = useRead((call) => api.listBuilds({ limit: 3 }, call), [], { cue });
+  const range = <Range name="hours" label="Span of the chart" value={`${hours}`} options={ranges} />;
+  const period = ranges[hours].toLowerCase();
+  const deserted = live.snapshot && totalOf(live.snapshot.counts) === 0;
+
+  return (
+    <Page title="Overview" live={live}>
+      {deserted && <FirstTab title="No tab is connected" room={prefix ?? "dev"} />}
+      <div class="tiles">
+        <Tile title="Open tabs" live={live}>
+          {(overview) => [totalOf(overview.counts), <ByState key="states" of={overview} />]}
+        </Tile>
+        <Tile title={`Hangs, ${period}`} live={trend}>
+          {(view) => [
+            totalsOf(view).hangs,
+            <Link key="events" href={eventsUrl({ kind: "tab-state", state: "hung" })}>
+              See the hangs
+            </Link>,
+          ]}
+        </Tile>
+        <Tile title={`Crashes, ${period}`} live={trend}>
+          {(view) => {
+            const totals = totalsOf(view);
+            const links = (["confirmed", "probable"] as const).map((certainty) => (
+              <Link key={certainty} href={crashesUrl({ certainty })}>
+                {totals[certainty].toLocaleString()} {certainty}
+              </Link>
+            ));
+            return [totals.confirmed + totals.probable, links];
+          }}
+        </Tile>
+      </div>
+      <div class="columns">
+        <div class="stack">
+          <LiveCard title="Needs attention" live={live} aside={<Link href={tabsUrl()}>All tabs</Link>}>
+            {(summary) => <Attention {...summary} />}
+          </LiveCard>
+          <LiveCard title="Hangs and crashes" live={trend} aside={range}>
+            {(view) => <TrendChart trend={view} />}
+          </LiveCard>
+          {prefix === null && <Servers />}
+        </div>
+        <div class="stack">
+          <LiveCard title="Latest build" live={builds} aside={<Link href={buildsUrl}>All builds</Link>}>
+            {(page) => <LatestBuild builds={page.builds} />}
+          </LiveCard>
+          <RecentEvents live={live} allHref={eventsUrl()} />
+        </div>
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,131 @@
+import type { Policy } from "@tabwatch/api";
+import { defaultGraceMs } from "@tabwatch/protocol/constants";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { attempt } from "../../actions/entries.ts";
+import { api } from "../../base/api.ts";
+import { policyUrl, roomsUrl, roomUrl } from "../../base/urls.ts";
+import { LiveCard, Page } from "../../live/frame.tsx";
+import { useLive } from "../../live/use-live.ts";
+import { canOperate, useSession } from "../../session/use-session.ts";
+
+const timings = {
+  closeMs: ["Undo for a close", "How long a close can be taken back."],
+  releaseMs: ["Reap after the last hold", "A managed tab is asked to end this long after its last hold went."],
+  unviewedMs: ["Reap after the last viewer", "It is also kept this long after its last viewer."],
+  unusedMs: ["Reap if never used", "One that was never held or viewed is asked to end after this long."],
+} as const;
+
+type Texts = Record<keyof typeof timings | "failoverMs" | "extras" | "tabs" | "graceMs", string>;
+
+const seconds = (ms: number | null) => (ms === null ? "" : `${ms / 1000}`);
+const milliseconds = (text: string) => Math.round(Number(text) * 1000);
+
+const textsOf = ({ extras, expect, ...timed }: Policy) =>
+  ({
+    ...Object.fromEntries(Object.entries(timed).map(([name, ms]) => [name, seconds(ms)])),
+    extras,
+    tabs: `${expect?.tabs ?? ""}`,
+    graceMs: seconds(expect?.graceMs ?? defaultGraceMs),
+  }) as Texts;
+
+/** Only what was edited, so that another's change to the rest stands. */
+function changeOf(edits: Partial<Texts>, all: Texts): Partial<Policy> {
+  const { extras, tabs, graceMs, ...timed } = edits;
+  const expect = all.tabs ? { tabs: Number(all.tabs), graceMs: milliseconds(all.graceMs) } : null;
+  return {
+    ...Object.fromEntries(Object.entries(timed).map(([name, text]) => [name, text ? milliseconds(text) : null])),
+    extras: extras as Policy["extras"] | undefined,
+    expect: (tabs ?? graceMs) === undefined ? undefined : expect,
+  };
+}
+
+const Setting = (props: { name: string; label: string; help: string; children: ComponentChildren }) => (
+  <div class="setting">
+    <div>
+      <label for={props.name}>{props.label}</label>
+      <p class="muted" id={`${props.name}-help`}>
+        {props.help}
+      </p>
+    </div>
+    <div class="control">{props.children}</div>
+  </div>
+);
+
+function Form({ room, policy }: { room: string; policy: Policy }) {
+  const editable = canOperate(useSession());
+  const [edits, setEdits] = useState<Partial<Texts>>({});
+  /** The server's answer to a save, until the live picture has caught up. */
+  const [saved, setSaved] = useState<{ over: Policy; policy: Policy }>();
+  const texts = { ...textsOf(saved?.over === policy ? saved.policy : policy), ...edits };
+  const control = (name: keyof Texts) => ({
+    id: name,
+    value: texts[name],
+    disabled: !editable,
+    "aria-describedby": `${name}-help`,
+    onInput: (event: Event) => setEdits({ ...edits, [name]: (event.target as HTMLInputElement).value }),
+  });
+  const timing = (name: keyof Texts, label: string, help: string, ifEmpty?: string) => (
+    <Setting key={name} name={name} label={label} help={help}>
+      <input type="number" min="0" step="any" required={!ifEmpty} placeholder={ifEmpty} {...control(name)} /> seconds
+    </Setting>
+  );
+
+  async function save(event: Event) {
+    event.preventDefault();
+    const request = () => api.setPolicy(room, changeOf(edits, texts));
+    const done = await attempt(`Set the policy of ${room}`, policyUrl(room), request);
+    if (!done) return;
+    setSaved({ over: policy, policy: done.answer.policy });
+    setEdits((latest) => (latest === edits ? {} : latest));
+  }
+
+  return (
+    <form class="rows" onSubmit={save}>
+      {timing("failoverMs", "Failover", "How long an unfit leader keeps the lead. Leave it empty for ever.", "never")}
+      <Setting name="extras" label="Extra tabs" help="With yield, the other tabs of the leader's user are ended.">
+        <select {...control("extras")}>
+          <option>keep</option>
+          <option>yield</option>
+        </select>
+      </Setting>
+      <Setting name="tabs" label="Expected tabs" help="With fewer that are present or busy, the room is missing.">
+        <input type="number" min="1" placeholder="none" {...control("tabs")} /> tabs
+      </Setting>
+      {texts.tabs && timing("graceMs", "Grace", "How long it may have too few before it counts as missing.")}
+      {Object.entries(timings).map(([name, [label, help]]) => timing(name as keyof Texts, label, help))}
+      <div class="buttons setting-buttons">
+        {editable ? (
+          <button type="submit" class="primary" disabled={Object.keys(edits).length === 0}>
+            Save
+          </button>
+        ) : (
+          <p class="muted">An operator can change these.</p>
+        )}
+      </div>
+    </form>
+  );
+}
+
+export function RoomPolicy({ room }: { room: string }) {
+  const live = useLive(
+    { filter: { room, kind: "policy-changed" }, load: (signal) => api.getRoom(room, { signal }) },
+    [],
+  );
+  return (
+    <Page
+      title="Policy"
+      trail={[
+        ["Rooms", roomsUrl],
+        [room, roomUrl(room)],
+      ]}
+      live={live}
+    >
+      <div class="narrow">
+        <LiveCard title={`How ${room} treats its tabs`} live={live}>
+          {({ policy }) => <Form room={room} policy={policy} />}
+        </LiveCard>
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,73 @@
+import type { EventView } from "@tabwatch/api";
+import { describeEvent, withShortIds } from "@tabwatch/view-model";
+import { Link } from "../base/router.tsx";
+import { roomUrl, tabUrl } from "../base/urls.ts";
+import { StateBadge } from "../components/state.tsx";
+import { Said, TabId, Time } from "../components/text.tsx";
+import { Empty, LiveCard } from "../live/frame.tsx";
+import { eventsOf, type Live } from "../live/use-live.ts";
+
+const maxDetailLength = 240;
+const shownEvents = 50;
+
+export function EventTitle({ event }: { event: EventView }) {
+  const { title, state } = describeEvent(event);
+  return (
+    <>
+      {title && <strong class="kind">{title}</strong>}
+      {state && <StateBadge state={state} />}
+    </>
+  );
+}
+
+export function EventDetail({ event }: { event: EventView }) {
+  const detail = withShortIds(describeEvent(event).detail);
+  return <Said text={detail.length > maxDetailLength ? `${detail.slice(0, maxDetailLength)}…` : detail} />;
+}
+
+export const TabLink = ({ room, tab }: { room: string | null; tab: string | null }) =>
+  room && tab ? (
+    <Link href={tabUrl(room, tab)}>
+      <TabId id={tab} />
+    </Link>
+  ) : null;
+
+export const RoomLink = ({ room }: { room: string | null }) =>
+  room ? (
+    <Link href={roomUrl(room)} class="room-name">
+      <Said text={room} />
+    </Link>
+  ) : null;
+
+type Props = { title?: string; live: Live<unknown>; allHref: string; within?: "room" | "tab" };
+
+/** The newest first. */
+export const RecentEvents = ({ title = "Recent events", live, allHref, within }: Props) => (
+  <LiveCard title={title} live={eventsOf(live)} aside={<Link href={allHref}>All events</Link>}>
+    {(events) =>
+      events.length === 0 ? (
+        <Empty>Nothing has happened yet.</Empty>
+      ) : (
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
+        <ol class="rows events" tabIndex={0}>
+          {events
+            .slice(-shownEvents)
+            .reverse()
+            .map((event) => (
+              <li class="event" key={event.seq}>
+                <div class="badges">
+                  <EventTitle event={event} />
+                  {within !== "tab" && <TabLink {...event} />}
+                  {!within && <RoomLink room={event.room} />}
+                </div>
+                <Time at={event.at} />
+                <p class="muted">
+                  <EventDetail event={event} />
+                </p>
+              </li>
+            ))}
+        </ol>
+      )
+    }
+  </LiveCard>
+);

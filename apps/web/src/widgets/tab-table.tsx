@@ -1,0 +1,82 @@
+import type { TabView } from "@tabwatch/api";
+import { crashNote, duration, megabytes, shownState } from "@tabwatch/view-model";
+import { Link } from "../base/router.tsx";
+import { roomUrl, tabUrl } from "../base/urls.ts";
+import { Icon } from "../components/icons.tsx";
+import { LeaderBadge, StateBadge } from "../components/state.tsx";
+import { Table } from "../components/table.tsx";
+import { Said, TabId, Time } from "../components/text.tsx";
+
+export const Labels = ({ labels }: Pick<TabView, "labels">) => (
+  <>
+    {Object.entries(labels).map(([name, value]) => (
+      <span class="label" key={name}>
+        <Said class="muted" text={name} /> <Said text={value} />
+      </span>
+    ))}
+  </>
+);
+
+function factsOf({ user, browser, build, visibility, loads, census, gone, closesAt, managed }: TabView) {
+  return [
+    user && `user ${user}`,
+    build && `build ${build}`,
+    browser,
+    !gone && visibility === "hidden" && visibility,
+    loads > 1 && `${loads} loads`,
+    census?.heapBytes && `heap ${megabytes(census.heapBytes)}${gone ? "" : `, ${duration(census.ageMs)} ago`}`,
+    closesAt && !managed && "closing",
+  ].filter((fact) => typeof fact === "string");
+}
+
+const Evidence = ({ tab }: { tab: TabView }) => (
+  <>
+    {crashNote(tab) && (
+      <span class="badge bad">
+        <Icon name="cross" />
+        {crashNote(tab)}
+      </span>
+    )}
+    <p>
+      <Said text={tab.because} /> {tab.cause && <span class="label">{tab.cause}</span>}
+    </p>
+    <p class="facts small muted">
+      {factsOf(tab).map((fact) => (
+        <Said key={fact} text={fact} />
+      ))}
+      <Labels labels={tab.labels} />
+    </p>
+  </>
+);
+
+export function TabTable({ tabs, ownId, acrossRooms }: { tabs: TabView[]; ownId?: string; acrossRooms?: boolean }) {
+  const name = (tab: TabView) => (
+    <>
+      <div class="badges unbroken">
+        <Link href={tabUrl(tab.room, tab.id)} class="row-link">
+          <TabId id={tab.id} />
+        </Link>
+        {tab.leader && <LeaderBadge />}
+        {tab.id === ownId && <span class="badge info">this tab</span>}
+      </div>
+      {acrossRooms && (
+        <Link href={roomUrl(tab.room)} class="small room-name">
+          <Said text={tab.room} />
+        </Link>
+      )}
+    </>
+  );
+  return (
+    <Table
+      rows={tabs}
+      keyOf={({ room, id }) => `${room} ${id}`}
+      attributesOf={({ id }) => ({ "data-tab": id })}
+      columns={[
+        { title: "State", class: "state", cell: (tab) => <StateBadge state={shownState(tab)} /> },
+        { title: "Tab", class: "name", cell: name },
+        { title: "Why", class: "wide", cell: (tab) => <Evidence tab={tab} /> },
+        { title: "Since", class: "number muted when", cell: ({ since }) => <Time at={since} /> },
+      ]}
+    />
+  );
+}
