@@ -1,6 +1,6 @@
 // Reads a room's events as verdicts, and compares them with a scenario's.
 import type { EventView } from "@tabwatch/protocol";
-import type { Scenario } from "./scenario.ts";
+import type { Expectation } from "./expectation.ts";
 
 export const matches = (wanted: string, verdict = "") => wanted.split("|").includes(verdict);
 
@@ -17,22 +17,22 @@ export const verdictsIn = (events: EventView[]) =>
 const withoutRepeats = (names: string[]) => names.filter((name, index) => name !== names[index - 1]);
 
 /** How the events since the tab was first present differ from the scenario, if they do. */
-export function faultIn(events: EventView[], id: string, scenario: Scenario) {
-  const { before = [], verdict, after = [], via = [], newcomer, reloads = 0, proof } = scenario;
+export function faultIn(events: EventView[], id: string, scenario: Expectation) {
+  const { before = [], verdict, after = [], via = [], secondTab, reloads = 0, proof } = scenario;
   const verdicts = verdictsIn(events);
   const own = verdicts.filter(({ tab, state }) => tab === id && !via.includes(state));
   const told = withoutRepeats(["present", ...own.map(({ name }) => name)]);
-  const wanted = withoutRepeats(["present", ...before, ...(newcomer ? [] : [verdict]), ...after]);
+  const wanted = withoutRepeats(["present", ...before, ...(secondTab ? [] : [verdict]), ...after]);
   if (told.length !== wanted.length || !wanted.every((one, index) => matches(one, told[index]))) {
     return `wanted ${wanted.join(", ")}`;
   }
 
   const others = verdicts.filter(({ tab, state }) => tab !== id && state !== "loading").map(({ name }) => name);
-  if (`${others}` !== (newcomer ? "present" : "")) return `other tabs were ${others.join(", ") || "absent"}`;
+  if (`${others}` !== (secondTab ? "present" : "")) return `other tabs were ${others.join(", ") || "absent"}`;
 
   const count = (wantedKind: string) => events.filter(({ kind }) => kind === wantedKind).length;
   if (count("tab-reloaded") !== reloads) return `wanted ${reloads} tab-reloaded`;
-  if (count("tab-duplicated") !== Number(newcomer === "duplicate")) return "wrong number of tab-duplicated";
+  if (count("tab-duplicated") !== Number(secondTab === "duplicate")) return "wrong number of tab-duplicated";
   if (proof && count(proof) === 0) return `wanted ${proof}`;
   return null;
 }

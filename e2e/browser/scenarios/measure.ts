@@ -4,8 +4,8 @@ import { ensurePrograms } from "../../../scripts/programs.ts";
 import type { BrowserName } from "../../support/browser/index.ts";
 import { startCluster } from "../../support/postgres.ts";
 import { play } from "./play.ts";
-import type { Result } from "./run.ts";
-import { type Scenario, scenariosFor } from "./scenario.ts";
+import { scenariosFor } from "./row.ts";
+import type { Result, Scenario } from "./run.ts";
 import { rows } from "./table.ts";
 
 const { values: options } = parseArgs({

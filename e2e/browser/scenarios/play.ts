@@ -5,8 +5,8 @@ import type { BrowserName } from "../../support/browser/index.ts";
 import { launchWebKit } from "../../support/browser/webkit.ts";
 import type { Cluster } from "../../support/postgres.ts";
 import { meeting, takeTurns } from "./pacing.ts";
+import type { Scenario } from "./run.ts";
 import { type Result, Run, type Venue } from "./run.ts";
-import type { Scenario } from "./scenario.ts";
 import { startStage } from "./stage.ts";
 
 // Most of these only spare the cores the drawing of windows that nobody sees.

@@ -4,9 +4,9 @@ import { type Haproxy, startHaproxy } from "../../support/haproxy.ts";
 import { type Relay, startRelay } from "../../support/relay.ts";
 import { until } from "../../support/wait.ts";
 import { type App, startApp } from "./app.ts";
+import type { Expectation } from "./expectation.ts";
 import { faultIn, matches, retell, verdictsIn } from "./journal.ts";
 import type { Meeting, Turns } from "./pacing.ts";
-import type { Scenario } from "./scenario.ts";
 import type { Stage } from "./stage.ts";
 
 export type Venue = {
@@ -16,6 +16,15 @@ export type Venue = {
   turns: Turns;
   meeting?: Meeting;
 };
+type Step = (run: Run) => unknown;
+export type Steps = {
+  /** Comes before the clock starts. */
+  prepare?: Step;
+  provoke: Step;
+  /** Follows the verdict. */
+  recover?: Step;
+};
+export type Scenario = Expectation & Steps;
 export type Result = { scenario: Scenario; verdict?: string; tookMs?: number; fault: string | null };
 
 /** Longer than any silence that the server lets pass, so that a wrong verdict has had the time to appear. */
@@ -166,11 +175,11 @@ export class Run {
   }
 
   async #timeVerdict(withinMs: number) {
-    const { verdict, newcomer, timedFromConnect } = this.#scenario;
+    const { verdict, secondTab, timedFromConnect } = this.#scenario;
     const from = timedFromConnect
       ? await until("the next page", () => this.#app.connects.find((at) => at >= this.#causedAt))
       : this.#causedAt;
-    const isAbout = (tab: string | null) => (tab === this.#id) === !newcomer;
+    const isAbout = (tab: string | null) => (tab === this.#id) === !secondTab;
     const find = () =>
       this.#verdicts().find(({ tab, name, at }) => isAbout(tab) && at >= from && matches(verdict, name));
     const { name, at } = await until(verdict, find, withinMs + 10_000);
@@ -179,8 +188,8 @@ export class Run {
 
   /** The journal alone cannot show that a copy did not take the original's id. */
   async #lostId() {
-    const { newcomer, reloads } = this.#scenario;
-    if (!newcomer || !reloads) return null;
+    const { secondTab, reloads } = this.#scenario;
+    if (!secondTab || !reloads) return null;
     return (await this.page.evaluate("tab.id")) === this.#id ? null : "the original lost its id";
   }
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "../../support/fixtures.ts";
 import { play } from "./play.ts";
-import { scenariosFor } from "./scenario.ts";
+import { scenariosFor } from "./row.ts";
 import { rows } from "./table.ts";
 
 for (const browser of ["chromium", "firefox", "webkit"]) {

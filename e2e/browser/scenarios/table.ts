@@ -1,7 +1,7 @@
 // What can happen to a tab, and what Tabwatch must say of it. The times are written out, not taken from the product.
 import { until } from "../../support/wait.ts";
+import type { Row } from "./row.ts";
 import type { Run } from "./run.ts";
-import type { Row } from "./scenario.ts";
 
 const leaving = ["leaving"];
 const loading = ["leaving", "reloading"];
@@ -31,7 +31,7 @@ const unmoved = { verdict: "present" };
 const arrived = { verdict: "present", withinMs: 500, timedFromConnect: true };
 const reloaded = { ...arrived, via: loading, reloads: 1 };
 /** A new load may wait a second to learn whether the one before it is alive. */
-const duplicated = { ...arrived, withinMs: 1500, newcomer: "duplicate" } as const;
+const duplicated = { ...arrived, withinMs: 1500, secondTab: "duplicate" } as const;
 
 const close = ({ page }: Run) => page.close();
 const crash = ({ page }: Run) => page.crash();
@@ -342,13 +342,13 @@ const copies: Row[] = [
   {
     what: "Opens the app with `noopener`",
     ...arrived,
-    newcomer: "stranger",
+    secondTab: "stranger",
     provoke: inPage(`open(location.href, "_blank", "noopener")`),
   },
   {
     what: "Opens the app in a frame",
     ...arrived,
-    newcomer: "stranger",
+    secondTab: "stranger",
     provoke: inPage(`document.body.append(Object.assign(document.createElement("iframe"), { src: "/app?framed" }))`),
   },
 ];

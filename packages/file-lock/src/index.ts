@@ -67,5 +67,5 @@ export class FileLock {
   }
 }
 
-/** Keeps the garbage collector from closing a file whose lock is held. */
+/** Stops the garbage collector from closing a file whose lock is held. It is never read, so servers share nothing by it. */
 const held = new Set<FileLock>();

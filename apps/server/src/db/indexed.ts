@@ -1,23 +1,25 @@
-// What the indexes hold. A query must spell these as its index does.
+// The expressions that indexes are built on. A query can use such an index only if it has the same expression.
+
 import { type SQLWrapper, sql } from "drizzle-orm";
+import { broadcastJson, commandJson, eventJson, tabJson } from "./records.ts";
 
-/** Nearly all of a long history, and seldom written again. */
+/** These tabs make up nearly all of a long history, and are seldom written again. */
 export const inFinalState = sql`state in ('ended', 'closed', 'crashed', 'vanished')`;
-export const tabBuild = sql`(record #>> '{load,build}')`;
-export const tabLabels = sql`(record #> '{load,labels}')`;
-export const commandTab = sql`coalesce(record #>> '{bound,tab}', record #>> '{order,tab}')`;
-export const commandUser = sql`(record #>> '{order,user}')`;
-export const broadcastStamp = sql`((record ->> 'stamp')::float8)`;
+export const tabBuild = sql`(${tabJson.text("load.build")})`;
+export const tabLabels = sql`(${tabJson.json("load.labels")})`;
+export const commandTab = sql`coalesce(${commandJson.text("bound.tab")}, ${commandJson.text("order.tab")})`;
+export const commandUser = sql`(${commandJson.text("order.user")})`;
+export const broadcastStamp = sql`((${broadcastJson.text("stamp")})::float8)`;
 /** The few events that can name a user, or a tab other than their own. */
-export const mayMention = sql`(kind in ('leader-changed', 'tab-duplicated', 'hold-taken', 'hold-released', 'tokens-revoked') or (kind = 'command-settled' and data ->> 'outcome' in ('refused', 'stale')))`;
+export const mayMention = sql`(kind in ('leader-changed', 'tab-duplicated', 'hold-taken', 'hold-released', 'tokens-revoked') or (kind = 'command-settled' and ${eventJson.text("outcome")} in ('refused', 'stale')))`;
 export const mayNameUser = sql`kind in ('hold-taken', 'hold-released', 'tokens-revoked')`;
-export const namedUser = sql`coalesce(data ->> 'holder', data ->> 'user')`;
+export const namedUser = sql`coalesce(${eventJson.text("holder")}, ${eventJson.text("user")})`;
 
-/** Lowers ASCII alone, so that what is stored does not depend on the database's locale. Turkish has two more of `i`. */
+/** Lowers ASCII alone, so that what is stored does not depend on the database's locale. Turkish `İ` and `ı` become `i`. */
 export const folded = (text: SQLWrapper) => sql`lower(replace(replace(${text}, 'İ', 'i'), 'ı', 'i') collate "C")`;
 
 /** What a search looks through in a row of `tab_records`. */
-export const tabText = folded(sql`concat_ws(' ', tab_id, room, user_id, record #>> '{load,url}', ${tabBuild},
+export const tabText = folded(sql`concat_ws(' ', tab_id, room, user_id, ${tabJson.text("load.url")}, ${tabBuild},
   (select string_agg(key || '=' || value, ' ') from jsonb_each_text(${tabLabels})))`);
 
 /** An entry of an index may have 2,704 bytes, and this one also holds a state, a room and an id. */
@@ -28,5 +30,5 @@ export const tabSearch = sql`case when ${inFinalState} then
   (select text from ${tabText} text where octet_length(text) <= ${sql.raw(`${maxSearchBytes}`)}) end`;
 
 /** A token with no abilities may be public. */
-export const watchedOnly = sql`record #> '{grant,can}' = '[]'`;
-export const tabCreated = sql`((record ->> 'createdStamp')::float8)`;
+export const watchedOnly = sql`${tabJson.json("grant.can")} = '[]'`;
+export const tabCreated = sql`((${tabJson.text("createdStamp")})::float8)`;

@@ -1,4 +1,13 @@
-// The tables. `events` is for readers. The others are the server's own, and some hold secrets.
+// PostgreSQL: the tables, the connection, and the SQL that several features share. A feature's own queries are in its folder.
+//
+//   schema.ts, views.ts   The tables and the public views. `npm run migration` turns a change into a migration.
+//   records.ts            Typed paths into stored JSON records. `indexed.ts` has the expressions that indexes hold.
+//   database.ts           A connection pool, with `connection.ts`, `parameters.ts`, `tls.ts`, `failures.ts` and `migrate.ts`.
+//   filters.ts            Filters by room and text, and paging. `exact-json.ts` stores text that `jsonb` refuses.
+//   maintenance.ts        Paced deletion, for retention and erasure. `tombstones.ts` recognises what was erased.
+//   embedded/             The private PostgreSQL that runs when there is no DATABASE_URL.
+//
+// Of the tables, only `events` is for users to read. The others are the server's own, and some hold secrets.
 import type { AbsenceRecord, BroadcastRecord, CommandRecord, RoomRecord, TabRecord } from "@tabwatch/presence";
 import type { EventKind, HandlerInfo, Outcome, Role, TabState } from "@tabwatch/protocol";
 import { sql } from "drizzle-orm";
@@ -74,7 +83,7 @@ export const servers = tabwatch.table("servers", {
 
 export const secrets = tabwatch.table("secrets", { name: text().primaryKey(), value: text().notNull() });
 
-/** What holds in this database where no setting says otherwise. A migration can so give new ones another default. */
+/** This database's defaults for settings. A migration can use it to give new databases a different default. */
 export const defaults = tabwatch.table("defaults", { name: text().primaryKey(), value: jsonb().notNull() });
 
 export const keys = tabwatch.table("keys", {
@@ -128,7 +137,7 @@ export const roomRecords = tabwatch.table(
   "room_records",
   {
     room: text().primaryKey(),
-    /** A new writer restores it even if it has no tabs. */
+    /** A new writer recovers it even if it has no tabs. */
     active: boolean().notNull().default(false),
     record: jsonb().$type<RoomRecord>().notNull(),
   },
@@ -195,7 +204,7 @@ export const loads = tabwatch.table(
 );
 
 /**
- * Kept by triggers on `loads`, which the `tally` migration defines. Deleting a load leaves its counts.
+ * Maintained by triggers on `loads`, which the `tally` migration defines. Deleting a load leaves its counts.
  * With a room for each document the hours are nearly as many as the loads, so their sums are kept too.
  */
 export const buildCounts = tabwatch.table(

@@ -1,6 +1,8 @@
 // With the table `events`, these are what docs/sql.md promises to readers.
+
 import { eq, getTableColumns, sql } from "drizzle-orm";
 import { pgSchema } from "drizzle-orm/pg-core";
+import { commandJson, tabJson } from "./records.ts";
 import { buildCounts, commandRecords, loads, tabRecords } from "./schema.ts";
 
 const tabwatch = pgSchema("tabwatch");
@@ -11,16 +13,16 @@ export const tabs = tabwatch.view("tabs").as((query) =>
       room: tabRecords.room,
       tabId: tabRecords.tabId,
       state: tabRecords.state,
-      cause: sql`record #>> '{verdict,cause}'`.as("cause"),
-      because: sql`record #>> '{verdict,because}'`.as("because"),
-      since: sql`to_timestamp((record #> '{verdict,sinceStamp}')::numeric / 1000)`.as("since"),
+      cause: tabJson.text("verdict.cause").as("cause"),
+      because: tabJson.text("verdict.because").as("because"),
+      since: sql`to_timestamp((${tabJson.json("verdict.sinceStamp")})::numeric / 1000)`.as("since"),
       gone: tabRecords.gone,
       leader: tabRecords.leader,
       userId: tabRecords.userId,
-      build: sql`record #>> '{load,build}'`.as("build"),
-      labels: sql`record #> '{load,labels}'`.as("labels"),
-      browser: sql`record #>> '{load,browser}'`.as("browser"),
-      url: sql`record #>> '{load,url}'`.as("url"),
+      build: tabJson.text("load.build").as("build"),
+      labels: tabJson.json("load.labels").as("labels"),
+      browser: tabJson.text("load.browser").as("browser"),
+      url: tabJson.text("load.url").as("url"),
     })
     .from(tabRecords),
 );
@@ -55,12 +57,12 @@ export const commands = tabwatch.view("commands").as((query) =>
     .select({
       room: commandRecords.room,
       id: commandRecords.id,
-      name: sql`record #>> '{order,name}'`.as("name"),
-      tabId: sql`record #>> '{bound,tab}'`.as("tab_id"),
+      name: commandJson.text("order.name").as("name"),
+      tabId: commandJson.text("bound.tab").as("tab_id"),
       outcome: commandRecords.outcome,
       at: commandRecords.at,
-      reason: sql`record #>> '{ending,reason}'`.as("reason"),
-      caller: sql`record #>> '{order,caller,id}'`.as("caller"),
+      reason: commandJson.text("ending.reason").as("reason"),
+      caller: commandJson.text("order.caller.id").as("caller"),
     })
     .from(commandRecords),
 );

@@ -1,21 +1,24 @@
+// The private PostgreSQL that a server runs when it has no DATABASE_URL. Several processes may share it.
+// `programs.ts` and `install.ts` find or install PostgreSQL, `cluster.ts` creates, starts and stops it,
+// `file-lock.ts` lets processes take turns, and `local.ts` writes the URL and the key that the CLI reads.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { FileLock } from "@tabwatch/file-lock";
 import { StartError } from "../../base/start-error.ts";
-import type { Config } from "../../config.ts";
 import { Cluster } from "./cluster.ts";
 import { ensureLocalKey } from "./local.ts";
 
 export { writeLocalUrl } from "./local.ts";
 export { findPostgres, type Postgres } from "./programs.ts";
 
+export type EmbeddedOptions = { dataDir: string; pgBin: string | null; adminKey: string | null };
 export type Embedded = { url: string; adminKey: string; close(): Promise<void> };
 
 const stuck = (path: string) => new StartError(`Another Tabwatch process is stuck holding ${path}. Stop it first.`);
 
 /** Creates, starts or joins the private cluster in the data directory. The last process to close it stops it. */
-export async function openEmbedded(config: Pick<Config, "dataDir" | "pgBin" | "adminKey">): Promise<Embedded> {
-  const { dataDir } = config;
+export async function openEmbedded(options: EmbeddedOptions): Promise<Embedded> {
+  const { dataDir } = options;
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
     // One process at a time opens or closes the cluster, and each shares `users` for as long as it needs it.
@@ -23,8 +26,8 @@ export async function openEmbedded(config: Pick<Config, "dataDir" | "pgBin" | "a
     const users = new FileLock(join(dataDir, "users.lock"));
 
     return await gate.during(async () => {
-      const adminKey = config.adminKey ?? ensureLocalKey(dataDir);
-      const cluster = await Cluster.prepare(dataDir, config.pgBin);
+      const adminKey = options.adminKey ?? ensureLocalKey(dataDir);
+      const cluster = await Cluster.prepare(dataDir, options.pgBin);
       const url = await cluster.start();
       users.share();
 

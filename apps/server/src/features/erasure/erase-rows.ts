@@ -1,12 +1,14 @@
-// Deletes what one room holds of an erasure's target. The tabs go last, since a repeat finds the rest by them.
+// Deletes the rows of an erased user or room. Tabs are deleted last, so that a retried erasure can still find their data.
+
 import { type ErasureTarget, type Tombstone, withoutTabs } from "@tabwatch/presence";
 import { type Erased, prefixCovers } from "@tabwatch/protocol";
 import { type SQL, sql } from "drizzle-orm";
 import { notWriter } from "../../base/api-error.ts";
 import { leaseName } from "../../cluster/lease.ts";
-import { type Batches, batchRows, leaveBroadcasts, recordset, textArray } from "../../db/batches.ts";
 import { DatabaseError } from "../../db/database.ts";
 import { commandTab, commandUser, mayMention, mayNameUser, namedUser } from "../../db/indexed.ts";
+import { leaveBroadcasts, type PacedQueries, recordset, rowsPerStatement, textArray } from "../../db/maintenance.ts";
+import { commandJson, roomJson } from "../../db/records.ts";
 import { hashOf, keyOf, roomHash } from "../../db/tombstones.ts";
 
 type Id = { id: string };
@@ -18,19 +20,19 @@ function* chunks<Item>(items: Item[], size: number) {
   for (let from = 0; from < items.length; from += size) yield items.slice(from, from + size);
 }
 
-export class StoredRows {
+export class RowEraser {
   readonly erased: Erased = { tabs: 0, events: 0, commands: 0 };
 
   constructor(
-    private readonly batches: Batches,
+    private readonly queries: PacedQueries,
     private readonly fence: number,
   ) {}
 
   /**
    * Runs a `with` clause that commits only while this process has the lease, and counts the rows of its part `done`.
-   * A new writer reads the tabs after it has taken the lease, so it never holds one whose record then goes.
-   * The lease is looked at last, so slow work holds up no takeover, and under a lock that lets renewals pass.
-   * Plain SQL has no way to raise an error but to cause one.
+   * A new writer reads the tabs after it has taken the lease, so no tab that it has read is deleted afterwards.
+   * The lease is checked last, so that slow work delays no takeover. Its lock does not block renewals.
+   * A lost lease causes a division by zero, because plain SQL has no other way to raise an error.
    */
   async #fenced(parts: SQL) {
     const statement = sql`
@@ -38,7 +40,7 @@ export class StoredRows {
       select rows, (select 1 / count(*) from (
         select from tabwatch.leases where name = ${leaseName} and fence = ${this.fence} and rows >= 0 for key share) held)
       from counted`;
-    const [counted] = await this.batches.run<{ rows: number }>(statement).catch((error) => {
+    const [counted] = await this.queries.run<{ rows: number }>(statement).catch((error) => {
       throw error instanceof DatabaseError && error.sqlState === divisionByZero ? notWriter() : error;
     });
     return counted?.rows ?? 0;
@@ -53,7 +55,7 @@ export class StoredRows {
   }
 
   async roomsOf(user: string, prefix: string | null) {
-    const rows = await this.batches.run<{ room: string }>(sql`
+    const rows = await this.queries.run<{ room: string }>(sql`
       select room from tabwatch.tab_records where user_id = ${user}
       union select room from tabwatch.command_records where ${commandUser} = ${user}
       union select room from tabwatch.events where ${mayNameUser} and ${namedUser} = ${user}
@@ -62,28 +64,28 @@ export class StoredRows {
   }
 
   async tabsOf(room: string, user?: string) {
-    const pages = this.batches.pages<Id>(
+    const pages = this.queries.pages<Id>(
       (last) => sql`
         select tab_id as id from tabwatch.tab_records
         where room = ${room} and ${user === undefined ? sql`true` : sql`user_id = ${user}`} and tab_id > ${last?.id ?? ""}
-        order by tab_id limit ${batchRows.events}`,
+        order by tab_id limit ${rowsPerStatement.events}`,
     );
     return (await Array.fromAsync(pages)).flat().map(({ id }) => id);
   }
 
   async eraseUser(room: string, user: string, tabs: string[]) {
-    const addressed = await this.batches.run<Id>(
+    const addressed = await this.queries.run<Id>(
       sql`select id from tabwatch.command_records where ${commandUser} = ${user} and room = ${room}`,
     );
     const commands = addressed.map(({ id }) => id);
     await this.#mentions(room, user, new Set(tabs), new Set(commands));
-    for (const ids of chunks(commands, batchRows.records)) await this.#commands(room, ids);
+    for (const ids of chunks(commands, rowsPerStatement.records)) await this.#commands(room, ids);
 
     for (const tab of tabs) {
-      const bound = await this.batches.run<Id>(
+      const bound = await this.queries.run<Id>(
         sql`select id from tabwatch.command_records where ${commandTab} = ${tab} and room = ${room}`,
       );
-      for (const rows of chunks(bound, batchRows.records))
+      for (const rows of chunks(bound, rowsPerStatement.records))
         await this.#commands(
           room,
           rows.map(({ id }) => id),
@@ -91,17 +93,17 @@ export class StoredRows {
       await this.#events(sql`tab_id = ${tab}`, room);
       await this.#loads(sql`room = ${room} and tab_id = ${tab}`);
     }
-    await this.batches.run(
+    await this.queries.run(
       sql`delete from tabwatch.revocations where room = ${room} and by = 'user' and subject = ${user}`,
     );
     await this.#tabs(room, tabs);
   }
 
   async eraseRoom(room: string) {
-    const commands = this.batches.pages<Id>(
+    const commands = this.queries.pages<Id>(
       (last) => sql`
         select id from tabwatch.command_records where room = ${room} and id > ${last?.id ?? ""}
-        order by id limit ${batchRows.records}`,
+        order by id limit ${rowsPerStatement.records}`,
     );
     for await (const rows of commands)
       await this.#commands(
@@ -111,36 +113,36 @@ export class StoredRows {
     await this.#events(sql`room = ${room}`, room);
     await this.#loads(sql`room = ${room}`);
     // The counts of loads that retention has removed.
-    await this.#repeat(sql`
+    await this.queries.repeat(
+      () => sql`
       select tabwatch.tally('{}', array_agg(hours)) from tabwatch.build_counts hours where ctid = any(array(
-        select ctid from tabwatch.build_counts where scope = ${room} and hour is not null limit ${batchRows.records}))
-      having count(*) > 0`);
-    await this.#repeat(sql`
+        select ctid from tabwatch.build_counts where scope = ${room} and hour is not null limit ${rowsPerStatement.records}))
+      having count(*) > 0`,
+    );
+    await this.queries.repeat(
+      () => sql`
       delete from tabwatch.revocations
-      where ctid = any(array(select ctid from tabwatch.revocations where room = ${room} limit ${batchRows.events}))
-      returning 1`);
+      where ctid = any(array(select ctid from tabwatch.revocations where room = ${room} limit ${rowsPerStatement.events}))
+      returning 1`,
+    );
     await this.#tabs(room, await this.tabsOf(room));
     await this.#fenced(sql`
       gone as (delete from tabwatch.room_records where room = ${room} returning record),
       done as (
-        update tabwatch.tombstones set term = greatest(term, (record ->> 'term')::bigint),
-          leases = greatest(leases, (record ->> 'leases')::bigint)
+        update tabwatch.tombstones set term = greatest(term, (${roomJson.text("term")})::bigint),
+          leases = greatest(leases, (${roomJson.text("leases")})::bigint)
         from gone where hash = ${roomHash(room)} returning 1)`);
   }
 
-  async #repeat(statement: SQL) {
-    while ((await this.batches.run(statement)).length > 0);
-  }
-
-  #bury(kind: Tombstone["kind"], room: string, ids: string[]) {
+  #insertTombstones(kind: Tombstone["kind"], room: string, ids: string[]) {
     const hashes = textArray(ids.map((id) => hashOf({ kind, room, id })));
-    return sql`buried as (insert into tabwatch.tombstones (hash) select unnest(${hashes}) on conflict do nothing returning 1)`;
+    return sql`marked as (insert into tabwatch.tombstones (hash) select unnest(${hashes}) on conflict do nothing returning 1)`;
   }
 
   /** Their blobs go with them. */
   async #commands(room: string, ids: string[]) {
-    const gone = await this.batches.run(sql`
-      with ${this.#bury("command", room, ids)}, gone as (
+    const gone = await this.queries.run(sql`
+      with ${this.#insertTombstones("command", room, ids)}, gone as (
         delete from tabwatch.command_records where room = ${room} and id = any(${textArray(ids)}) returning room, id),
       ${leaveBroadcasts}
       select from gone`);
@@ -152,10 +154,10 @@ export class StoredRows {
    * The `||` keeps the planner from reading the whole room to check that.
    */
   async #events(indexed: SQL, room: string) {
-    const pages = this.batches.pages<{ seq: number; gone: number }>(
+    const pages = this.queries.pages<{ seq: number; gone: number }>(
       (last) => sql`
         with page as (
-          select seq from tabwatch.events where ${indexed} and seq > ${last?.seq ?? 0} order by seq limit ${batchRows.events}),
+          select seq from tabwatch.events where ${indexed} and seq > ${last?.seq ?? 0} order by seq limit ${rowsPerStatement.events}),
         gone as (delete from tabwatch.events where seq = any(array(select seq from page)) and room || '' = ${room} returning 1)
         select max(seq)::float8 as seq, (select count(*) from gone)::int as gone from page having count(*) > 0`,
     );
@@ -164,29 +166,31 @@ export class StoredRows {
 
   /** Retention may take a whole page first, so only an empty page is the end. */
   #loads(which: SQL) {
-    return this.#repeat(sql`
-      with page as (select ctid from tabwatch.loads where ${which} limit ${batchRows.records}),
+    return this.queries.repeat(
+      () => sql`
+      with page as (select ctid from tabwatch.loads where ${which} limit ${rowsPerStatement.records}),
       gone as (delete from tabwatch.loads where ctid = any(array(select ctid from page)) returning loads)
-      select tabwatch.tally('{}', tabwatch.count_loads(array_agg(loads))) from gone having exists (select from page)`);
+      select tabwatch.tally('{}', tabwatch.count_loads(array_agg(loads))) from gone having exists (select from page)`,
+    );
   }
 
   async #tabs(room: string, tabs: string[]) {
-    for (const ids of chunks(tabs, batchRows.records)) {
+    for (const ids of chunks(tabs, rowsPerStatement.records)) {
       this.erased.tabs += await this.#fenced(sql`
-        ${this.#bury("tab", room, ids)},
+        ${this.#insertTombstones("tab", room, ids)},
         done as (
           delete from tabwatch.tab_records where room = ${room} and tab_id = any(${textArray(ids)})
-            and (select count(*) from buried) >= 0
+            and (select count(*) from marked) >= 0
           returning 1)`);
     }
   }
 
   /** Takes the user and their tabs out of the events and commands that are the room's, or other users'. */
   async #mentions(room: string, user: string, tabs: Set<string>, commands: Set<string>) {
-    const pages = this.batches.pages<Mention>(
+    const pages = this.queries.pages<Mention>(
       (last) => sql`
         select seq::float8, kind, tab_id as tab, data from tabwatch.events
-        where ${mayMention} and room = ${room} and seq > ${last?.seq ?? 0} order by events.seq limit ${batchRows.events}`,
+        where ${mayMention} and room = ${room} and seq > ${last?.seq ?? 0} order by events.seq limit ${rowsPerStatement.events}`,
     );
     const scrub = (text: string) => withoutTabs(text, (id) => tabs.has(id));
     for await (const page of pages) {
@@ -209,11 +213,11 @@ export class StoredRows {
       }
       if (theirs.length + changed.length === 0) continue;
       const reasons = changed.flatMap(({ kind, data }) => (kind === "command-settled" ? [data] : []));
-      await this.batches.run(sql`
+      await this.queries.run(sql`
         with gone as (
           delete from tabwatch.events where seq = any(${textArray(theirs.map(String))}::bigint[])),
         commands as (
-          update tabwatch.command_records kept set record = jsonb_set(record, '{ending,because}', given.because)
+          update tabwatch.command_records kept set record = jsonb_set(record, ${commandJson.path("ending.because")}, given.because)
           from ${recordset(reasons, "id text, because jsonb")} where kept.room = ${room} and kept.id = given.id)
         update tabwatch.events set tab_id = given.tab, data = given.data
         from ${recordset(changed, "seq bigint, tab text, data jsonb")} where events.seq = given.seq`);

@@ -1,12 +1,16 @@
+// Erasure removes everything that is stored about a user or a room, on the writer. `routes.ts` takes the request.
+// The `Eraser` here revokes the target's tokens, has the core drop the target and refuse it meanwhile, and waits for
+// the journal's last write of it. Only then does `erase-rows.ts` delete the rows. What remains is hashes
+// (`db/tombstones.ts`), by which an old token or command id is still refused. Every step is safe to repeat.
 import { Erasure, type ErasureTarget } from "@tabwatch/presence";
 import type { Erased } from "@tabwatch/protocol";
 import { ApiError } from "../../base/api-error.ts";
 import { log } from "../../base/log.ts";
 import type { Writer } from "../../cluster/writer.ts";
-import { Batches, openChoreDatabase } from "../../db/batches.ts";
 import { type Database, DatabaseError } from "../../db/database.ts";
+import { openMaintenanceDatabase, PacedQueries } from "../../db/maintenance.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { StoredRows } from "./erase-rows.ts";
+import { RowEraser } from "./erase-rows.ts";
 
 const retryMs = 500;
 
@@ -22,7 +26,7 @@ type Job = { engine: Engine; erasure: Erasure; result: Promise<Erased> | null };
 /** Carries out erasures, one at a time since two may rewrite the same event. */
 export class Eraser {
   readonly #database: Database;
-  /** One that failed stays, so that its repeat goes on with what the core still keeps out. */
+  /** A failed job stays here. The core still refuses its target, and a retry continues with the same `Erasure`. */
   readonly #jobs = new Map<string, Job>();
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -30,7 +34,7 @@ export class Eraser {
     url: string,
     private readonly writer: Writer,
   ) {
-    this.#database = openChoreDatabase(url);
+    this.#database = openMaintenanceDatabase(url);
   }
 
   /** Resolves once nothing of the target is stored. The same target again joins the erasure under way. */
@@ -41,7 +45,7 @@ export class Eraser {
     this.#jobs.set(key, job);
     if (job.result) return job.result;
 
-    const result = this.#queue.then(() => this.#persist(job));
+    const result = this.#queue.then(() => this.#eraseWithRetries(job));
     job.result = result;
     this.#queue = result.then(
       (erased) => {
@@ -61,14 +65,14 @@ export class Eraser {
   }
 
   /** The core has dropped tabs that are still stored as open, so an outage of the database is waited out. */
-  async #persist({ engine, erasure }: Job) {
+  async #eraseWithRetries({ engine, erasure }: Job) {
     const check = () => {
       if (this.writer.engine !== engine) throw interrupted();
     };
-    const rows = new StoredRows(new Batches(this.#database, check), engine.fence);
+    const rows = new RowEraser(new PacedQueries(this.#database, check), engine.fence);
     for (;;) {
       try {
-        await this.#carryOut(engine, erasure, rows);
+        await this.#eraseOnce(engine, erasure, rows);
         return rows.erased;
       } catch (error) {
         if (!(error instanceof DatabaseError ? error.passing : error instanceof ApiError)) throw error;
@@ -78,7 +82,7 @@ export class Eraser {
     }
   }
 
-  async #carryOut(engine: Engine, erasure: Erasure, rows: StoredRows) {
+  async #eraseOnce(engine: Engine, erasure: Erasure, rows: RowEraser) {
     const { target } = erasure;
     await rows.revoke(target);
     await engine.forget(erasure);
@@ -91,7 +95,7 @@ export class Eraser {
         await rows.eraseUser(room, target.user, tabs);
       }
     }
-    // Also the tokens that were issued meanwhile. This shows, too, that no other writer came between.
+    // This revokes the tokens that were issued meanwhile. It also proves that this process has been the writer throughout.
     await rows.revoke(target);
     await engine.endErasure(erasure);
   }

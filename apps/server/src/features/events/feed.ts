@@ -5,8 +5,8 @@ import { CursorExpired } from "../../base/api-error.ts";
 import { Notifier } from "../../base/notifier.ts";
 import { leaseName, seqByClock, seqPerSecond } from "../../cluster/lease.ts";
 import type { Database } from "../../db/database.ts";
-import { eventsThatFit, smallData } from "../../db/page-bytes.ts";
 import { events, journalHeads } from "../../db/schema.ts";
+import { LargeEvents, smallData } from "./large-events.ts";
 import { searchEvents } from "./search.ts";
 
 export type FeedQuery = z.output<typeof eventsQuery> & { within: string | null };
@@ -18,17 +18,20 @@ export const journalFloor = sql`coalesce((select seq from tabwatch.journal_floor
 const clockSlack = 3600 * seqPerSecond;
 const recheckMs = 250;
 
-type Standing = { head: number; clock: number; renewedAt: string | null };
+type JournalStatus = { head: number; clock: number; renewedAt: string | null };
 
 const foreignCursor = () => new BadInput("after: this cursor is ahead of the journal, so it is another database's");
 
 /** Reads the journal. One writer commits it in order, so a reader that follows `seq` skips nothing. */
 export class Feed {
   readonly #grown = new Notifier();
+  readonly #large: LargeEvents;
   #head = 0;
   closed = false;
 
-  constructor(private readonly database: Database) {}
+  constructor(private readonly database: Database) {
+    this.#large = new LargeEvents(database);
+  }
 
   advance(seq: number) {
     if (seq <= this.#head) return;
@@ -47,17 +50,17 @@ export class Feed {
     return this.#head > Number(cursor);
   }
 
-  async #requireKept(after: number) {
+  async #requireRetained(after: number) {
     const [{ floor = 0 } = {}] = await this.database.rows<{ floor: number }>(sql`select ${journalFloor} as floor`);
     if (after < floor) throw new CursorExpired(String(floor));
   }
 
-  async #standing() {
-    const [standing] = await this.database.rows<Standing>(sql`
+  async #status() {
+    const [status] = await this.database.rows<JournalStatus>(sql`
       select seq::float8 as head, ${seqByClock}::float8 as clock,
         case when holder is not null then renewed_at::text end as "renewedAt"
       from tabwatch.journal_heads join tabwatch.leases using (name) where name = ${leaseName}`);
-    return standing as Standing;
+    return status as JournalStatus;
   }
 
   /**
@@ -65,10 +68,10 @@ export class Feed {
    * whether that has happened. A writer renews its lease only while the journal is whole, so the cursor is then not ours.
    */
   async #catchesUp(after: number) {
-    const first = await this.#standing();
+    const first = await this.#status();
     if (after > Math.max(first.head, first.clock + clockSlack)) throw foreignCursor();
     const deadline = performance.now() + 3 * leaseRenewMs;
-    for (let now = first; now.head < after; now = await this.#standing()) {
+    for (let now = first; now.head < after; now = await this.#status()) {
       if (now.renewedAt !== null && now.renewedAt !== first.renewedAt) throw foreignCursor();
       if (this.closed || performance.now() > deadline) return false;
       await Bun.sleep(recheckMs);
@@ -95,9 +98,9 @@ export class Feed {
       return { head, found };
     });
     const asked = tail === undefined ? found.slice(0, limit) : found.reverse();
-    const { fitting: rows, cutBefore } = await eventsThatFit(this.database, asked, bytes);
+    const { fitting: rows, cutBefore } = await this.#large.thatFit(asked, bytes);
     // Asked after the events, so that it covers whatever was removed before they were read.
-    if (after) await this.#requireKept(Number(after));
+    if (after) await this.#requireRetained(Number(after));
     // The database has gone back, as after a failover. Streams would otherwise ask for the rest without pause.
     if (head < expected && this.#head === expected) this.#head = head;
     if (after && Number(after) > head)

@@ -5,6 +5,7 @@ import { z } from "zod";
 import type { Database } from "../../db/database.ts";
 import { contains, inScope, page, positionOf, type Scope } from "../../db/filters.ts";
 import { folded } from "../../db/indexed.ts";
+import { commandJson, roomJson } from "../../db/records.ts";
 import { roomRecords, tombstones } from "../../db/schema.ts";
 import { roomHash } from "../../db/tombstones.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -17,7 +18,7 @@ const counts = sql<RoomView["counts"]>`(
 
 const waitingCommands = sql<number>`(
   select count(*)::int from tabwatch.command_records command
-  where command.room = room_records.room and outcome = 'pending' and command.record -> 'bound' = 'null')`;
+  where command.room = room_records.room and outcome = 'pending' and ${commandJson.json("bound")} = 'null')`;
 
 type Row = Pick<RoomView, "counts" | "waitingCommands"> & { record: RoomRecord };
 
@@ -80,7 +81,7 @@ export async function readRooms(
 }
 
 export async function readMissingRooms({ database, engine }: Source, scope: Scope, limit: number) {
-  const since = sql`(${roomRecords.record} -> 'missingStamp')`;
+  const since = sql`(${roomJson.json("missingStamp")})`;
   const where = and(inScope(roomRecords.room, scope), sql`active and ${since} <> 'null'`);
   return (await select(database, where, limit, since)).map((row) => view(engine, row));
 }

@@ -1,14 +1,20 @@
 // Tabs are read as they are committed, so that a list and its feed cursor agree.
 import type { TabRecord } from "@tabwatch/presence";
-import type { pageQuery, RoomTabsPage, TabCounts, TabsPage, tabFilter } from "@tabwatch/protocol";
-import { and, eq, isNull, not, type SQL, sql } from "drizzle-orm";
+import {
+  maxPageBytes,
+  type pageQuery,
+  type RoomTabsPage,
+  type TabCounts,
+  type TabsPage,
+  type tabFilter,
+} from "@tabwatch/protocol";
+import { and, eq, isNull, not, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { z } from "zod";
 import { leaseName } from "../../cluster/lease.ts";
 import type { Database } from "../../db/database.ts";
 import { contains, inScope, page, positionOf, type Scope } from "../../db/filters.ts";
 import { tabBuild, tabLabels, tabText } from "../../db/indexed.ts";
-import { whileItFits } from "../../db/page-bytes.ts";
-import { wholeTab } from "../../db/records.ts";
+import { tabJson, wholeTab } from "../../db/records.ts";
 import { journalHeads, tabRecords } from "../../db/schema.ts";
 import type { Engine } from "../../engine/engine.ts";
 
@@ -19,6 +25,11 @@ const { room, tabId, gone, rank, leader } = tabRecords;
 
 const views = (engine: Engine, rows: Stored[]) =>
   engine.step((presence, now) => rows.map((row) => presence.view(row.record, row.leader, now)));
+
+/** The column, or null in the rows that come after `maxPageBytes`. Use it on rows that are already limited. */
+const whileItFits = <Value>(column: SQLWrapper, order: SQL) =>
+  sql<Value | null>`case when coalesce(sum(octet_length(${column}::text)) over
+    (order by ${order} rows between unbounded preceding and 1 preceding), 0) < ${maxPageBytes} then ${column} end`;
 
 /** Like `page`, but it also ends before the first record that did not fit. */
 function fittingPage<Row extends { record: TabRecord | null }>(
@@ -169,10 +180,10 @@ export async function readAttention({ database, engine }: Source, scope: Scope, 
         select room, tab_id, 1 as crash, -1000 * extract(epoch from ended_at) as age from tabwatch.loads
           where fate = 'crashed' and ended_at > ${new Date(since).toISOString()}::text::timestamptz
         union all select room, tab_id, 0, rank from tabwatch.tab_records
-          where state = 'vanished' and rank < ${-since} and record #>> '{verdict,cause}' = 'while-hung'
+          where state = 'vanished' and rank < ${-since} and ${tabJson.text("verdict.cause")} = 'while-hung'
       ) death where ${inRooms} group by room, tab_id)
     select ${wholeTab} as record, leader, coalesce(crashes, 0) as crashes from (
-      select record, handlers, leader, crashes, (not leader)::int as tier, (record #> '{verdict,sinceStamp}')::float8 as place
+      select record, handlers, leader, crashes, (not leader)::int as tier, (${tabJson.json("verdict.sinceStamp")})::float8 as place
         from tabwatch.tab_records left join deaths using (room, tab_id) where ${troubled} and ${inRooms}
       union all select record, handlers, leader, crashes, 2, age
         from tabwatch.tab_records join deaths using (room, tab_id) where not (${troubled})

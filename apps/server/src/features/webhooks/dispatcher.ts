@@ -1,23 +1,30 @@
+// Webhooks send the journal's events to users' URLs: in order, signed, and at least once.
+//
+//   routes.ts, manage.ts  Create, list, resume and remove webhooks.
+//   dispatcher.ts         Starts and stops the senders, one for each webhook, on the ready writer.
+//   sender.ts             One webhook's loop: take the next event, send it, and then save the progress or back off.
+//   queue.ts              Finds that event in the journal, and saves the progress. Events are not copied.
+//   endpoint.ts           Signs and sends one request, to addresses that `destination.ts` allows.
 import { log } from "../../base/log.ts";
 import type { Writer } from "../../cluster/writer.ts";
 import { Database, DatabaseError } from "../../db/database.ts";
 import type { Feed } from "../events/feed.ts";
-import { Outbox } from "./outbox.ts";
+import { DeliveryQueue } from "./queue.ts";
 import { WebhookSender } from "./sender.ts";
 
 const recheckMs = 1000;
-/** Each webhook adds this to the rest of all, so that together they look for news at a bounded rate. */
-const restEachMs = 10;
-const leastRestMs = 50;
+/** Idle senders wait longer the more of them there are, so that together they query the journal at a bounded rate. */
+const idleMsPerWebhook = 10;
+const leastIdleMs = 50;
 
-/** Keeps one sender at work for each webhook while this process is the ready writer. */
+/** Runs one sender for each webhook while this process is the ready writer. */
 export class Dispatcher {
   /** One connection of its own, so that neither the journal nor the API ever queues behind it. */
   readonly #database: Database;
   readonly #senders = new Map<string, WebhookSender>();
   #stopping = false;
-  #turn: Promise<unknown> = Promise.resolve();
-  /** By this process. */
+  #lastChange: Promise<unknown> = Promise.resolve();
+  /** The deliveries that this process has tried. */
   readonly attempts = { delivered: 0, failed: 0 };
 
   constructor(
@@ -53,15 +60,15 @@ export class Dispatcher {
   }
 
   /** So that no sender starts from a row that is about to change. */
-  #inTurn(work: () => Promise<void>) {
-    const done = this.#turn.then(work);
-    this.#turn = done.catch(() => {});
+  #oneAtATime(work: () => Promise<void>) {
+    const done = this.#lastChange.then(work);
+    this.#lastChange = done.catch(() => {});
     return done;
   }
 
   /** Changes a webhook's progress while no sender works on it. */
   amend(id: string, change: () => Promise<void>) {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       const sender = this.#senders.get(id);
       await sender?.stop();
       await sender?.done;
@@ -70,25 +77,25 @@ export class Dispatcher {
   }
 
   refresh() {
-    return this.#inTurn(() => this.#startMissing());
+    return this.#oneAtATime(() => this.#startMissing());
   }
 
   async #startMissing() {
     const fence = this.#fence;
     if (fence === null) return this.#stopAll();
-    const outbox = new Outbox(this.#database, fence);
-    const parts = {
-      outbox,
+    const queue = new DeliveryQueue(this.#database, fence);
+    const options = {
+      queue,
       networks: this.networks,
       feed: this.feed,
       mayDeliver: () => this.#fence === fence,
-      restMs: () => Math.max(leastRestMs, restEachMs * this.#senders.size),
+      idleMs: () => Math.max(leastIdleMs, idleMsPerWebhook * this.#senders.size),
       attempted: (delivered: boolean) => void this.attempts[delivered ? "delivered" : "failed"]++,
     };
     try {
-      for (const webhook of await outbox.webhooksBut([...this.#senders.keys()])) {
+      for (const webhook of await queue.webhooksExcept([...this.#senders.keys()])) {
         if (this.#senders.has(webhook.id)) continue;
-        const sender = new WebhookSender(webhook, parts);
+        const sender = new WebhookSender(webhook, options);
         this.#senders.set(webhook.id, sender);
         void sender.done.then(() => this.#senders.delete(webhook.id));
       }

@@ -33,12 +33,12 @@ test("a delivery that is stopped during its look-up is never sent", async () => 
   const lookup = Promise.withResolvers<ReturnType<typeof loopback>>();
   const endpoint = new Endpoint(site.webhook, "private", () => lookup.promise);
   const stopped = endpoint.send("id", "{}");
-  endpoint.hangUp();
+  endpoint.abort();
   lookup.resolve(loopback(2));
   expect(await stopped).toEqual({ error: "the delivery was stopped" });
   expect(await endpoint.send("id", "{}")).toBeNull();
   expect(site.hosts).toHaveLength(1);
-  endpoint.hangUp();
+  endpoint.abort();
 });
 
 test("the wait doubles up to its cap, and stays there", () => {

@@ -3,7 +3,7 @@ import type { LookupAddress } from "node:dns";
 import http from "node:http";
 import https from "node:https";
 import { unescape as decode } from "node:querystring";
-import { webhookTimeoutMs } from "@tabwatch/protocol";
+import { webhookTimeoutMs, withTimeout } from "@tabwatch/protocol";
 import { version } from "../../../../../package.json";
 import { allowedAddresses, type Reach, type Resolver } from "./destination.ts";
 
@@ -25,7 +25,7 @@ export class Endpoint {
   readonly #auth: string | undefined;
   readonly #client;
   readonly #agent;
-  #giveUp = (_why: Error) => {};
+  #rejectSend = (_why: Error) => {};
 
   constructor(
     { url, secret }: { url: string; secret: string },
@@ -43,30 +43,35 @@ export class Endpoint {
 
   /** Resolves to null once the receiver has taken the message, and otherwise to why it has not. */
   async send(id: string, body: string): Promise<Failure | null> {
-    const late = Promise.withResolvers<never>();
-    this.#giveUp = late.reject;
-    const timer = setTimeout(
-      () => late.reject(new Error(`no answer within ${webhookTimeoutMs / 1000} s`)),
-      webhookTimeoutMs,
-    );
     try {
-      const addresses = await Promise.race([allowedAddresses(this.#url, this.reach, this.resolve), late.promise]);
-      const { statusCode: status = 0, headers } = await Promise.race([this.#post(addresses, id, body), late.promise]);
+      const { statusCode: status = 0, headers } = await withTimeout(
+        this.#lookUpAndPost(id, body),
+        webhookTimeoutMs,
+        () => {
+          throw new Error(`no answer within ${webhookTimeoutMs / 1000} s`);
+        },
+      );
       if (status >= 200 && status < 300) return null;
       const error = `HTTP ${status}${status >= 300 && status < 400 ? ", and redirects are not followed" : ""}`;
       return { error, gone: status === 410, retryAfter: headers["retry-after"] };
     } catch (error) {
-      this.hangUp();
+      this.abort();
       return { error: explain(error as Error) };
-    } finally {
-      clearTimeout(timer);
     }
   }
 
   /** Also ends a `send` under way. */
-  hangUp() {
-    this.#giveUp(new Error("the delivery was stopped"));
+  abort() {
+    this.#rejectSend(new Error("the delivery was stopped"));
     this.#agent.destroy();
+  }
+
+  /** After `abort`, a look-up that answers late starts no request. */
+  async #lookUpAndPost(id: string, body: string) {
+    const aborted = Promise.withResolvers<never>();
+    this.#rejectSend = aborted.reject;
+    const addresses = await Promise.race([allowedAddresses(this.#url, this.reach, this.resolve), aborted.promise]);
+    return Promise.race([this.#post(addresses, id, body), aborted.promise]);
   }
 
   #post(addresses: LookupAddress[], id: string, body: string) {
@@ -88,7 +93,7 @@ export class Endpoint {
       });
       request.on("error", reject);
       request.on("response", (response) => {
-        request.off("close", hungUp);
+        request.off("close", onClose);
         response.resume();
         // Only the status counts. A body that did not come with it may never end, so it costs the connection.
         setImmediate(() => {
@@ -96,8 +101,8 @@ export class Endpoint {
           resolve(response);
         });
       });
-      const hungUp = () => reject(new Error("the connection closed with no answer"));
-      request.on("close", hungUp);
+      const onClose = () => reject(new Error("the connection closed with no answer"));
+      request.on("close", onClose);
       request.end(body);
     });
   }

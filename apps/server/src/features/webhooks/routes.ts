@@ -10,7 +10,7 @@ import {
   removeWebhook,
   resumeWebhook,
   skipEvent,
-} from "./store.ts";
+} from "./manage.ts";
 
 /** The id in the path, if the key covers that webhook. */
 async function coveredId({ c, database, principal }: Pick<Call, "c" | "database" | "principal">) {

@@ -1,11 +1,11 @@
-import { webhookFirstRetryMs, webhookLongestRetryMs } from "@tabwatch/protocol";
+import { backoffMs, webhookFirstRetryMs, webhookLongestRetryMs, withTimeout } from "@tabwatch/protocol";
 import { log } from "../../base/log.ts";
 import { Notifier } from "../../base/notifier.ts";
 import { DatabaseError } from "../../db/database.ts";
 import type { Feed } from "../events/feed.ts";
 import { reachOf } from "./destination.ts";
 import { Endpoint } from "./endpoint.ts";
-import { type Message, type Outbox, type Progress, unhindered, type Webhook } from "./outbox.ts";
+import { type DeliveryQueue, type Message, noFailures, type Progress, type Webhook } from "./queue.ts";
 
 /** How long a request under way may take once its sender has to stop. Its event is otherwise sent again. */
 const lastRequestMs = 1000;
@@ -13,8 +13,8 @@ const recheckMs = 500;
 const recountMs = 5000;
 const longestRetryAfterMs = 86_400_000;
 
-export const retryMs = (failures: number, chance = Math.random()) =>
-  Math.min(webhookFirstRetryMs * 2 ** (failures - 1), webhookLongestRetryMs) * (1 - chance / 4);
+const backoff = { firstMs: webhookFirstRetryMs, longestMs: webhookLongestRetryMs, jitter: 0.25 };
+export const retryMs = (failures: number, chance = Math.random()) => backoffMs(failures - 1, backoff, () => chance);
 
 /** Null if the header asks for no wait. */
 export function retryAtOf(retryAfter: string | undefined, now: number) {
@@ -22,15 +22,15 @@ export function retryAtOf(retryAfter: string | undefined, now: number) {
   return waitMs > 0 ? new Date(now + Math.min(waitMs, longestRetryAfterMs)) : null;
 }
 
-export type SenderParts = {
+export type SenderOptions = {
   /** What a confined webhook may reach besides public addresses. */
   networks: string[];
-  outbox: Outbox;
+  queue: DeliveryQueue;
   feed: Feed;
-  /** Whether this process is still the ready writer, under the outbox's fence. */
+  /** Whether this process is still the ready writer, under the queue's fence. */
   mayDeliver(): boolean;
   /** The least time between two looks at the journal that find nothing. */
-  restMs(): number;
+  idleMs(): number;
   attempted(delivered: boolean): void;
 };
 
@@ -42,30 +42,30 @@ export class WebhookSender {
   #saved = true;
   #stopped = false;
   #countedAt = -Infinity;
-  /** As last counted, and at least the event in hand. */
+  /** As last counted, and at least 1 while an event is being delivered. */
   backlog = 0;
-  /** When the event in hand happened. */
+  /** When the event that is being delivered happened. */
   waitingStamp: number | null = null;
   readonly done: Promise<void>;
 
   constructor(
     private readonly webhook: Webhook,
-    private readonly parts: SenderParts,
+    private readonly options: SenderOptions,
   ) {
     const { cursor, failures, lastError, paused, retryAt } = webhook;
     this.#progress = { cursor, failures, lastError, paused, retryAt };
-    this.#endpoint = new Endpoint(webhook, reachOf(webhook, parts.networks));
+    this.#endpoint = new Endpoint(webhook, reachOf(webhook, options.networks));
     this.done = this.#run()
       .catch((error) => log.bug("a webhook's delivery", error))
-      .finally(() => this.#endpoint.hangUp());
+      .finally(() => this.#endpoint.abort());
   }
 
   async stop() {
     if (this.#stopped) return;
     this.#stopped = true;
     this.#stop.notify();
-    await Promise.race([this.done, Bun.sleep(lastRequestMs)]);
-    this.#endpoint.hangUp();
+    await withTimeout(this.done, lastRequestMs);
+    this.#endpoint.abort();
   }
 
   get failing() {
@@ -73,7 +73,7 @@ export class WebhookSender {
   }
 
   get #working() {
-    return !this.#stopped && this.parts.mayDeliver();
+    return !this.#stopped && this.options.mayDeliver();
   }
 
   async #run() {
@@ -83,16 +83,16 @@ export class WebhookSender {
       } catch (error) {
         // The writer reports a database that is away.
         if (!(error instanceof DatabaseError && error.passing)) throw error;
-        await this.#rest(recheckMs);
+        await this.#sleep(recheckMs);
       }
     }
   }
 
   async #deliverNext() {
-    const { outbox, feed, restMs, attempted } = this.parts;
+    const { queue, feed, idleMs, attempted } = this.options;
     if (!this.#saved) await this.#save(this.#progress);
     // Read again for each attempt, so that what was erased meanwhile is not sent.
-    const found = await outbox.next(this.webhook, this.#progress.cursor);
+    const found = await queue.next(this.webhook, this.#progress.cursor);
     if (!found) {
       this.#stopped = true;
       return;
@@ -102,13 +102,13 @@ export class WebhookSender {
     if (!this.#working) return;
 
     const { paused, retryAt } = this.#progress;
-    const heldMs = paused ? Infinity : Number(retryAt) - Date.now();
-    if (heldMs > 0) return this.#rest(Math.min(heldMs, recountMs));
+    const blockedMs = paused ? Infinity : Number(retryAt) - Date.now();
+    if (blockedMs > 0) return this.#sleep(Math.min(blockedMs, recountMs));
 
     if (!message) {
-      await this.#save({ ...unhindered, cursor });
+      await this.#save({ ...noFailures, cursor });
       if (more) return;
-      await this.#rest(restMs());
+      await this.#sleep(idleMs());
       while (this.#working && !feed.closed && !(await feed.grown(String(cursor), recheckMs)));
       return;
     }
@@ -116,11 +116,11 @@ export class WebhookSender {
     const failure = await this.#endpoint.send(message.id, JSON.stringify(message.event));
     if (failure && this.#stopped) return;
     attempted(!failure);
-    if (!failure) return this.#save({ ...unhindered, cursor: message.event.seq });
+    if (!failure) return this.#save({ ...noFailures, cursor: message.event.seq });
     const { error: lastError, gone = false, retryAfter } = failure;
     const failures = this.#progress.failures + 1;
     await this.#save({ cursor, failures, lastError, paused: gone, retryAt: retryAtOf(retryAfter, Date.now()) });
-    await this.#rest(retryMs(failures));
+    await this.#sleep(retryMs(failures));
   }
 
   async #measure(message: Message | null, cursor: number) {
@@ -128,7 +128,7 @@ export class WebhookSender {
     this.backlog = message ? Math.max(1, this.backlog) : 0;
     if (!message || performance.now() - this.#countedAt < recountMs) return;
     this.#countedAt = performance.now();
-    this.backlog = (await this.parts.outbox.backlog(this.webhook, cursor)).backlog;
+    this.backlog = (await this.options.queue.backlog(this.webhook, cursor)).backlog;
   }
 
   async #save(progress: Progress) {
@@ -140,11 +140,11 @@ export class WebhookSender {
     if (!progress.lastError && this.#progress.lastError) log.info(`Webhook ${id} is no longer failing.`);
     this.#progress = progress;
     this.#saved = false;
-    await this.parts.outbox.save(id, progress);
+    await this.options.queue.save(id, progress);
     this.#saved = true;
   }
 
-  async #rest(ms: number) {
+  async #sleep(ms: number) {
     if (!this.#stopped) await this.#stop.wait(ms);
   }
 }

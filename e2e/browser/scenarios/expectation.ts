@@ -1,5 +1,4 @@
 import type { BrowserName } from "../../support/browser/index.ts";
-import type { Run } from "./run.ts";
 
 /** A verdict is written `state` or `state/cause`, then ` gone` if it came by waiting. `a|b` allows either. */
 export type Outcome = {
@@ -13,23 +12,16 @@ export type Outcome = {
   via?: string[];
 };
 
-type Step = (run: Run) => unknown;
-
-type Provocation = {
+export type Setup = {
   what: string;
   /** What lies between the page and the server. */
   path?: "relay" | "haproxy";
   /** Runs in the page before it connects. */
   script?: string;
-  /** Comes before the clock starts. */
-  prepare?: Step;
-  provoke: Step;
-  /** Follows the verdict. */
-  recover?: Step;
   /** The clock starts when the next page calls `connect()`, since loading it is the browser's time. */
   timedFromConnect?: boolean;
   /** The verdict is that of a second tab, and this is whether the journal must call that one a duplicate. */
-  newcomer?: "duplicate" | "stranger";
+  secondTab?: "duplicate" | "stranger";
   /** How many new loads of the tab the journal must show. */
   reloads?: number;
   /** A kind of event that proves that the provocation was felt. */
@@ -44,9 +36,5 @@ type Provocation = {
   testRuns?: number;
 };
 
-/** A browser's own entry changes the row for that browser, and `false` leaves it out. */
-export type Row = Provocation & Outcome & { [name in BrowserName]?: Partial<Provocation & Outcome> | false };
-export type Scenario = Provocation & Outcome & { browser: BrowserName };
-
-export const scenariosFor = (rows: Row[], browser: BrowserName): Scenario[] =>
-  rows.flatMap((row) => (row[browser] === false ? [] : { ...row, ...row[browser], browser }));
+/** How a tab is set up, and what its journal must then show. `Steps` in run.ts says what is done to it. */
+export type Expectation = Setup & Outcome & { browser: BrowserName };

@@ -1,5 +1,5 @@
 // Webhooks as an admin makes, sees and removes them.
-import { BadInput, maxWebhooks, type WebhookView, type webhookRequest } from "@tabwatch/protocol";
+import { BadInput, maxWebhooks, type WebhookView, type webhookRequest, withTimeout } from "@tabwatch/protocol";
 import { and, eq, gt, lt, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { ApiError } from "../../base/api-error.ts";
@@ -9,13 +9,13 @@ import { coveredBy } from "../../db/filters.ts";
 import { webhooks } from "../../db/schema.ts";
 import { allowedAddresses, type Reach, reachOf } from "./destination.ts";
 import { newSigningSecret } from "./endpoint.ts";
-import { readBacklog, unhindered, type Webhook } from "./outbox.ts";
+import { noFailures, readBacklog, type Webhook } from "./queue.ts";
 
 const lookupMs = 2000;
 
 /** A name that does not resolve yet is accepted, since each delivery checks again. */
 async function checkDestination(url: string, reach: Reach) {
-  await Promise.race([allowedAddresses(new URL(url), reach), Bun.sleep(lookupMs)]).catch((error) => {
+  await withTimeout(allowedAddresses(new URL(url), reach), lookupMs).catch((error) => {
     if (error instanceof BadInput) throw error;
   });
 }
@@ -68,7 +68,7 @@ export async function resumeWebhook(database: Database, id: string) {
   await database.run((db) => db.update(webhooks).set({ paused: false, retryAt: null }).where(eq(webhooks.id, id)));
 }
 
-/** The caller names the event, so that a repeat, or a delivery that got through meanwhile, costs no other. */
+/** The caller names the event, so that no other is skipped if the request is repeated or the event was just delivered. */
 export async function skipEvent(database: Database, id: string, seq: number) {
   const webhook = await findWebhook(database, id, null);
   const { nextSeq } = await readBacklog(database, webhook);
@@ -76,7 +76,7 @@ export async function skipEvent(database: Database, id: string, seq: number) {
     const next = nextSeq === null ? "none waits" : `that is ${nextSeq}`;
     throw new ApiError(409, "conflict", `Event ${seq} is not the webhook's next: ${next}.`);
   }
-  const progress = { ...(!webhook.paused && unhindered), cursor: seq };
+  const progress = { ...(!webhook.paused && noFailures), cursor: seq };
   const where = and(eq(webhooks.id, id), lt(webhooks.cursor, seq));
   await database.run((db) => db.update(webhooks).set(progress).where(where));
 }

@@ -10,7 +10,7 @@ import { journalFloor } from "../events/feed.ts";
 
 export type Webhook = typeof webhooks.$inferSelect;
 export type Progress = Pick<Webhook, "cursor" | "failures" | "lastError" | "paused" | "retryAt">;
-export const unhindered = { failures: 0, lastError: null, paused: false, retryAt: null };
+export const noFailures = { failures: 0, lastError: null, paused: false, retryAt: null };
 export type Message = { id: string; event: EventView };
 
 /** Nothing up to `cursor` is wanted. With no `message`, `more` says whether the journal goes on. */
@@ -64,8 +64,8 @@ export async function readBacklog(database: Database, webhook: Webhook) {
   return { backlog, nextSeq, more: read === webhookScanEvents, waitingSince: oldest && new Date(oldest).toISOString() };
 }
 
-/** Finds and saves nothing once another writer has taken the lease. */
-export class Outbox {
+/** It is fenced: once another writer has taken the lease, it finds and saves nothing. */
+export class DeliveryQueue {
   readonly #fenced;
 
   constructor(
@@ -75,7 +75,7 @@ export class Outbox {
     this.#fenced = sql`tabwatch.journal_heads where name = ${leaseName} and fence = ${fence}`;
   }
 
-  webhooksBut(ids: string[]) {
+  webhooksExcept(ids: string[]) {
     return this.database.run((db) => db.select().from(webhooks).where(notInArray(webhooks.id, ids)));
   }
 
@@ -106,7 +106,7 @@ export class Outbox {
   }
 
   async save(id: string, progress: Progress) {
-    // The journal should not share the disk with this. A save that a database's crash loses only repeats deliveries.
+    // This commit is asynchronous, to leave the disk to the journal. If a database crash loses it, deliveries are only repeated.
     const fenced = sql`(select set_config('synchronous_commit', 'off', true) from ${this.#fenced}) is not null`;
     await this.database.run((db) =>
       db
