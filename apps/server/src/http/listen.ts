@@ -1,4 +1,4 @@
-import { closeOverLimit, maxMessageBytes } from "@tabwatch/protocol";
+import { closeOverLimit, maxMessageBytes, withTimeout } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
 import type { Hono } from "hono";
 import { log, Outage } from "../base/log.ts";
@@ -112,9 +112,13 @@ export function listen({ host, port }: Config, app: Hono<Env>, { gateway, relaye
   void guardFiles();
   return {
     port: boundPort,
-    stop() {
+    fetch: async (request: Request) => app.fetch(request, server),
+    /** Connections that are still busy after `graceMs` are cut. */
+    async stop(graceMs: number) {
       stopped = true;
-      return server.stop();
+      await withTimeout(server.stop(), graceMs);
+      void server.stop(true);
+      files.releaseSpares();
     },
   };
 }

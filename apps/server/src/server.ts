@@ -1,0 +1,173 @@
+// One Tabwatch server. `startServer` wires the parts together, and touches nothing that belongs to the whole process,
+// so several servers can share one. `serve.ts` is the process around it, and `testing/` starts it for tests.
+// A server listens first, so that health checks are answered. It then warms up (migrates the database and builds the
+// dashboard), serves as the writer or as a standby, and drains when it is stopped.
+
+import { drainMs, withTimeout } from "@tabwatch/protocol";
+import type { Hono } from "hono";
+import { createApp } from "./app.ts";
+import { Keys } from "./auth/keys.ts";
+import { Tokens } from "./auth/tokens.ts";
+import { Outage } from "./base/log.ts";
+import { Metrics } from "./base/metrics.ts";
+import { StartError } from "./base/start-error.ts";
+import { Membership } from "./cluster/membership.ts";
+import { Writer } from "./cluster/writer.ts";
+import type { Config } from "./config.ts";
+import { Database, DatabaseError } from "./db/database.ts";
+import { migrate } from "./db/migrate.ts";
+import { Eraser } from "./features/erasure/eraser.ts";
+import { Feed } from "./features/events/feed.ts";
+import { Retention } from "./features/retention/retention.ts";
+import { ReportedLoads } from "./features/signals/reported-loads.ts";
+import { Dispatcher } from "./features/webhooks/dispatcher.ts";
+import { Gateway } from "./gateway/gateway.ts";
+import { buildAssets } from "./http/assets.ts";
+import { Forwarder } from "./http/forwarding/forwarder.ts";
+import { RelayedSockets } from "./http/forwarding/relayed-sockets.ts";
+import { listen, localUrl, type Sockets } from "./http/listen.ts";
+import { healthOf, type Runtime, type Services } from "./runtime.ts";
+
+const retryMs = 500;
+/** Time for answers and close frames that are still being sent. */
+export const lastWritesMs = 300;
+
+export type DatabaseAccess = { url: string; adminKey: string };
+
+export type ServerOptions = {
+  /** Needed if the config has no `databaseUrl`. It is called once the server listens. */
+  openDatabase?(): Promise<DatabaseAccess>;
+  /** Builds the dashboard and the SDK's scripts. */
+  buildAssets?(): Promise<Hono>;
+  /** Runs after the warm-up, before any route is served. */
+  beforeServing?(services: Services, runtime: Runtime): Promise<void>;
+  becameWriter?(): void;
+};
+
+export type RunningServer = ReturnType<typeof startServer>;
+
+/** Waits out a database that is away. Null if the server is told to stop meanwhile. */
+async function warmUp(
+  config: Config,
+  { url, adminKey }: DatabaseAccess,
+  { gateway, relayed }: Sockets,
+  runtime: Runtime,
+) {
+  const database = new Database(url, { connections: 5, timeoutMs: 5000 });
+  const feed = new Feed(database);
+  const writer = new Writer(
+    url,
+    config,
+    {
+      carryOut: (effect) => gateway.carryOut(effect),
+      closeSockets: () => gateway.closeAll(),
+      journalAt: (seq) => feed.advance(seq),
+      leaseSeen: (lease) => forwarder?.follow(lease),
+    },
+    runtime.metrics,
+  );
+  const forwarder: Forwarder | null = config.advertiseUrl ? new Forwarder(writer, relayed, config.advertiseUrl) : null;
+  const outage = new Outage("The database at DATABASE_URL");
+  while (!runtime.draining) {
+    try {
+      await migrate(database);
+      const tokens = await Tokens.open(database, config.tokenSecrets, runtime.publicUrl);
+      await writer.prepare();
+      await runtime.assets;
+      outage.end();
+      return {
+        database,
+        keys: new Keys(database, adminKey),
+        tokens,
+        feed,
+        gateway,
+        writer,
+        reportedLoads: new ReportedLoads(database),
+        membership: new Membership(database, writer.id),
+        dispatcher: new Dispatcher(url, writer, feed, config.webhookNetworks),
+        eraser: new Eraser(url, writer),
+        retention: new Retention(url, writer, config),
+        forwarder,
+      } satisfies Services;
+    } catch (error) {
+      if (!(error instanceof DatabaseError)) throw error;
+      if (error.misconfigured) throw new StartError(`Cannot use the database at DATABASE_URL: ${error.fullMessage}.`);
+      outage.fail(error);
+      runtime.databaseAway = true;
+      await Bun.sleep(retryMs);
+    }
+  }
+  await Promise.all([writer.stop(), database.close()]);
+  return null;
+}
+
+async function drain(
+  { feed, writer, membership, dispatcher, eraser, retention, database }: Services,
+  { relayed }: Sockets,
+) {
+  feed.close();
+  await Promise.all([writer.stop(), relayed.drain(), membership.leave(), dispatcher.stop(), retention.stop()]);
+  await Promise.all([database.close(), eraser.close()]);
+}
+
+/** Returns as soon as it listens. Throws a StartError if it cannot. */
+export function startServer(config: Config, options: ServerOptions = {}) {
+  const stopping = new AbortController();
+  const stopRequested = new Promise<null>((resolve) => stopping.signal.addEventListener("abort", () => resolve(null)));
+  const metrics = new Metrics();
+  const runtime: Runtime = {
+    metrics,
+    publicUrl: "",
+    dashboardUrl: "",
+    crashReportsUrl: config.crashReportsUrl,
+    assets: (options.buildAssets ?? buildAssets)(),
+    services: null,
+    databaseAway: false,
+    draining: false,
+    stopping: stopping.signal,
+  };
+  const sockets = { gateway: new Gateway(config.maxTabs, metrics), relayed: new RelayedSockets(metrics) };
+  const listener = listen(config, createApp(runtime), sockets, metrics);
+  const url = localUrl(config.host, listener.port);
+  metrics.watchEventLoop(stopping.signal);
+  runtime.publicUrl = config.publicUrl ?? url;
+  runtime.dashboardUrl = config.dashboardUrl ?? runtime.publicUrl;
+
+  async function start() {
+    const access = (await options.openDatabase?.()) ?? { url: config.databaseUrl, adminKey: config.adminKey };
+    const services = await warmUp(config, access as DatabaseAccess, sockets, runtime);
+    if (!services) return null;
+    if (!runtime.draining) await options.beforeServing?.(services, runtime);
+    if (runtime.draining) return drain(services, sockets).then(() => null);
+
+    runtime.services = services;
+    services.membership.join();
+    services.writer.start(() => options.becameWriter?.());
+    void services.dispatcher.run();
+    void services.retention.run();
+    while (healthOf(runtime) === "starting") await services.writer.changed.wait(retryMs);
+    return { id: services.writer.id, health: healthOf(runtime) };
+  }
+
+  async function stop() {
+    runtime.draining = true;
+    stopping.abort();
+    // A warm-up that is under way is not waited for. It closes what it has opened when it next looks.
+    if (runtime.services) await withTimeout(drain(runtime.services, sockets), drainMs - 3 * lastWritesMs);
+    await listener.stop(lastWritesMs);
+  }
+
+  let stopped: Promise<void> | undefined;
+  return {
+    /** Where this machine finds it. */
+    url,
+    publicUrl: runtime.publicUrl,
+    metrics,
+    /** Answers a request without the network. A WebSocket needs `url`. */
+    fetch: listener.fetch,
+    /** Resolves once it is the writer or a standby, or to null if it is stopped first. Rejects if it cannot start. */
+    started: Promise.race([start(), stopRequested]),
+    /** Drains it and closes its port, within `drainMs`. It may be called at any time, and more than once. */
+    stop: () => (stopped ??= stop()),
+  };
+}
