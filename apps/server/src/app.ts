@@ -1,46 +1,66 @@
-import { type ApiErrorBody, BadInput, refusalHeader, versionHeader } from "@tabwatch/protocol";
+// Puts the HTTP app together: health checks, the route table with each feature's handlers, the API's description,
+// the dashboard, and the answers to errors. The app is made before the database is open, so that health checks are
+// answered while the server warms up. The handlers are made once the services exist.
+import { type ApiErrorBody, BadInput, refusalHeader, routeList, versionHeader } from "@tabwatch/protocol";
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
 import { version } from "../../../package.json";
-import { ApiError, CursorExpired } from "./base/api-error.ts";
+import { authenticate } from "./auth/authenticate.ts";
+import { ApiError, CursorExpired, notWriter } from "./base/api-error.ts";
 import { log } from "./base/log.ts";
 import type { Metrics } from "./base/metrics.ts";
 import { DatabaseError } from "./db/database.ts";
-import { resultRoutes } from "./features/commands/result-routes.ts";
-import { commandRoutes } from "./features/commands/routes.ts";
-import { erasureRoutes } from "./features/erasure/routes.ts";
-import { exportRoutes } from "./features/events/export-routes.ts";
-import { eventRoutes } from "./features/events/routes.ts";
-import { summaryRoutes } from "./features/history/routes.ts";
-import { holdRoutes } from "./features/holds/routes.ts";
-import { credentialRoutes } from "./features/keys/routes.ts";
-import { mcpRoutes } from "./features/mcp/routes.ts";
+import { commandHandlers } from "./features/commands/routes.ts";
+import { erasureHandlers } from "./features/erasure/routes.ts";
+import { eventHandlers } from "./features/events/routes.ts";
+import { historyHandlers } from "./features/history/routes.ts";
+import { holdHandlers } from "./features/holds/routes.ts";
+import { keyHandlers } from "./features/keys/routes.ts";
+import { mcpHandlers } from "./features/mcp/routes.ts";
 import { countRequests, routeOf } from "./features/monitoring/count-requests.ts";
-import { metricRoutes } from "./features/monitoring/routes.ts";
+import { monitoringHandlers } from "./features/monitoring/routes.ts";
+import { scraperKeys } from "./features/monitoring/scrapers.ts";
 import { mountDescription } from "./features/openapi/routes.ts";
-import { roomRoutes } from "./features/rooms/routes.ts";
-import { sessionRoutes } from "./features/sign-in/routes.ts";
-import { tabsOwnRoutes } from "./features/signals/routes.ts";
-import { webhookRoutes } from "./features/webhooks/routes.ts";
-import { mount } from "./http/route.ts";
-import { type Env, healthOf, type Runtime } from "./runtime.ts";
+import { roomHandlers } from "./features/rooms/routes.ts";
+import { signInHandlers } from "./features/sign-in/routes.ts";
+import { signalHandlers } from "./features/signals/routes.ts";
+import { webhookHandlers } from "./features/webhooks/routes.ts";
+import type { Env } from "./http/env.ts";
+import { Outgoing } from "./http/outgoing.ts";
+import { type Backend, mountRoutes } from "./http/route.ts";
+import { Streams } from "./http/streams.ts";
+import { healthOf, type Runtime, type Services } from "./runtime.ts";
 
-/** By their heading in the reference. */
-const sections = {
-  "Rooms and tabs": roomRoutes,
-  Commands: [...commandRoutes, ...resultRoutes, ...mcpRoutes],
-  "Holds and ending": holdRoutes,
-  Events: [...eventRoutes, ...exportRoutes],
-  Webhooks: webhookRoutes,
-  Summaries: summaryRoutes,
-  "Keys and tokens": credentialRoutes,
-  Erasure: erasureRoutes,
-  "Sign-in": sessionRoutes,
-  Monitoring: metricRoutes,
-  "Called by tabs": tabsOwnRoutes,
-};
-
-export const routes = Object.values(sections).flat();
+/** Gives each feature the services that it names. The compiler fails here if a route has no handler. */
+function wireFeatures(runtime: Runtime, services: Services, outgoing: Outgoing): Backend {
+  const { database, keys, tokens, feed, gateway, writer, forwarder } = services;
+  const { membership, eraser, dispatcher, reportedLoads } = services;
+  const { publicUrl, dashboardUrl, crashReportsUrl, metrics, stopping } = runtime;
+  const scrapers = scraperKeys(keys);
+  return {
+    handlers: {
+      ...roomHandlers({ database }),
+      ...commandHandlers({ database, gateway, outgoing, publicUrl }),
+      ...mcpHandlers({ stopping }),
+      ...holdHandlers({ database }),
+      ...eventHandlers({ feed, streams: new Streams(), authenticate: (c) => authenticate(c, keys, dashboardUrl) }),
+      ...webhookHandlers({ database, dispatcher }),
+      ...historyHandlers({ database, membership }),
+      ...keyHandlers({ keys, tokens }),
+      ...erasureHandlers({ eraser }),
+      ...signInHandlers({ keys, publicUrl, dashboardUrl }),
+      ...monitoringHandlers({ writer, gateway, forwarder, dispatcher, metrics }),
+      ...signalHandlers({ database, gateway, tokens, writer, metrics, reportedLoads, crashReportsUrl }),
+    },
+    authenticate: (c, route) => authenticate(c, route === "getMetrics" ? scrapers : keys, dashboardUrl),
+    readyEngine() {
+      const { engine } = writer;
+      if (!engine?.ready || runtime.draining) throw notWriter();
+      return engine;
+    },
+    forwarder,
+  };
+}
 
 function asApiError(error: unknown, c: Context) {
   if (error instanceof ApiError) return error;
@@ -57,7 +77,7 @@ function answerError(error: unknown, c: Context, metrics: Metrics) {
   metrics.countRefusal(limit);
   if (status === 503) c.header("retry-after", "1");
   if (status === 401) c.header("www-authenticate", "Bearer");
-  // The SDK gives up for good on a refusal, and these two pass.
+  // The SDK gives up for good on a refusal, so 408 and 429, which are worth a retry, are not marked as one.
   if (status < 500 && status !== 408 && status !== 429) c.header(refusalHeader, "1");
   const cursor = error instanceof CursorExpired ? error.cursor : undefined;
   return c.json({ error: { code, message, cursor } } satisfies ApiErrorBody, status);
@@ -93,9 +113,12 @@ export function createApp(runtime: Runtime) {
   });
 
   const anyOrigin = cors({ allowMethods: ["POST"], exposeHeaders: [refusalHeader], maxAge: 86_400 });
-  for (const { access, method, path } of routes) if (access === "tab" && method !== "GET") app.use(path, anyOrigin);
-  for (const spec of routes) mount(app, spec, runtime);
-  mountDescription(app, sections, runtime);
+  for (const { access, method, path } of routeList) if (access === "tab" && method !== "GET") app.use(path, anyOrigin);
+
+  const outgoing = new Outgoing();
+  let backend: Backend | null = null;
+  mountRoutes(app, outgoing, () => (backend ??= runtime.services && wireFeatures(runtime, runtime.services, outgoing)));
+  mountDescription(app, () => runtime.publicUrl);
 
   const noRoute = (c: Context) => {
     throw new ApiError(404, "not-found", `There is no route ${c.req.method} ${c.req.path}.`);

@@ -1,4 +1,3 @@
-import type { Server } from "bun";
 import type { Hono } from "hono";
 import type { Keys } from "./auth/keys.ts";
 import type { Tokens } from "./auth/tokens.ts";
@@ -11,11 +10,8 @@ import type { Feed } from "./features/events/feed.ts";
 import type { Retention } from "./features/retention/retention.ts";
 import type { ReportedLoads } from "./features/signals/reported-loads.ts";
 import type { Dispatcher } from "./features/webhooks/dispatcher.ts";
-import type { Gateway, TabSocketData } from "./gateway/gateway.ts";
+import type { Gateway } from "./gateway/gateway.ts";
 import type { Forwarder } from "./http/forwarding/forwarder.ts";
-import type { RelayedData } from "./http/forwarding/relayed-sockets.ts";
-
-export type Env = { Bindings: Server<TabSocketData | RelayedData> };
 
 /** What exists once the process is warm: its database is migrated, and its web client is built. */
 export type Services = {

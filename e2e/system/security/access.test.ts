@@ -1,7 +1,6 @@
 // Every route against every caller. What is expected is written here, and never read from the routes.
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { proofHeader } from "@tabwatch/protocol";
-import { routes } from "../../../apps/server/src/app.ts";
+import { proofHeader, routeList as routes } from "@tabwatch/protocol";
 import { openAgent } from "../../support/agent.ts";
 import { openStream } from "../../support/stream.ts";
 import { useSuite } from "../../support/suite.ts";

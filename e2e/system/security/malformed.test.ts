@@ -1,8 +1,7 @@
 // Feeds a real server mutations of valid input. The tests share it, and the last one restarts it.
 import { afterAll, afterEach, beforeAll, expect, setDefaultTimeout, test } from "bun:test";
-import { abilities, clientFrames, proofHeader, signals, tabStates } from "@tabwatch/protocol";
+import { abilities, clientFrames, proofHeader, routeList as routes, signals, tabStates } from "@tabwatch/protocol";
 import { CompactSign } from "jose";
-import { routes } from "../../../apps/server/src/app.ts";
 import { startCluster } from "../../support/postgres.ts";
 import { newIdentity, RawTab } from "../../support/raw-tab.ts";
 import { Server } from "../../support/server.ts";

@@ -4,6 +4,7 @@
 //          imports it as `@tabwatch/protocol/constants`.
 //   wire/  What a tab and the server say to each other (`frames.ts`), and how outside text is parsed (`text.ts`).
 //   api/   The requests and answers of the HTTP API.
+//   routes/  The route table: each route's method, path and access, with its request and answer.
 //
 // A folder imports only those above it. Pages keep an old SDK for months, so `wire/frames.test.ts` snapshots the wire.
 
@@ -13,6 +14,7 @@ export * from "./api/resources.ts";
 export * from "./api/summaries.ts";
 export * from "./api/webhooks.ts";
 export * from "./constants.ts";
+export * from "./routes/index.ts";
 export * from "./wire/frames.ts";
 export * from "./wire/refusal.ts";
 export * from "./wire/text.ts";

@@ -4,8 +4,12 @@ import { ApiError, overLimit } from "../base/api-error.ts";
 
 export type BodyLimit = { name: LimitName; bytes: number };
 
-/** Each kind has `maxIncomingBytes` to itself, so that strangers cannot crowd out keys or uploads. */
-const held = { keyless: 0, keyed: 0, upload: 0 };
+/**
+ * The bytes that one server's request bodies hold, by kind. Each kind has `maxIncomingBytes` to itself, so that callers
+ * with no key cannot crowd out those with one, or uploads.
+ */
+export const noIncomingBytes = () => ({ keyless: 0, keyed: 0, upload: 0 });
+type IncomingBytes = ReturnType<typeof noIncomingBytes>;
 
 export class IncomingBody {
   readonly #declared: number;
@@ -15,7 +19,8 @@ export class IncomingBody {
   constructor(
     private readonly request: Request,
     private readonly limit: BodyLimit,
-    private readonly kind: keyof typeof held,
+    private readonly held: IncomingBytes,
+    private readonly kind: keyof IncomingBytes,
   ) {
     this.#declared = Number(request.headers.get("content-length"));
     this.#requireWithinLimit(this.#declared);
@@ -32,7 +37,7 @@ export class IncomingBody {
   }
 
   [Symbol.dispose]() {
-    held[this.kind] -= this.#reserved;
+    this.held[this.kind] -= this.#reserved;
   }
 
   #requireWithinLimit(size: number) {
@@ -42,9 +47,9 @@ export class IncomingBody {
 
   #reserve(size: number) {
     if (size <= Math.max(smallBodyBytes, this.#reserved)) return;
-    const total = held[this.kind] + size - this.#reserved;
+    const total = this.held[this.kind] + size - this.#reserved;
     if (total > maxIncomingBytes) throw overLimit("maxIncomingBytes", maxIncomingBytes);
-    held[this.kind] = total;
+    this.held[this.kind] = total;
     this.#reserved = size;
   }
 

@@ -7,7 +7,7 @@ import { StartError } from "../base/start-error.ts";
 import type { Config } from "../config.ts";
 import { unanswered } from "../db/database.ts";
 import type { Gateway, TabSocketData } from "../gateway/gateway.ts";
-import type { Env } from "../runtime.ts";
+import type { Env } from "./env.ts";
 import type { RelayedData, RelayedSockets } from "./forwarding/relayed-sockets.ts";
 import { OpenFiles } from "./open-files.ts";
 

@@ -1,163 +1,81 @@
-import { erasedCommand, type Order } from "@tabwatch/presence";
-import {
-  broadcastRequest,
-  broadcastView,
-  type CommandView,
-  commandId,
-  commandQuery,
-  commandRequest,
-  commandView,
-  pendingAfterMs,
-} from "@tabwatch/protocol";
+// Commands: a backend runs a handler in one tab, or broadcasts to many, and reads the outcome.
+// The core decides who runs a command and when (operations.ts). A result that is a `Blob` is uploaded and fetched
+// over HTTP, so that it never holds up the beats on the socket, and is stored in pieces (blobs.ts).
+import { type CommandView, commandId, type commandRoutes, identity, identityHeader, parseAs } from "@tabwatch/protocol";
 import type { Context } from "hono";
-import type { z } from "zod";
-import type { Principal } from "../../auth/keys.ts";
-import { ApiError, throwIfDenied } from "../../base/api-error.ts";
-import { hashSecret } from "../../base/secrets.ts";
-import type { Engine } from "../../engine/engine.ts";
-import { route, scoped } from "../../http/route.ts";
-import type { Runtime } from "../../runtime.ts";
-import { readCommands } from "./read-commands.ts";
+import { ApiError } from "../../base/api-error.ts";
+import type { Database, DatabaseError } from "../../db/database.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import { hashIdentity } from "../../gateway/identity.ts";
+import type { Outgoing } from "../../http/outgoing.ts";
+import type { Handlers } from "../../http/route.ts";
+import { findBlob, storeBlob } from "./blobs.ts";
+import { admitUpload, broadcast, cancelCommand, noSuchCommand, readCommand, runCommand } from "./operations.ts";
 
-const sortKeys = (_key: string, value: unknown) =>
-  value && typeof value === "object" && !Array.isArray(value)
-    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-    : value;
+const foreignKeyViolation = "23503";
 
-type AnyRequest = z.output<typeof commandRequest> & z.output<typeof broadcastRequest>;
+/** A tab chose the type, so the content must never run as a page of this origin. */
+const inert = { "content-disposition": "attachment", "content-security-policy": "sandbox; default-src 'none'" };
 
-/** Whether the caller waits is no part of what it asks for. */
-function orderOf({ id: _id, async: _async, ...asked }: AnyRequest, { id, role }: Principal): Order {
-  const { name, args, timeoutMs, wait, tab, term, user, load } = asked;
-  const fingerprint = hashSecret(JSON.stringify(asked, sortKeys));
-  return {
-    name,
-    argsJson: JSON.stringify(args),
-    timeoutMs,
-    wait,
-    tab,
-    term,
-    user,
-    load,
-    fingerprint,
-    caller: { id, role },
-  };
+function noBlob(): never {
+  throw new ApiError(404, "no-result", "The tab did not upload its Blob, or it has just been removed.");
 }
 
 const statusOf = (...commands: CommandView[]) => (commands.some(({ outcome }) => outcome === "pending") ? 202 : 200);
 
 /** A Blob's URL is a path on the public origin. Without the prefix it would lead to the app that shares that origin. */
-function underPrefix({ publicUrl }: Runtime, command: CommandView): CommandView {
+function underPrefix(publicUrl: string, command: CommandView): CommandView {
   if (!command.blob) return command;
   const value = command.value as { url: string };
   return { ...command, value: { ...value, url: new URL(publicUrl + value.url).pathname } };
 }
 
-export const noSuchCommand = () => new ApiError(404, "not-found", "This room has no command with that id.");
-
-export function commandIdOf(c: Context) {
+function commandIdOf(c: Context) {
   const { data } = commandId.safeParse(c.req.param("id"));
   if (!data) throw noSuchCommand();
   return data;
 }
 
-export async function readCommand(engine: Engine, room: string, id: string, waitMs: number) {
-  const { found } = await engine.decide({ room, command: id }, () => ({ found: engine.outcomeOf(room, id, waitMs) }));
-  if (!found) throw noSuchCommand();
-  return found;
-}
+type Needs = { database: Database; gateway: Gateway; outgoing: Outgoing; publicUrl: string };
 
-/** A caller that gave no id must still be able to ask what became of its command. */
-const naming = (id: string) => (error: unknown) => {
-  if (!(error instanceof ApiError) || error.code !== "outcome-unknown") throw error;
-  throw new ApiError(error.status, error.code, `${error.message} Send it again with the id ${id}.`);
-};
+export const commandHandlers = ({ database, gateway, outgoing, publicUrl }: Needs): Handlers<typeof commandRoutes> => ({
+  async runCommand({ c, engine, principal, room, body }) {
+    const command = await runCommand(engine, room, body, principal);
+    c.status(statusOf(command));
+    return underPrefix(publicUrl, command);
+  },
 
-export const commandRoutes = [
-  route({
-    name: "runCommand",
-    summary: "Run a command in the room's leader, or in one tab",
-    method: "POST",
-    path: "/api/rooms/:room/commands",
-    access: "caller",
-    body: commandRequest,
-    answer: commandView,
-    statuses: [200, 202],
-    async handle({ c, engine, principal, runtime, room, body }) {
-      const id = body.id ?? crypto.randomUUID();
-      const { outcome } = await engine
-        .decide({ room, command: id, tabs: body.tab ? [body.tab] : [], user: body.user }, (presence, now) => {
-          throwIfDenied(presence.submit(room, id, orderOf(body, principal), now));
-          return { outcome: engine.outcomeOf(room, id, body.async ? 0 : pendingAfterMs) };
-        })
-        .catch(naming(id));
-      const command = (await outcome) ?? erasedCommand(room, id, body.name);
-      c.status(statusOf(command));
-      return underPrefix(runtime, command);
-    },
-  }),
-  route({
-    name: "getCommand",
-    summary: "Read a command, or wait for its outcome",
-    method: "GET",
-    path: "/api/rooms/:room/commands/:id",
-    access: "observer",
-    query: commandQuery,
-    answer: commandView,
-    statuses: [200],
-    handle: async ({ c, engine, runtime, room, query }) =>
-      underPrefix(runtime, await readCommand(engine, room, commandIdOf(c), query.waitMs)),
-  }),
-  route({
-    name: "cancelCommand",
-    summary: "Cancel a command",
-    method: "DELETE",
-    path: "/api/rooms/:room/commands/:id",
-    access: "caller",
-    answer: commandView,
-    statuses: [200],
-    async handle({ c, engine, runtime, room }) {
-      const id = commandIdOf(c);
-      const command = await engine.decide({ room, command: id }, (presence, now) => {
-        presence.cancel(room, id, now);
-        return presence.command(room, id);
-      });
-      if (!command) throw noSuchCommand();
-      return underPrefix(runtime, command);
-    },
-  }),
-  route({
-    name: "broadcast",
-    summary: "Run a command in every matching tab",
-    method: "POST",
-    path: "/api/broadcasts",
-    access: "caller",
-    body: broadcastRequest,
-    answer: broadcastView,
-    statuses: [200, 202],
-    async handle({ c, database, engine, principal, runtime, body }) {
-      const { id = crypto.randomUUID(), room, prefix, labels } = body;
-      const selector = scoped({ principal, query: { room, prefix, labels } });
-      // Keys with different prefixes do not share ids, since they do not see the same tabs.
-      const key = `broadcast-${hashSecret(`${principal.prefix ?? ""} ${id}`).slice(0, 32)}`;
-      const targets = await engine
-        .decide({ room: room ?? "", broadcast: key }, (presence, now) => {
-          const made = throwIfDenied(presence.broadcast(key, selector, orderOf(body, principal), now));
-          const waitMs = body.async ? 0 : pendingAfterMs;
-          return made.commands.map((target) => ({
-            ...target,
-            outcome: engine.outcomeOf(target.room, target.id, waitMs),
-          }));
-        })
-        .catch(naming(id));
-      const stored = await readCommands(
-        database,
-        targets.filter(({ outcome }) => !outcome),
-      );
-      const results = [...stored, ...(await Promise.all(targets.flatMap(({ outcome }) => outcome ?? [])))];
-      results.sort((a, b) => (`${a.room} ${a.id}` < `${b.room} ${b.id}` ? -1 : 1));
-      c.status(statusOf(...results));
-      return { id, results: results.map((command) => underPrefix(runtime, command)) };
-    },
-  }),
-];
+  getCommand: async ({ c, engine, room, query }) =>
+    underPrefix(publicUrl, await readCommand(engine, room, commandIdOf(c), query.waitMs)),
+
+  cancelCommand: async ({ c, engine, room }) =>
+    underPrefix(publicUrl, await cancelCommand(engine, room, commandIdOf(c))),
+
+  async broadcast({ c, engine, principal, body }) {
+    const { id, results } = await broadcast(engine, database, body, principal);
+    c.status(statusOf(...results));
+    return { id, results: results.map((command) => underPrefix(publicUrl, command)) };
+  },
+
+  async uploadResult({ c, engine, room, incoming }) {
+    const id = commandIdOf(c);
+    const [tab, load, secret] = c.req.header(identityHeader)?.split(" ") ?? [];
+    await admitUpload(engine, hashIdentity(room, parseAs(identity, { tab, load, secret })), id);
+    const size = await storeBlob(database, { room, id }, await incoming.bytes()).catch((error: DatabaseError) => {
+      // The command was erased during the upload.
+      throw error.sqlState === foreignKeyViolation ? noSuchCommand() : error;
+    });
+    gateway.uploads.note({ room, id }, size);
+  },
+
+  async getResult({ c, engine, room }) {
+    const { id, outcome, value, blob } = await readCommand(engine, room, commandIdOf(c), 0);
+    if (outcome !== "answered") throw new ApiError(404, "no-result", `The command has no result: it is ${outcome}.`);
+    if (!blob) return outgoing.json(c, value);
+    const { size, read } = (await findBlob(database, { room, id })) ?? noBlob();
+    const content = await outgoing.body(c.req.raw, "blob", size, async () => (await read()) ?? noBlob());
+    const { type } = value as { type: string };
+    const contentType = /^[\w.+-]+\/[ -~]+$/.test(type) ? type : "application/octet-stream";
+    return c.body(content, 200, { "content-type": contentType, ...inert });
+  },
+});

@@ -1,11 +1,15 @@
-import { BadInput, type Erased, erased, parseAs, pendingAfterMs, userId } from "@tabwatch/protocol";
+// Erasure of a user or a room, from the engine's memory and from every table.
+// eraser.ts runs the steps in order, and erase-rows.ts holds the SQL. An erasure cannot be undone, so these handlers
+// refuse any request that may have meant something smaller.
+import { BadInput, type Erased, type erasureRoutes, parseAs, pendingAfterMs, userId } from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { z } from "zod";
 import { ApiError } from "../../base/api-error.ts";
 import type { IncomingBody } from "../../http/body.ts";
-import { route } from "../../http/route.ts";
+import type { Handlers } from "../../http/route.ts";
+import type { Eraser } from "./eraser.ts";
 
-/** Proxies cut quiet requests. A long erasure is no 202, which a script would take for success. */
+/** Proxies cut quiet requests, so a long erasure is answered early. It gets a 503, because a 202 reads as success. */
 async function finished(erasure: Promise<Erased>) {
   const late = Promise.withResolvers<never>();
   const message = "The erasure is still under way. Send the request again to wait for its end.";
@@ -25,33 +29,18 @@ function refuseTrailingSlash(c: Context) {
     throw new BadInput("Nothing was erased. To erase the whole room, leave out the slash after its name.");
 }
 
-export const erasureRoutes = [
-  route({
-    name: "eraseUser",
-    summary: "Erase a user from every room that the key covers, and revoke their tokens",
-    method: "DELETE",
-    path: "/api/users/:user",
-    access: "admin",
-    answer: erased,
-    statuses: [200],
-    async handle({ c, engine, eraser, principal, incoming }) {
-      await refuseBody(incoming);
-      const { user } = parseAs(z.object({ user: userId }), c.req.param());
-      return finished(eraser.erase(engine, { user, prefix: principal.prefix }));
-    },
-  }),
-  route({
-    name: "eraseRoom",
-    summary: "Erase a room, and revoke its tokens",
-    method: "DELETE",
-    path: "/api/rooms/:room",
-    access: "admin",
-    answer: erased,
-    statuses: [200],
-    async handle({ c, engine, eraser, room, incoming }) {
-      refuseTrailingSlash(c);
-      await refuseBody(incoming);
-      return finished(eraser.erase(engine, { room }));
-    },
-  }),
-];
+type Needs = { eraser: Eraser };
+
+export const erasureHandlers = ({ eraser }: Needs): Handlers<typeof erasureRoutes> => ({
+  async eraseUser({ c, engine, principal, incoming }) {
+    await refuseBody(incoming);
+    const { user } = parseAs(z.object({ user: userId }), c.req.param());
+    return finished(eraser.erase(engine, { user, prefix: principal.prefix }));
+  },
+
+  async eraseRoom({ c, engine, room, incoming }) {
+    refuseTrailingSlash(c);
+    await refuseBody(incoming);
+    return finished(eraser.erase(engine, { room }));
+  },
+});

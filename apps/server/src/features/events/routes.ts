@@ -1,110 +1,20 @@
-import {
-  type EventsPage,
-  eventsPage,
-  eventsQuery,
-  maxPageSize,
-  maxStreamPageBytes,
-  streamKeepAliveMs,
-} from "@tabwatch/protocol";
-import { authenticate } from "../../auth/authenticate.ts";
-import { ApiError } from "../../base/api-error.ts";
-import { log } from "../../base/log.ts";
-import { DatabaseError } from "../../db/database.ts";
-import { type Call, route, scoped } from "../../http/route.ts";
-import { countStream } from "../../http/streams.ts";
-import type { FeedQuery } from "./feed.ts";
+// The journal's events, in order: as pages of JSON, as a stream (stream.ts) or as a CSV file (export.ts).
+// All three read the feed (feed.ts), which holds only what is committed, so a standby serves them too.
+// A reader that passes its last cursor goes on where it stopped.
+import { type eventRoutes, maxPageSize } from "@tabwatch/protocol";
+import type { Handlers } from "../../http/route.ts";
+import { scoped } from "../../http/scope.ts";
+import { exportEvents } from "./export.ts";
+import { type StreamNeeds, streamEvents } from "./stream.ts";
 
-const recheckKeyMs = 1000;
+export const eventHandlers = (needs: StreamNeeds): Handlers<typeof eventRoutes> => ({
+  listEvents(call) {
+    const { c } = call;
+    const query = scoped(call);
+    if (!c.req.header("accept")?.toLowerCase().includes("text/event-stream")) return needs.feed.read(query);
+    const after = c.req.header("last-event-id")?.trim() || query.after;
+    return streamEvents(needs, c, { ...query, after, limit: maxPageSize });
+  },
 
-const messages = ({ events }: Pick<EventsPage, "events">) =>
-  events.map((event) => `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`).join("");
-
-/** A reader that resumes from where it was loses nothing, so any trouble just ends the stream. */
-async function stream({ c, feed, keys, runtime }: Call<typeof eventsQuery>, query: FeedQuery) {
-  const end = countStream(c.req.raw);
-  let cursor = query.after ?? "";
-  let more = false;
-  let cancelled = false;
-  let checkedAt = performance.now();
-
-  async function readOn() {
-    const page = await feed.read({ ...query, after: cursor || undefined }, maxStreamPageBytes);
-    cursor = page.cursor;
-    more = page.next !== null;
-    return page;
-  }
-
-  /** Null once the stream is over. */
-  async function nextText() {
-    const quietAt = performance.now() + streamKeepAliveMs;
-    while (!cancelled && !feed.closed) {
-      const untilCheckMs = Math.max(1, checkedAt + recheckKeyMs - performance.now());
-      const news = more || (await feed.grown(cursor, untilCheckMs)) ? messages(await readOn()) : "";
-      // The id keeps a reader whose filter matches nothing from falling behind retention.
-      const text = news || (performance.now() >= quietAt ? `: keep-alive\nid: ${cursor}\n\n` : "");
-      // After the read, so that nothing which happened since a key ended goes out under it.
-      if (text || performance.now() - checkedAt >= recheckKeyMs) {
-        await authenticate(c, keys, runtime.dashboardUrl);
-        checkedAt = performance.now();
-      }
-      if (text) return text;
-    }
-    return null;
-  }
-
-  async function pull(output: ReadableStreamDefaultController) {
-    const text = await nextText().catch((error) => {
-      if (!(error instanceof ApiError || error instanceof DatabaseError)) log.bug("an event stream", error);
-    });
-    if (cancelled) return;
-    if (text) return output.enqueue(Buffer.from(text));
-    end();
-    output.close();
-  }
-
-  const first = await readOn().catch((error) => {
-    end();
-    throw error;
-  });
-  const from = first.events[0] ? first.events[0].seq - 1 : first.cursor;
-  const body = new ReadableStream(
-    {
-      start: (output) =>
-        output.enqueue(Buffer.from(`retry: 1000\nid: ${from}\n\n${messages({ events: first.events.splice(0) })}`)),
-      pull,
-      cancel() {
-        cancelled = true;
-        end();
-      },
-    },
-    // Nothing is read ahead, so a reader that does not read holds one page.
-    { highWaterMark: 0 },
-  );
-  return c.body(body, 200, {
-    "content-type": "text/event-stream",
-    "cache-control": "no-cache",
-    "x-accel-buffering": "no",
-  });
-}
-
-export const eventRoutes = [
-  route({
-    name: "listEvents",
-    summary: "Read events in order, as pages or as a stream",
-    method: "GET",
-    path: "/api/events",
-    access: "observer",
-    servedBy: "any-process",
-    query: eventsQuery,
-    answer: eventsPage,
-    statuses: [200],
-    media: ["text/event-stream"],
-    async handle(call) {
-      const { c, feed } = call;
-      const query = scoped(call);
-      if (!c.req.header("accept")?.toLowerCase().includes("text/event-stream")) return feed.read(query);
-      const resumed = { ...query, after: c.req.header("last-event-id")?.trim() || query.after, limit: maxPageSize };
-      return stream(call, resumed);
-    },
-  }),
-];
+  exportEvents: (call) => exportEvents(needs, call.c, { ...scoped(call), limit: maxPageSize }),
+});

@@ -1,12 +1,25 @@
-import { tabStates } from "@tabwatch/protocol";
+// This process's metrics, for Prometheus. Counters are kept as things happen (base/metrics.ts), and gauges are read
+// here at each scrape. A key that has been scraping goes on working while the database is away (scrapers.ts).
+import { type monitoringRoutes, tabStates } from "@tabwatch/protocol";
 import { version } from "../../../../../package.json";
 import type { Metrics } from "../../base/metrics.ts";
-import { requireUnconfined, route } from "../../http/route.ts";
-import type { Services } from "../../runtime.ts";
-import { scraperKeys } from "./scrapers.ts";
+import type { Writer } from "../../cluster/writer.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import type { Forwarder } from "../../http/forwarding/forwarder.ts";
+import type { Handlers } from "../../http/route.ts";
+import { requireUnconfined } from "../../http/scope.ts";
+import type { Dispatcher } from "../webhooks/dispatcher.ts";
+
+type Needs = {
+  writer: Writer;
+  gateway: Gateway;
+  forwarder: Forwarder | null;
+  dispatcher: Dispatcher;
+  metrics: Metrics;
+};
 
 /** Reads only sums that are kept up to date, so its cost does not grow with the tabs. */
-function readGauges({ writer, gateway, forwarder, dispatcher }: Services, { gauges, counters }: Metrics) {
+function readGauges({ writer, gateway, forwarder, dispatcher, metrics: { gauges, counters } }: Needs) {
   const { engine } = writer;
   // A writer that has lost its database may have been succeeded, and two would count each tab twice.
   const totals = engine?.ready ? engine.totals : null;
@@ -35,27 +48,14 @@ function readGauges({ writer, gateway, forwarder, dispatcher }: Services, { gaug
   gauges.startTime.set(performance.timeOrigin / 1000);
 }
 
-export const metricRoutes = [
-  route({
-    name: "getMetrics",
-    summary: "Read this process's metrics for Prometheus, with a key that has no prefix",
-    method: "GET",
-    path: "/metrics",
-    access: "observer",
-    keys: scraperKeys,
-    servedBy: "any-process",
-    answer: null,
-    statuses: [200],
-    media: ["text/plain"],
-    async handle(call) {
-      requireUnconfined(call.principal);
-      const { metrics } = call.runtime;
-      const { registry } = metrics;
-      readGauges(call, metrics);
-      return call.c.body(await registry.metrics(), 200, {
-        "content-type": registry.contentType,
-        "cache-control": "no-store",
-      });
-    },
-  }),
-];
+export const monitoringHandlers = (needs: Needs): Handlers<typeof monitoringRoutes> => ({
+  async getMetrics(call) {
+    requireUnconfined(call.principal);
+    const { registry } = needs.metrics;
+    readGauges(needs);
+    return call.c.body(await registry.metrics(), 200, {
+      "content-type": registry.contentType,
+      "cache-control": "no-store",
+    });
+  },
+});

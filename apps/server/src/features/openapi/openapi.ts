@@ -1,12 +1,8 @@
 // The API's description, drawn from the schemas that the routes enforce.
 import { STATUS_CODES } from "node:http";
-import { apiErrorBody, roles, roomName } from "@tabwatch/protocol";
+import { apiErrorBody, asksForRole, type ListedRoute, roles, roomName, routeList } from "@tabwatch/protocol";
 import { version } from "../../../../../package.json";
-import { asksForRole, type Route } from "../../http/route.ts";
 import { Components, inputSchema, type Schema } from "./schemas.ts";
-
-/** Routes by their heading. */
-export type Sections = Record<string, Route[]>;
 
 export type Content = Record<string, { schema: Schema }>;
 export type Operation = {
@@ -51,7 +47,7 @@ function rawContent(type: string): Content {
   return { [type]: { schema: { type: "string", ...(!type.startsWith("text/") && { format: "binary" }) } } };
 }
 
-function parametersOf({ path, query }: Route): Operation["parameters"] {
+function parametersOf({ path, query }: ListedRoute): Operation["parameters"] {
   const inPath = Array.from(path.matchAll(/:(\w+)/g), ([, name = ""]) => ({
     name,
     in: "path" as const,
@@ -67,7 +63,7 @@ function parametersOf({ path, query }: Route): Operation["parameters"] {
   return [...inPath, ...inQuery];
 }
 
-function requestOf({ name, body, rawBody }: Route, components: Components): Operation["requestBody"] {
+function requestOf({ name, body, rawBody }: ListedRoute, components: Components): Operation["requestBody"] {
   if (rawBody) return { required: true, content: rawContent(rawBody) };
   if (!body) return;
   const content = { "application/json": { schema: components.request(body, name) } };
@@ -75,7 +71,7 @@ function requestOf({ name, body, rawBody }: Route, components: Components): Oper
   return { required: !body.safeParse({}).success, content };
 }
 
-function responsesOf({ name, answer, statuses, media = [] }: Route, components: Components) {
+function responsesOf({ name, answer, statuses, media = [] }: ListedRoute, components: Components) {
   const content: Content = Object.assign(
     answer ? { "application/json": { schema: components.answer(answer, name) } } : {},
     ...media.map(rawContent),
@@ -91,15 +87,15 @@ function responsesOf({ name, answer, statuses, media = [] }: Route, components: 
   return { ...responses, default: { description: "An error", content: error } };
 }
 
-function describeRoute(route: Route, heading: string, components: Components): Operation {
-  const { name, summary, access, servedBy } = route;
+function describeRoute(route: ListedRoute, components: Components): Operation {
+  const { name, summary, access, servedBy, section } = route;
   const keyless = !asksForRole(access);
   const needs = keyless ? "Needs no key." : `Needs the role ${access}.`;
   return {
     operationId: name,
     summary,
     description: servedBy === "any-process" ? `${needs} A standby serves it too.` : needs,
-    tags: [heading],
+    tags: [section],
     security: keyless ? [] : [{ key: [access] }],
     parameters: parametersOf(route),
     requestBody: requestOf(route, components),
@@ -107,15 +103,13 @@ function describeRoute(route: Route, heading: string, components: Components): O
   };
 }
 
-export function describeApi(sections: Sections, publicUrl: string) {
+export function describeApi(publicUrl: string) {
   const components = new Components();
   const paths: Record<string, Record<string, Operation>> = {};
-  for (const [heading, routes] of Object.entries(sections)) {
-    // A route that only refuses is no operation.
-    for (const route of routes.filter(({ statuses }) => statuses[0] < 400)) {
-      const path = route.path.replace(/:(\w+)/g, "{$1}");
-      paths[path] = { ...paths[path], [route.method.toLowerCase()]: describeRoute(route, heading, components) };
-    }
+  // A route that only refuses is no operation.
+  for (const route of routeList.filter(({ statuses }) => statuses[0] < 400)) {
+    const path = route.path.replace(/:(\w+)/g, "{$1}");
+    paths[path] = { ...paths[path], [route.method.toLowerCase()]: describeRoute(route, components) };
   }
   for (const check of healthChecks) paths[`/api/health/${check.word}`] = { get: describeHealth(check) };
 
@@ -123,7 +117,7 @@ export function describeApi(sections: Sections, publicUrl: string) {
     openapi: "3.1.0",
     info: { title: "Tabwatch API", version, description: overview },
     servers: [{ url: publicUrl }],
-    tags: Object.keys(sections).map((name) => ({ name })),
+    tags: [...new Set(routeList.map(({ section }) => section))].map((name) => ({ name })),
     paths,
     components: { securitySchemes: { key: { type: "http", scheme: "bearer" } }, schemas: components.all() },
   };

@@ -1,12 +1,15 @@
+// The API's description: the OpenAPI document (openapi.ts, schemas.ts) and the page that shows it (reference.ts).
+// Both are drawn from the route table, so a new route needs no change here.
+// They need neither a key nor the database, so they are served while the server warms up.
 import type { Hono } from "hono";
-import type { Env, Runtime } from "../../runtime.ts";
-import { describeApi, type OpenApi, type Sections } from "./openapi.ts";
+import type { Env } from "../../http/env.ts";
+import { describeApi, type OpenApi } from "./openapi.ts";
 import { referencePage, referencePolicy } from "./reference.ts";
 
-/** These need neither a key nor the database, so they are served from the start. */
-export function mountDescription(app: Hono<Env>, sections: Sections, runtime: Runtime) {
+/** `publicUrl` is asked for late, because it may hold the port, which is known only once the server listens. */
+export function mountDescription(app: Hono<Env>, publicUrl: () => string) {
   let described: OpenApi | undefined;
-  const description = () => (described ??= describeApi(sections, runtime.publicUrl));
+  const description = () => (described ??= describeApi(publicUrl()));
 
   app.get("/api/openapi.json", (c) => c.json(description()));
   app.get("/api/docs", (c) => {

@@ -6,9 +6,9 @@ import { log } from "../../base/log.ts";
 import { isExpired, type LeaseState } from "../../cluster/lease.ts";
 import type { Writer } from "../../cluster/writer.ts";
 import { forwardedHeader } from "../../gateway/relay-protocol.ts";
-import type { Env } from "../../runtime.ts";
 import type { IncomingBody } from "../body.ts";
-import { outgoing } from "../outgoing.ts";
+import type { Env } from "../env.ts";
+import type { Outgoing } from "../outgoing.ts";
 import { openUpstream, type RelayedSockets } from "./relayed-sockets.ts";
 
 /** How long a request waits for there to be a writer. A handover takes far less. */
@@ -67,11 +67,11 @@ export class Forwarder {
   }
 
   /** The writer's answer, or null if this process should answer after all. */
-  async forward(c: Context<Env>, incoming: IncomingBody): Promise<Response | null> {
+  async forward(c: Context<Env>, incoming: IncomingBody, outgoing: Outgoing): Promise<Response | null> {
     const mayForward = c.req.header(forwardedHeader) === undefined;
     for (const giveUpAt = performance.now() + holdMs; !this.writer.engine; ) {
       if (!mayForward && !this.writer.settling) return null;
-      const answer = mayForward && this.#target && (await this.#ask(c, incoming, this.#target));
+      const answer = mayForward && this.#target && (await this.#ask(c, incoming, outgoing, this.#target));
       if (answer) return answer;
       if (performance.now() >= giveUpAt) throw notWriter();
       await this.writer.changed.wait(giveUpAt - performance.now());
@@ -80,7 +80,7 @@ export class Forwarder {
   }
 
   /** Null if the request surely did nothing there, and so may be sent again. */
-  async #ask(c: Context<Env>, incoming: IncomingBody, { url, ended }: Target) {
+  async #ask(c: Context<Env>, incoming: IncomingBody, outgoing: Outgoing, { url, ended }: Target) {
     const { pathname, search } = new URL(c.req.url);
     const address = url + pathname + search;
     const headers = new Headers([...c.req.raw.headers].filter(([name]) => requestHeaders.test(name)));
@@ -114,7 +114,7 @@ export class Forwarder {
     const { answer, content } = reply;
     const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));
     const kind = answer.headers.has("content-disposition") ? "blob" : "json";
-    const relayed = content.length ? await outgoing(c.req.raw, kind, content.length, () => content) : null;
+    const relayed = content.length ? await outgoing.body(c.req.raw, kind, content.length, () => content) : null;
     return new Response(relayed, { status: answer.status, headers: kept });
   }
 }

@@ -1,0 +1,66 @@
+// The feed as a CSV file.
+import { type EventView, maxStreamPageBytes } from "@tabwatch/protocol";
+import { stringify } from "csv-stringify/sync";
+import type { Context } from "hono";
+import { ApiError } from "../../base/api-error.ts";
+import { log } from "../../base/log.ts";
+import { DatabaseError } from "../../db/database.ts";
+import type { FeedQuery } from "./feed.ts";
+import type { StreamNeeds } from "./stream.ts";
+
+const columns = ["seq", "at", "room", "tab", "kind", "state", "because", "data"];
+
+/** As JSON escapes them, so that a terminal or a spreadsheet shows them in place of obeying them. */
+const visible = (text: string) =>
+  text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+const rowOf = ({ data, ...event }: EventView) => ({
+  ...event,
+  room: event.room && visible(event.room),
+  because: visible(String(data.because ?? "")),
+  data: visible(JSON.stringify(data)),
+});
+
+/** Breaks the connection, so that a part is never taken for the whole. Bun would print an error that it is given. */
+function breakOff(output: ReadableStreamDefaultController, error: unknown) {
+  if (!(error instanceof ApiError || error instanceof DatabaseError)) log.bug("an export", error);
+  output.error();
+}
+
+export async function exportEvents({ feed, streams, authenticate }: StreamNeeds, c: Context, query: FeedQuery) {
+  // What happens during the export is left out, so that it ends.
+  const { cursor } = await feed.read({ ...query, last: 0 });
+  const before = Math.min(query.before ?? Infinity, Number(cursor) + 1);
+  let after: string | undefined;
+  let cancelled = false;
+  const end = streams.count(c.req.raw);
+  async function writePage(output: ReadableStreamDefaultController) {
+    await authenticate(c);
+    const { events, next } = await feed.read({ ...query, before, after }, maxStreamPageBytes);
+    if (cancelled) return;
+    const first = after === undefined;
+    const format = { columns, header: first, bom: first, escape_formulas: true, record_delimiter: "windows" };
+    output.enqueue(Buffer.from(stringify(events.map(rowOf), format)));
+    after = next ?? undefined;
+    if (next !== null) return;
+    end();
+    output.close();
+  }
+  const body = new ReadableStream(
+    {
+      pull: (output) =>
+        writePage(output).catch((error) => {
+          end();
+          breakOff(output, error);
+        }),
+      cancel() {
+        cancelled = true;
+      },
+    },
+    { highWaterMark: 0 },
+  );
+  return c.body(body, 200, {
+    "content-type": "text/csv; charset=utf-8",
+    "content-disposition": 'attachment; filename="tabwatch-events.csv"',
+  });
+}

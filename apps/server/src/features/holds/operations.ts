@@ -1,0 +1,50 @@
+// The decisions about holds and ending. Each names what the engine must recall for it, and resolves once it is committed.
+import type { CrashCause } from "@tabwatch/presence";
+import { endMs } from "@tabwatch/protocol";
+import { throwIfDenied } from "../../base/api-error.ts";
+import type { Engine } from "../../engine/engine.ts";
+
+const lookEveryMs = 20;
+
+type Holder = { name: string; tabs: string[] | null; ttlMs: number | null; viewing: boolean };
+
+export function takeHold(engine: Engine, room: string, holder: Holder) {
+  engine.step((presence, now) => presence.renewing(room, holder.name, now));
+  return engine.decide({ room, user: holder.name, held: holder.tabs ?? [] }, (presence, now) =>
+    throwIfDenied(presence.hold(room, holder, now)),
+  );
+}
+
+export async function releaseHold(engine: Engine, room: string, name: string, generation: number) {
+  throwIfDenied(await engine.decide({ room }, (presence, now) => presence.release(room, name, generation, now)));
+}
+
+export async function closeTab(engine: Engine, room: string, tab: string, force: boolean) {
+  return throwIfDenied(
+    await engine.decide({ room, tabs: [tab] }, (presence, now) => presence.close(room, tab, force, now)),
+  );
+}
+
+export async function restoreTab(engine: Engine, room: string, tab: string) {
+  throwIfDenied(await engine.decide({ room, tabs: [tab] }, (presence, now) => presence.cancelClose(room, tab, now)));
+}
+
+export async function confirmCrash(
+  engine: Engine,
+  crashed: { room: string; tab: string; load: string },
+  cause: CrashCause,
+) {
+  await engine.decide({ room: crashed.room, tabs: [crashed.tab] }, (presence, now) =>
+    presence.report(crashed, cause, now),
+  );
+}
+
+/** Waits up to `endMs` for the tabs to answer. */
+export async function endRoom(engine: Engine, room: string, force: boolean) {
+  const ids = await engine.decide({ room }, (presence, now) => presence.endRoom(room, force, now));
+  const giveUpAt = performance.now() + endMs;
+  while (performance.now() < giveUpAt && engine.step((presence) => presence.roomEnding(room, ids).open)) {
+    await Bun.sleep(lookEveryMs);
+  }
+  return engine.report((presence) => presence.roomEnding(room, ids).answer);
+}

@@ -1,0 +1,90 @@
+// Gives the core what tabs and their browsers send by HTTP, after the engine has recalled the tabs that it is about.
+import type { CrashCause } from "@tabwatch/presence";
+import type { Signal } from "@tabwatch/protocol";
+import { z } from "zod";
+import { TokenError, type Tokens } from "../../auth/tokens.ts";
+import type { Metrics } from "../../base/metrics.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { browserOf, hashIdentity } from "../../gateway/identity.ts";
+import { mayLookUpTab, tooManyLookUps, tooManyMessages } from "../../gateway/rate.ts";
+import type { ReportedLoads } from "./reported-loads.ts";
+
+export const maxReports = 100;
+
+const report = z.object({
+  type: z.literal("crash"),
+  body: z.object({
+    reason: z.enum(["oom", "unresponsive"]).optional().catch(undefined),
+    crash_report_api: z.object({ tabwatch: z.string() }),
+  }),
+});
+
+type SignalNeeds = { tokens: Pick<Tokens, "verify">; metrics: Pick<Metrics, "countRefusal"> };
+
+/** What the request says of its sender, beside the signal. */
+type Source = { room: string; origin: string | null; userAgent: string | undefined };
+
+export async function takeSignal(
+  engine: Engine,
+  { tokens, metrics }: SignalNeeds,
+  { room, origin, userAgent }: Source,
+  signal: Signal,
+) {
+  const sender = hashIdentity(room, signal);
+  const isKnown = () => engine.step((presence) => presence.knows(room, signal.tab));
+  if (signal.t !== "arrive" && signal.t !== "wait") {
+    const wanted = !isKnown() && engine.ready;
+    const refusal = wanted && !mayLookUpTab() ? tooManyLookUps() : null;
+    if (wanted && !refusal) await engine.recall({ room, tabs: [signal.tab] });
+    // The core hears it even if the look-up was refused, because a goodbye may have overtaken its load's arrival.
+    const { limit, ...answer } = engine.step((presence, now) => presence.signal(sender, signal, now));
+    if (refusal && signal.t !== "beat") throw refusal;
+    // A page opens no socket until a beat is answered, so an error here would let a flood keep it out.
+    metrics.countRefusal(refusal?.limit ?? limit);
+    return { ...answer, problem: refusal?.message ?? answer.problem };
+  }
+
+  // An arrival with a bad token still shows that a known tab is loading. The token is refused later, on the socket.
+  let grant =
+    signal.t === "wait" || !signal.token
+      ? null
+      : await tokens.verify(signal.token, room, origin).catch((error) => {
+          if (error instanceof TokenError) return null;
+          throw error;
+        });
+  const known = isKnown();
+  if (!known && (!engine.ready || signal.t === "wait")) return;
+  if (!known && !grant && !mayLookUpTab()) throw tooManyLookUps();
+  if (!known && (await engine.recall({ room, tabs: [signal.tab], grant }))) grant = null;
+  const browser = browserOf(userAgent);
+  const arriving = {
+    ...sender,
+    arrival: signal,
+    status: signal.t === "wait" ? {} : signal,
+    browser,
+    grant,
+    greeting: null,
+  };
+  engine.step((presence, now) => presence.arrive(arriving, now));
+}
+
+export async function takeReports(engine: Engine, reportedLoads: ReportedLoads, reports: unknown[]) {
+  const causes = new Map<string, CrashCause>();
+  for (const { data } of reports.map((item) => report.safeParse(item))) {
+    const nonces = data?.body.crash_report_api.tabwatch.match(/[0-9a-f]{32}/g) ?? [];
+    for (const nonce of nonces.slice(0, maxReports)) causes.set(nonce, data?.body.reason ?? "reported");
+  }
+  if (causes.size === 0) return;
+  const { found, refused } = await reportedLoads.find([...causes.keys()]);
+  const within = await Promise.all(
+    found.map(({ room, tab, load, hash: nonce }) =>
+      engine.decide({ room, tabs: [tab] }, (presence, now) => {
+        const within = presence.chargeReport(room, tab, now);
+        presence.report({ room, tab, load }, causes.get(nonce) ?? "reported", now);
+        return within;
+      }),
+    ),
+  );
+  if (refused) throw tooManyLookUps();
+  if (within.includes(false)) throw tooManyMessages();
+}

@@ -1,0 +1,72 @@
+import { prefixQuery, tabCounts, tabFilter } from "../api/resources.ts";
+import {
+  buildsPage,
+  buildsQuery,
+  crashesPage,
+  crashesQuery,
+  overview,
+  serversView,
+  trendQuery,
+  trendView,
+} from "../api/summaries.ts";
+import type { RouteTable } from "./route.ts";
+
+export const historyRoutes = {
+  getOverview: {
+    summary: "Read what needs attention",
+    method: "GET",
+    path: "/api/overview",
+    access: "observer",
+    query: prefixQuery,
+    answer: overview,
+    statuses: [200],
+  },
+  countTabs: {
+    summary: "Count tabs by state",
+    method: "GET",
+    path: "/api/tab-counts",
+    access: "observer",
+    query: tabFilter,
+    answer: tabCounts,
+    statuses: [200],
+  },
+  getTrend: {
+    summary: "Count hangs and crashes by hour",
+    method: "GET",
+    path: "/api/trend",
+    access: "observer",
+    servedBy: "any-process",
+    query: trendQuery,
+    answer: trendView,
+    statuses: [200],
+  },
+  listBuilds: {
+    summary: "List builds with their health, newest first",
+    method: "GET",
+    path: "/api/builds",
+    access: "observer",
+    servedBy: "any-process",
+    query: buildsQuery,
+    answer: buildsPage,
+    statuses: [200],
+  },
+  listCrashes: {
+    summary: "List crashes, newest first",
+    method: "GET",
+    path: "/api/crashes",
+    access: "observer",
+    servedBy: "any-process",
+    query: crashesQuery,
+    answer: crashesPage,
+    statuses: [200],
+  },
+  listServers: {
+    summary: "List the writer and its standbys, for a key with no prefix",
+    method: "GET",
+    path: "/api/servers",
+    access: "observer",
+    servedBy: "any-process",
+    answer: serversView,
+    statuses: [200],
+  },
+} as const satisfies RouteTable;

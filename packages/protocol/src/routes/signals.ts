@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { signalAnswer } from "../wire/frames.ts";
+import type { RouteTable } from "./route.ts";
+
+export const signalRoutes = {
+  openSocket: {
+    summary: "Open a tab's WebSocket, whose first frame carries the token",
+    method: "GET",
+    path: "/api/rooms/:room/socket",
+    access: "tab",
+    answer: null,
+    statuses: [101],
+  },
+  sendSignal: {
+    summary: "Send a beacon, or a beat while there is no socket",
+    method: "POST",
+    path: "/api/rooms/:room/signals",
+    access: "tab",
+    servedBy: "any-writer",
+    body: z.looseObject({ t: z.string() }),
+    answer: signalAnswer,
+    statuses: [200, 204],
+  },
+  sendReports: {
+    summary: "Deliver a browser's crash reports",
+    method: "POST",
+    path: "/api/reports",
+    access: "tab",
+    body: z.array(z.unknown()),
+    answer: null,
+    statuses: [204],
+  },
+} as const satisfies RouteTable;
