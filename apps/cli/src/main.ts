@@ -1,3 +1,11 @@
+// The `tabwatch` command. It is a client of the HTTP API, and imports the server only to start it.
+// Each folder imports only those above it here:
+//   output/    tables, and text that is safe for a terminal
+//   base/      the API client, exit codes and shared options
+//   run/       sends a command to a tab and reports its outcome
+//   top/       `tabwatch top`
+//   keeper/    `tabwatch browser`
+//   commands/  the subcommands, which this file adds to the program
 import { ApiError, CursorExpiredError, UnreachableError } from "@tabwatch/api";
 import { Command } from "commander";
 import { description, version } from "../../../package.json";
@@ -38,7 +46,7 @@ const program = new Command("tabwatch")
   .addHelpText("after", help)
   .exitOverride(({ exitCode }) => process.exit(exitCode && exitCodes.error));
 
-// Each file in commands/ adds its own, and gets its client from `connect` in client.ts.
+// Each file in commands/ adds its own, and gets its client from `connect` in base/client.ts.
 addServe(program);
 addStatus(program);
 addTop(program);

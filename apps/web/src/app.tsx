@@ -6,7 +6,7 @@ import { useSinglePress } from "./actions/use-single-press.ts";
 import { Link, usePath } from "./base/router.tsx";
 import { overviewUrl } from "./base/urls.ts";
 import { Notice, ReloadButton } from "./components/notice.tsx";
-import { useGuard } from "./live/use-guard.ts";
+import { useSessionCheck } from "./live/use-session-check.ts";
 import { Builds } from "./screens/builds/builds.tsx";
 import { Crashes } from "./screens/crashes/crashes.tsx";
 import { LazyDemo } from "./screens/demo/lazy-demo.tsx";
@@ -51,7 +51,7 @@ function Screen({ path }: { path: string }) {
 function Dashboard() {
   const path = usePath().join("/");
   const main = useRef<HTMLElement>(null);
-  useGuard();
+  useSessionCheck();
   useSinglePress();
   // The link that had the focus may be gone with its screen.
   useEffect(() => main.current?.focus({ preventScroll: true }), [path]);

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { createClient, newId } from "@tabwatch/api";
-import { carryOut, viewUntil, watchedTab } from "@tabwatch/view-model";
+import { runAction, viewUntil, watchedTab } from "@tabwatch/view-model";
 import { FakePage } from "../../support/fake-page.ts";
 import { RawTab } from "../../support/raw-tab.ts";
 import { ADMIN_KEY } from "../../support/server.ts";
@@ -40,7 +40,7 @@ async function act(intent, loses?, onStanding = (_standing) => {}, beforeReads =
   });
   const standings = [];
   const api = createClient({ url: proxy.url, key: ADMIN_KEY });
-  await carryOut(
+  await runAction(
     api,
     { ...intent, id: newId() },
     (standing) => standings.push(standing) && onStanding(standing),

@@ -10,7 +10,7 @@ export const dueToClose = (closesAt: string): Standing => ({
 
 const stillOpen = (why = "No close is pending."): Standing => ({ status: "failed", text: `It is still open. ${why}` });
 
-/** `accepted` says that the server is known to have taken the close, so that the tab's latest is no older one. */
+/** `accepted` means that the server took this close. The tab's latest close then cannot be an earlier one. */
 type Call = Cancellable & { accepted?: boolean };
 
 /** What became of the tab's latest close, if the journal says that it no longer stands. */

@@ -60,7 +60,7 @@ export const withShortIds = (text: string) => text.replace(/\b([0-9a-f]{8})-[0-9
 export const totalOf = (counts: ShownCounts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 
 /** The tabs that the end of their room left open. One that is still running its `end` listeners is on its way. */
-export const keptBy = ({ reasons }: RoomEnding) => Object.keys(reasons).filter((id) => reasons[id] !== "ending");
+export const leftOpenBy = ({ reasons }: RoomEnding) => Object.keys(reasons).filter((id) => reasons[id] !== "ending");
 
 export const bytesPerMegabyte = 1e6;
 export const megabytes = (bytes: number) => `${(bytes / bytesPerMegabyte).toFixed(1)} MB`;

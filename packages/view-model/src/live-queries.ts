@@ -2,9 +2,9 @@
 import type { Client, CrashesQuery, EventFilter, RoomsQuery, TabsQuery } from "@tabwatch/api";
 
 /** For `watch`. */
-export type Subject<Snapshot> = { load: (signal: AbortSignal) => Promise<Snapshot>; filter: EventFilter };
+export type LiveQuery<Snapshot> = { load: (signal: AbortSignal) => Promise<Snapshot>; filter: EventFilter };
 
-/** A restart is over by then, and deserves no alarm. After it, a picture is marked as stale. */
+/** An outage shorter than this may be only a restart. After it, a screen marks its data as stale. */
 export const quietOutageMs = 2500;
 
 export const watchedOverview = (api: Client) => ({

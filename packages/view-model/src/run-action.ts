@@ -11,10 +11,10 @@ import { sleep } from "@tabwatch/api/retry";
 import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import type { Action, Standing } from "./actions.ts";
 import { closeStanding, dueToClose } from "./close-status.ts";
-import { keptBy, shortId, totalOf } from "./format.ts";
+import { leftOpenBy, shortId, totalOf } from "./format.ts";
 import { quietOutageMs } from "./live-queries.ts";
 
-/** A restart is over by then. Later, the operator may no longer want what they asked for. */
+/** A restart is over by then. An action is not sent later than this, since the operator may no longer want it. */
 const resendMs = 8000;
 const lookMs = 500;
 
@@ -40,7 +40,7 @@ function standingOf(command: CommandView): Standing {
 }
 
 function endingStanding(ending: RoomEnding): Standing {
-  const kept = keptBy(ending);
+  const kept = leftOpenBy(ending);
   const listed = (title: string, names: string[]) => (names.length > 0 ? ` ${title}: ${names.join(", ")}.` : "");
   const slow = Object.keys(ending.reasons).filter((id) => !kept.includes(id));
   const whys = kept.map((id) => `${shortId(id)} (${ending.reasons[id]})`);
@@ -130,12 +130,12 @@ async function settle(action: Action, context: Context) {
   }
 }
 
-/** Settles an action that may have been sent, by reading alone. It reports as `carryOut` does. */
-export const findOut = (api: Client, action: Action, report: Context["report"], signal: AbortSignal) =>
+/** Settles an action that may have been sent, by reading alone. It reports as `runAction` does. */
+export const resolveAction = (api: Client, action: Action, report: Context["report"], signal: AbortSignal) =>
   settle(action, { api, report, signal });
 
 /** Reports each standing of the action up to its last, and never rejects. Only its signal stops it. */
-export async function carryOut(api: Client, action: Action, report: Context["report"], signal: AbortSignal) {
+export async function runAction(api: Client, action: Action, report: Context["report"], signal: AbortSignal) {
   const context: Context = { api, report, signal };
   const resendUntil = performance.now() + resendMs;
   let inDoubt = false;

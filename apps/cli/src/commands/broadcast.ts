@@ -9,10 +9,10 @@ import { shellWord } from "../output/shell.ts";
 import { type Colour, printJson, say } from "../output/streams.ts";
 import { type Column, printTable } from "../output/table.ts";
 import { safeJson } from "../output/text.ts";
-import { idOption, reach, readArgs, timeoutOption } from "../run/prepare.ts";
+import { checkServer, idOption, readArgs, timeoutOption } from "../run/prepare.ts";
 import { showProgress } from "../run/progress.ts";
 import { exitCodeOf } from "../run/report.ts";
-import { dieOf } from "../run/send.ts";
+import { exitBySignal } from "../run/send.ts";
 
 const help = `
 Ctrl+C stops only the waiting. To read the outcomes again, repeat the command
@@ -65,7 +65,7 @@ async function send(api: Client, request: BroadcastRequest & { id: string }) {
     `${why.replace(/\.$/, "")}. It may have run, or may still. ${readAgain(request.id)}`;
   const onSignal = (name: NodeJS.Signals) => {
     say(mayHaveRun("Stopped waiting"));
-    void dieOf(name);
+    void exitBySignal(name);
   };
   for (const name of stopSignals) process.on(name, onSignal);
   try {
@@ -93,7 +93,7 @@ async function broadcast(name: string, typed: string | undefined, options: Optio
   if (!asked.room && !asked.prefix && !labels) throw new Failure("Choose the tabs with --room, --prefix or --label.");
   const args = await readArgs(typed);
   const api = connect();
-  await reach(api);
+  await checkServer(api);
   const answer = await send(api, { ...asked, name, args, id, labels, timeoutMs });
   const { results } = answer;
   try {

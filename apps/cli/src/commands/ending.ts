@@ -1,5 +1,5 @@
 import type { Force, RoomEnding } from "@tabwatch/api";
-import { keptBy, withShortIds } from "@tabwatch/view-model";
+import { leftOpenBy, withShortIds } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../base/client.ts";
 import { exitCodes, Failure } from "../base/exit.ts";
@@ -61,7 +61,7 @@ export function addEnd(program: Command) {
         ending[answer].map((id) => ({ id, answer, why: ending.reasons[id] })),
       );
       await (json ? printJson(ending) : printTable(columns, rows, `Room ${room} has no open tabs.`));
-      const kept = keptBy(ending).length;
+      const kept = leftOpenBy(ending).length;
       const next = force ? "Each ends as soon as it answers." : "--force ends them, and loses any unsaved work.";
       if (kept > 0) throw new Failure(`${kept} of ${rows.length} tabs did not end. ${next}`, exitCodes.notRun);
     });

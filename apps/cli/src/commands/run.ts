@@ -6,10 +6,10 @@ import { findTabId } from "../base/lists.ts";
 import { addCommand, nonEmpty, wholeNumber } from "../base/options.ts";
 import { printJson, printLines, say } from "../output/streams.ts";
 import { plain } from "../output/text.ts";
-import { idOption, reach, readArgs, timeoutOption } from "../run/prepare.ts";
+import { checkServer, idOption, readArgs, timeoutOption } from "../run/prepare.ts";
 import { showProgress } from "../run/progress.ts";
 import { describe, exitCodeOf, type ReportOptions, report, requireWritable } from "../run/report.ts";
-import { attend, dieOf } from "../run/send.ts";
+import { exitBySignal, sendAndWait } from "../run/send.ts";
 
 type RunOptions = ReportOptions & {
   tab?: string;
@@ -28,10 +28,10 @@ async function run(room: string, name: string, typed: string | undefined, option
   const args = await readArgs(typed);
   requireWritable(output);
   const api = connect();
-  await reach(api);
+  await checkServer(api);
   const tab = asked.tab && (await findTabId(api, room, asked.tab));
 
-  const { command, interrupted } = await attend(api, room, { ...asked, name, args, id, tab, timeoutMs });
+  const { command, interrupted } = await sendAndWait(api, room, { ...asked, name, args, id, tab, timeoutMs });
   if (asked.async) {
     await (json ? printJson(command) : printLines([plain(command.id)]));
     process.exitCode = command.outcome === "pending" ? exitCodes.ok : exitCodeOf(command);
@@ -39,7 +39,7 @@ async function run(room: string, name: string, typed: string | undefined, option
   } else {
     process.exitCode = await report(api, command, options);
   }
-  if (interrupted) await dieOf("SIGINT");
+  if (interrupted) await exitBySignal("SIGINT");
 }
 
 const outputOption = () =>
@@ -87,7 +87,7 @@ export function addCommandById(program: Command) {
     .action(async (room: string, id: string, options: ReportOptions & { wait?: boolean; cancel?: boolean }) => {
       requireWritable(options.output);
       const api = connect();
-      await reach(api);
+      await checkServer(api);
       let command = await (options.cancel ? api.cancelCommand(room, id) : api.getCommand(room, id));
       if (options.wait && command.outcome === "pending") command = await awaitOutcome(api, room, id);
       process.exitCode = await report(api, command, options);

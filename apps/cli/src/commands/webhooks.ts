@@ -17,7 +17,7 @@ function troubleOf({ lastError, paused, retryAt }: WebhookView) {
 
 const allWebhooks = async () => (await allPages(connect().listWebhooks)).flatMap((page) => page.webhooks);
 
-/** Only while it fails, since the next event of a webhook that works is nobody's choice. */
+/** Only while it fails, because the next event of a working webhook changes at any moment. */
 async function rejectedSeq(id: string) {
   const webhook = (await allWebhooks()).find((webhook) => webhook.id === id.toLowerCase());
   if (!webhook) throw new Failure("There is no such webhook.");

@@ -1,6 +1,6 @@
 // The pages of one connected browser, and which of them are the keeper's.
 import { type DevTools, type DevToolsEvent, inTime } from "./devtools.ts";
-import type { App, BrowserSight, Page } from "./model.ts";
+import type { App, BrowserObservation, Page } from "./model.ts";
 import { blank, type Crash, OwnPage } from "./own-page.ts";
 import type { Owned, State } from "./state.ts";
 
@@ -43,7 +43,7 @@ export class Browser {
     return [...this.#pages.values()].map(({ seen }) => ({ ...seen }));
   }
 
-  async look(): Promise<BrowserSight> {
+  async look(): Promise<BrowserObservation> {
     await Promise.all([...this.#pages.values()].map((page) => page.probe()));
     const others = (await this.#targets()).filter(({ targetId }) => !this.#pages.has(targetId));
     const blankPages = others.filter(({ url, openerId }) => (url === blank || !url) && !openerId).length;

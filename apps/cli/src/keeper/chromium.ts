@@ -10,7 +10,7 @@ import { profileFor } from "./snap.ts";
 
 const names = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 const startMs = 60_000;
-const keptOutput = 2000;
+const maxOutput = 2000;
 
 const ownFlags = [
   // A port would be open to every user of the machine.
@@ -76,7 +76,7 @@ export async function rejoin({ profile, socket }: Places) {
 function tailOf(stream: ReadableStream<Uint8Array<ArrayBuffer>>) {
   let tail = "";
   void (async () => {
-    for await (const text of stream.pipeThrough(new TextDecoderStream())) tail = (tail + text).slice(-keptOutput);
+    for await (const text of stream.pipeThrough(new TextDecoderStream())) tail = (tail + text).slice(-maxOutput);
   })();
   return () => tail;
 }

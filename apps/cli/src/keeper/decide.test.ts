@@ -24,11 +24,11 @@ function simulate(settings = {}) {
     /** Why the browser is left, if the keeper stops now. Meanwhile its tabs beat, or are cut off. */
     stop({ beats = true } = {}) {
       for (const { view } of world.tabs) view.lastBeatAt = new Date(0).toISOString();
-      const before = structuredClone(world.sight());
+      const before = structuredClone(world.observation());
       if (beats) for (const { view } of world.tabs) view.lastBeatAt = new Date(1000).toISOString();
-      return reasonToLeaveBrowser(before, world.sight(), world.now);
+      return reasonToLeaveBrowser(before, world.observation(), world.now);
     },
-    sight() {
+    observation() {
       const { tabs, browser, server, now } = world;
       const views = tabs.map(({ view }) => view);
       return {
@@ -49,7 +49,7 @@ function simulate(settings = {}) {
         const decision = decide(
           { tabs: 1, onDemand: false, patienceMs: minute, ...settings },
           memory,
-          world.sight(),
+          world.observation(),
           world.now,
         );
         memory = decision.memory;

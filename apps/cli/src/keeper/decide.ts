@@ -1,9 +1,9 @@
 // Every decision of the keeper. It reads no clock and touches nothing.
 import type { RoomView, TabView } from "@tabwatch/api";
 import { endMs, isHealthy, readyMs } from "@tabwatch/protocol/constants";
-import { type Backoff, noBackoff, steadyMs, takeTurn } from "./backoff.ts";
-import { freshSight, hasDialog, hasEnded, riskIn, viewOf } from "./evidence.ts";
-import type { Action, Page, ServerSight, Settings, Sight } from "./model.ts";
+import { type Backoff, noBackoff, steadyMs, tryIfDue } from "./backoff.ts";
+import { freshServerObservation, hasDialog, hasEnded, riskIn, viewOf } from "./evidence.ts";
+import type { Action, Observation, Page, ServerObservation, Settings } from "./model.ts";
 
 type Phase = "healthy" | "stuck" | "forced" | "dialog" | "unknown";
 type PageMemory = {
@@ -28,7 +28,13 @@ export type Memory = {
   saidUnmanaged: boolean;
 };
 
-type Round = { settings: Settings; memory: Memory; server: ServerSight | null; demand: string | null; now: number };
+type Round = {
+  settings: Settings;
+  memory: Memory;
+  server: ServerObservation | null;
+  demand: string | null;
+  now: number;
+};
 
 const mostDoublings = 4;
 /** For a page that tries again by itself to load the SDK. */
@@ -62,7 +68,7 @@ function demandIn(room: RoomView, pages: Page[]) {
   return holder && !served ? `${holder.name} holds the room` : null;
 }
 
-function phaseOf(page: Page, view: TabView | undefined, server: ServerSight | null): Phase {
+function phaseOf(page: Page, view: TabView | undefined, server: ServerObservation | null): Phase {
   if (view?.ending?.force) return "forced";
   if (hasDialog(page, view)) return "dialog";
   if (!server || view?.awaitingReturn) return "unknown";
@@ -74,7 +80,7 @@ function phaseOf(page: Page, view: TabView | undefined, server: ServerSight | nu
 const statusNote = ({ httpStatus }: Page) => (httpStatus >= 400 ? ` (its site answered HTTP ${httpStatus})` : "");
 
 /** Why there is no document of the app in it, if there is none. */
-function emptiness(page: Page, view: TabView | undefined, server: ServerSight | null) {
+function emptiness(page: Page, view: TabView | undefined, server: ServerObservation | null) {
   if (page.condition === "crashed") return "it crashed";
   if (page.condition !== "answers") return null;
   if (page.unloaded) return `its page could not be loaded${statusNote(page)}`;
@@ -89,10 +95,15 @@ function refill({ settings, server, demand, now }: Round, page: Page, known: Pag
     return server && { kind: "close", page, why: `${why}, and nothing needs it` };
   }
   Object.assign(known, { phase: "unknown", since: now });
-  return takeTurn(known.retries, now) ? { kind: "reload", page, why } : null;
+  return tryIfDue(known.retries, now) ? { kind: "reload", page, why } : null;
 }
 
-function unstick({ settings, memory, now }: Round, page: Page, known: PageMemory, server: ServerSight): Action | null {
+function unstick(
+  { settings, memory, now }: Round,
+  page: Page,
+  known: PageMemory,
+  server: ServerObservation,
+): Action | null {
   const leastMs = settings.onDemand && !known.wasReady ? readyMs : 0;
   const usualMs = settings.patienceMs * 2 ** Math.min(memory.replaced, mostDoublings);
   const patienceMs = Math.max(known.missedServer ? Math.min(usualMs, lateSdkMs) : usualMs, leastMs);
@@ -136,7 +147,7 @@ function tend(round: Round, page: Page, known: PageMemory): Action | null {
   const empty = emptiness(page, view, server);
   if (empty) return refill(round, page, known, empty);
 
-  if (page.lacksToken && server && page.condition === "answers" && takeTurn(known.tokens, now)) {
+  if (page.lacksToken && server && page.condition === "answers" && tryIfDue(known.tokens, now)) {
     return { kind: "give-token", page, why: "it had none from this keeper" };
   }
   known.missedServer = !page.load && !known.wasReady && (known.missedServer || !server);
@@ -164,19 +175,19 @@ function tend(round: Round, page: Page, known: PageMemory): Action | null {
   return { kind: "leave", page, why };
 }
 
-export function decide(settings: Settings, before: Memory, sight: Sight, now: number) {
+export function decide(settings: Settings, before: Memory, observation: Observation, now: number) {
   const memory = structuredClone(before);
   const actions: Action[] = [];
-  if (!sight.browser) {
+  if (!observation.browser) {
     memory.pages = {};
-    if (takeTurn(memory.connects, now)) actions.push({ kind: "connect", why: "the browser is gone" });
+    if (tryIfDue(memory.connects, now)) actions.push({ kind: "connect", why: "the browser is gone" });
     return { memory, actions };
   }
 
-  const { pages, blankPages, foreignPages } = sight.browser;
+  const { pages, blankPages, foreignPages } = observation.browser;
   if (blankPages + foreignPages === 0) actions.push({ kind: "open-blank", why: "a browser ends with its last page" });
 
-  const server = freshSight(sight, now);
+  const server = freshServerObservation(observation, now);
   const demand = server && demandIn(server.room, pages);
   const known = pages.map((page) => [page, memory.pages[page.target] ?? newPageMemory(now)] as const);
   memory.pages = Object.fromEntries(known.map(([page, itsMemory]) => [page.target, itsMemory]));
@@ -189,7 +200,7 @@ export function decide(settings: Settings, before: Memory, sight: Sight, now: nu
   // A second tab would only be told to yield.
   const wanted = server?.room.policy.extras === "yield" ? 1 : settings.tabs;
   const why = settings.onDemand ? demand : `it has ${staying} of ${wanted}`;
-  if (why && staying < wanted && takeTurn(memory.opens, now)) {
+  if (why && staying < wanted && tryIfDue(memory.opens, now)) {
     for (let count = staying; count < wanted; count++) actions.push({ kind: "open", why });
   }
   return { memory, actions };

@@ -1,6 +1,7 @@
 // One connection to a browser's DevTools.
 import { once } from "node:events";
 import { connect } from "node:net";
+import { withTimeout } from "@tabwatch/protocol/constants";
 import { framed, onMessages, relaySession } from "./framing.ts";
 
 const answerMs = 5000;
@@ -14,11 +15,10 @@ type Answer = { id: number; result?: unknown; error?: { message: string } };
 export class NotListening extends Error {}
 
 /** Rejects if it takes too long. */
-export async function inTime<Result>(what: string, work: Promise<Result>, ms = answerMs) {
-  const late = Promise.withResolvers<never>();
-  const timer = setTimeout(() => late.reject(new Error(`the browser did not answer ${what} in time`)), ms);
-  return await Promise.race([work, late.promise]).finally(() => clearTimeout(timer));
-}
+export const inTime = <Result>(what: string, work: Promise<Result>, ms = answerMs) =>
+  withTimeout(work, ms, (): never => {
+    throw new Error(`the browser did not answer ${what} in time`);
+  });
 
 export class DevTools {
   static async connect(address: string) {

@@ -1,17 +1,18 @@
 // What the browser and the server together say of a page, and whether it has anything to lose.
 import type { TabView } from "@tabwatch/api";
 import { pingMs } from "@tabwatch/protocol/constants";
-import type { Page, ServerSight, Sight } from "./model.ts";
+import type { Observation, Page, ServerObservation } from "./model.ts";
 
-/** An answer of the server's that took longer than this is no ground for anything. */
+/** The keeper does not act on a server's answer that is older than this. */
 export const staleMs = 2000;
 
-export const freshSight = ({ server }: Sight, now: number) => (server && now - server.at <= staleMs ? server : null);
+export const freshServerObservation = ({ server }: Observation, now: number) =>
+  server && now - server.at <= staleMs ? server : null;
 
 export const nameOf = ({ tab, target }: Page) => (tab ? `tab ${tab.slice(0, 8)}` : `page ${target.slice(0, 8)}`);
 
 /** A page that answers knows its load best. One that does not may have loaded again since it last did. */
-export function viewOf(page: Page, server: ServerSight | null) {
+export function viewOf(page: Page, server: ServerObservation | null) {
   const view = server?.tabs.find(({ id }) => id === page.tab);
   if (page.condition !== "answers") return view;
   // After a crash, the next document finds the old ids in its storage.
@@ -27,7 +28,7 @@ export const hasDialog = (page: Page, view: TabView | undefined) =>
   Boolean(page.dialog) || (page.condition === "silent" && view?.state === "busy" && view.cause === "dialog");
 
 /** Why reloading or closing it could lose work, if it could. */
-export function riskIn(page: Page, server: ServerSight) {
+export function riskIn(page: Page, server: ServerObservation) {
   const view = viewOf(page, server);
   if (view?.unsaved) return "it has unsaved work";
   if (view?.runningCommands) return "it is running a command";
@@ -41,7 +42,7 @@ export function riskIn(page: Page, server: ServerSight) {
 }
 
 /** A tab that was just cut off still looks healthy and its `unsaved` is old. */
-export function unheardSince(before: Sight, { browser, server }: Sight) {
+export function unheardSince(before: Observation, { browser, server }: Observation) {
   const beatAt = (view: TabView | undefined) => Date.parse(view?.lastBeatAt ?? "");
   return browser?.pages.find((page) => {
     const view = viewOf(page, server);
@@ -52,11 +53,11 @@ export function unheardSince(before: Sight, { browser, server }: Sight) {
 }
 
 /** Why the browser must outlive the keeper, if it must. Each page must have been heard since `before`. */
-export function reasonToLeaveBrowser(before: Sight, sight: Sight, now: number) {
-  if (!sight.browser) return "it does not answer";
-  if (sight.browser.foreignPages > 0) return "it has a tab that the keeper did not open";
-  const server = freshSight(sight, now);
-  for (const page of sight.browser.pages) {
+export function reasonToLeaveBrowser(before: Observation, observation: Observation, now: number) {
+  if (!observation.browser) return "it does not answer";
+  if (observation.browser.foreignPages > 0) return "it has a tab that the keeper did not open";
+  const server = freshServerObservation(observation, now);
+  for (const page of observation.browser.pages) {
     if (page.condition === "crashed" || page.condition === "closed" || page.unloaded) continue;
     if (!server) return "the server cannot say whether its tabs have unsaved work";
     const view = viewOf(page, server);
@@ -68,6 +69,6 @@ export function reasonToLeaveBrowser(before: Sight, sight: Sight, now: number) {
     if (outOfDate || view?.awaitingReturn || page.condition === "silent")
       return `${nameOf(page)} cannot say whether it has unsaved work`;
   }
-  const unheard = unheardSince(before, sight);
+  const unheard = unheardSince(before, observation);
   return unheard ? `${nameOf(unheard)} cannot say whether it has unsaved work` : null;
 }

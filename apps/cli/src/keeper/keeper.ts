@@ -1,4 +1,9 @@
-// The keeper's loop: look, decide, act, and log it.
+// The keeper (`tabwatch browser`) keeps a room's tabs open in Chromium. This file is its loop: observe, decide, act.
+//   decide.ts    every decision, as a pure function of the observation in model.ts, helped by evidence.ts
+//   room.ts      what it asks of the server
+//   browser.ts   the browser's pages, with own-page.ts for each one that the keeper opened
+//   chromium.ts  finds and starts the browser, whose DevTools (devtools.ts) are reached through relay.ts
+//   state.ts     the folder in which one keeper leaves its tabs to the next
 import { ApiError, type Client, isTransient } from "@tabwatch/api";
 import { fastBeatMs, pingMs, slowBeatMs } from "@tabwatch/protocol/constants";
 import { Failure } from "../base/exit.ts";
@@ -9,7 +14,7 @@ import { attach, launch, rejoin } from "./chromium.ts";
 import { decide, newMemory } from "./decide.ts";
 import type { DevTools } from "./devtools.ts";
 import { nameOf, reasonToLeaveBrowser, unheardSince } from "./evidence.ts";
-import type { Action, Settings, Sight } from "./model.ts";
+import type { Action, Observation, Settings } from "./model.ts";
 import type { Crash } from "./own-page.ts";
 import { Room } from "./room.ts";
 import { claimState, type State } from "./state.ts";
@@ -57,14 +62,14 @@ export class Keeper {
     });
     for (let memory = newMemory(); !this.#stopping; ) {
       this.#woken = Promise.withResolvers();
-      const sight = await this.#look();
+      const observation = await this.#look();
       if (this.#stopping) break;
-      const decision = decide(this.#options, memory, sight, performance.now());
+      const decision = decide(this.#options, memory, observation, performance.now());
       memory = decision.memory;
-      await this.#carryOut(decision.actions);
-      const pages = sight.browser?.pages ?? [];
+      await this.#runActions(decision.actions);
+      const pages = observation.browser?.pages ?? [];
       const eager = pages.length < this.#options.tabs || pages.some(({ load }) => !load);
-      const timer = setTimeout(this.#woken.resolve, eager && sight.server ? lookSoonMs : lookMs);
+      const timer = setTimeout(this.#woken.resolve, eager && observation.server ? lookSoonMs : lookMs);
       await this.#woken.promise;
       clearTimeout(timer);
     }
@@ -113,7 +118,7 @@ export class Keeper {
     }
   }
 
-  async #look(): Promise<Sight> {
+  async #look(): Promise<Observation> {
     const browser = this.#browser?.devtools.isOpen ? await this.#read("browser", this.#browser.look()) : null;
     if (!browser) return { browser, server: null };
     const reading = this.#reportCrashes().then(() => this.#room.look(browser.pages));
@@ -143,7 +148,7 @@ export class Keeper {
   }
 
   /** Later actions count on the earlier ones, so a failure ends the round. */
-  async #carryOut(actions: Action[]) {
+  async #runActions(actions: Action[]) {
     for (const action of actions) {
       try {
         await this.#act(action);
@@ -194,12 +199,12 @@ export class Keeper {
     if (browser.pages.length > 0) await Bun.sleep(unsavedNewsMs);
     const before = await this.#look();
     const giveUpAt = performance.now() + slowBeatMs + fastBeatMs;
-    let sight = before;
-    while (unheardSince(before, sight) && performance.now() < giveUpAt) {
+    let observation = before;
+    while (unheardSince(before, observation) && performance.now() < giveUpAt) {
       await Bun.sleep(lookSoonMs);
-      sight = await this.#look();
+      observation = await this.#look();
     }
-    const reason = reasonToLeaveBrowser(before, sight, performance.now());
+    const reason = reasonToLeaveBrowser(before, observation, performance.now());
     if (reason) {
       const which = await browser.processId().then(
         (id) => `, process ${id},`,

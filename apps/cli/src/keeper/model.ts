@@ -26,8 +26,8 @@ export type Page = {
   lacksToken: boolean;
 };
 
-/** All of it was read, or there is none. */
-export type ServerSight = {
+/** If any of its requests fails, there is no observation of the server at all. */
+export type ServerObservation = {
   /** When the first request was sent. */
   at: number;
   room: RoomView;
@@ -36,8 +36,8 @@ export type ServerSight = {
   strayWork: boolean;
 };
 
-export type BrowserSight = { pages: Page[]; blankPages: number; foreignPages: number };
-export type Sight = { browser: BrowserSight | null; server: ServerSight | null };
+export type BrowserObservation = { pages: Page[]; blankPages: number; foreignPages: number };
+export type Observation = { browser: BrowserObservation | null; server: ServerObservation | null };
 
 export type Action = { why: string } & (
   | { kind: "connect" | "open" | "open-blank" }

@@ -229,7 +229,7 @@ export class OwnPage {
     Object.assign(this.seen, facts, { condition: "answers" });
     this.#showIds();
     this.#token.install();
-    if (routeAside && this.#identity.ids?.over === false) this.#token.restoreRoute();
+    if (routeAside && this.#identity.ids?.over === false) this.#token.resumeRoute();
   }
 
   #hearRequest(request: SentRequest, frame: unknown) {

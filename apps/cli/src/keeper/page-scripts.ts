@@ -3,7 +3,8 @@ import { provisionalToken, withToken } from "./address.ts";
 
 const json = JSON.stringify;
 const giveToken = `window[Symbol.for("tabwatch.giveToken")]`;
-const restoreRoute = `window[Symbol.for("tabwatch.restoreRoute")]`;
+// Pages that an earlier release opened have it under this name.
+const resumeRoute = `window[Symbol.for("tabwatch.restoreRoute")]`;
 
 /** Also reads the SDK's record, if the app has left it there, but not its secret. The top frame's key sorts first. */
 export const probeScript = (room: string) => `(() => {
@@ -19,7 +20,7 @@ export const probeScript = (room: string) => `(() => {
     unloaded: location.protocol === "chrome-error:",
     httpStatus: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
     touched: navigator.userActivation.hasBeenActive,
-    routeAside: Boolean(${restoreRoute}),
+    routeAside: Boolean(${resumeRoute}),
   };
 })()`;
 
@@ -37,7 +38,7 @@ export const goodbyeScript = eventsScript({ pageswap: { activation: { navigation
 export const rejoinScript = eventsScript({ pageshow: { persisted: true } });
 
 /** Puts the token back into an address from which the app took it. A route that stood in its place is set aside. */
-const restoreTokenCode = `
+const putTokenBackCode = `
   const reloaded = performance.getEntriesByType("navigation")[0]?.type === "reload";
   const samePage = location.pathname === wanted.pathname && /^(#[/!]|$)/.test(location.hash);
   const hasToken = location.href.includes(token) || /eyJ[\\w-]+\\.[\\w-]+\\.[\\w-]+/.test(location.href);
@@ -48,8 +49,8 @@ const restoreTokenCode = `
     if (wanted.hash.includes(token)) address.hash = wanted.hash;
     history.replaceState(history.state, "", address);
     if (hash && hash !== address.hash && !hash.includes(provisional)) {
-      ${restoreRoute} = (go) => {
-        delete ${restoreRoute};
+      ${resumeRoute} = (go) => {
+        delete ${resumeRoute};
         if (go) location.replace(location.href.split("#")[0] + hash);
       };
     }
@@ -83,7 +84,7 @@ export const tokenScript = (url: string, room: string, token: string) => `(() =>
   const [token, provisional] = ${json([token, provisionalToken(room)])};
   const wanted = new URL(${json(withToken(url, token))});
   if (window !== top || location.origin !== wanted.origin) return;
-  ${restoreTokenCode}
+  ${putTokenBackCode}
   if (location.href.includes(provisional) && !${giveToken}) {${awaitTokenCode}
   }
 })()`;
@@ -91,4 +92,4 @@ export const tokenScript = (url: string, room: string, token: string) => `(() =>
 export const giveTokenScript = (url: string, token: string) =>
   `location.origin === ${json(new URL(url).origin)} && ${giveToken}?.(${json(token)})`;
 
-export const restoreRouteScript = (go: boolean) => `${restoreRoute}?.(${go})`;
+export const resumeRouteScript = (go: boolean) => `${resumeRoute}?.(${go})`;

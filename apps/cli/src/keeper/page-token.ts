@@ -3,7 +3,7 @@ import { provisionalToken, takesToken } from "./address.ts";
 import { steadyMs } from "./backoff.ts";
 import type { Send } from "./devtools.ts";
 import type { App } from "./model.ts";
-import { giveTokenScript, restoreRouteScript, tokenScript } from "./page-scripts.ts";
+import { giveTokenScript, resumeRouteScript, tokenScript } from "./page-scripts.ts";
 
 export class PageToken {
   /** The id of the script that the page has, which may be the last keeper's. */
@@ -12,7 +12,7 @@ export class PageToken {
   readonly #send: Send;
   #token: string | null = null;
   #script: { token: string; added: Promise<void> } | null = null;
-  #routeRestoredAt = -Infinity;
+  #routeResumedAt = -Infinity;
 
   constructor(app: App, send: Send) {
     this.#app = app;
@@ -60,10 +60,10 @@ export class PageToken {
   }
 
   /** Once the page has read its token. Not twice in a row, or an app that reloads on a new route would never stop. */
-  restoreRoute() {
+  resumeRoute() {
     const now = performance.now();
-    this.#run(restoreRouteScript(now - this.#routeRestoredAt > steadyMs));
-    this.#routeRestoredAt = now;
+    this.#run(resumeRouteScript(now - this.#routeResumedAt > steadyMs));
+    this.#routeResumedAt = now;
   }
 
   #run(expression: string) {

@@ -4,7 +4,7 @@ import { defaultAbilities, roleAllows } from "@tabwatch/protocol/constants";
 import { Failure } from "../base/exit.ts";
 import { provisionalToken } from "./address.ts";
 import { staleMs } from "./evidence.ts";
-import type { Page, ServerSight } from "./model.ts";
+import type { Page, ServerObservation } from "./model.ts";
 import type { Crash } from "./own-page.ts";
 
 const soon = () => ({ signal: AbortSignal.timeout(staleMs) });
@@ -45,7 +45,7 @@ export class Room {
     });
   }
 
-  async #look(pages: Page[]): Promise<ServerSight> {
+  async #look(pages: Page[]): Promise<ServerObservation> {
     const at = performance.now();
     const call = soon();
     const ids = pages.flatMap(({ tab }) => tab ?? []);

@@ -31,4 +31,5 @@ export async function readArgs(typed: string | undefined) {
 }
 
 /** A request that changes nothing goes first, so that a wrong address never leaves a command's outcome in doubt. */
-export const reach = (api: Client) => patiently(() => api.listRooms({ limit: 1 }), { patienceMs: firstContactMs });
+export const checkServer = (api: Client) =>
+  patiently(() => api.listRooms({ limit: 1 }), { patienceMs: firstContactMs });

@@ -1,4 +1,4 @@
-// Sees one command through: sends it, waits for it, and cancels it at Ctrl+C.
+// Sends one command, waits for its outcome, and cancels it at Ctrl+C.
 import { ApiError, type Client, type CommandRequest, InterruptedError, retrying } from "@tabwatch/api";
 import { exitCodes, Failure, stopSignals } from "../base/exit.ts";
 import { say } from "../output/streams.ts";
@@ -9,7 +9,7 @@ const cancelPatienceMs = 5000;
 const cancelRetryMs = 200;
 
 /** Ends as the signal would have, so that a shell stops its loop or script too. */
-export function dieOf(signal: NodeJS.Signals) {
+export function exitBySignal(signal: NodeJS.Signals) {
   process.removeAllListeners(signal).kill(process.pid, signal);
   return new Promise<never>(() => {});
 }
@@ -31,14 +31,14 @@ async function cancel(api: Client, { room, id }: Named) {
 }
 
 /** Gives the command, and whether Ctrl+C was pressed. */
-export async function attend(api: Client, room: string, request: CommandRequest & { id: string }) {
+export async function sendAndWait(api: Client, room: string, request: CommandRequest & { id: string }) {
   const named = { room, id: request.id };
   const interrupt = new AbortController();
   const { signal } = interrupt;
   const onSignal = (name: NodeJS.Signals) => {
     if (name === "SIGINT" && !signal.aborted) return interrupt.abort();
     say(mayHaveRun(named, "Stopped waiting"));
-    void dieOf(name);
+    void exitBySignal(name);
   };
   for (const name of stopSignals) process.on(name, onSignal);
 
@@ -56,7 +56,7 @@ export async function attend(api: Client, room: string, request: CommandRequest 
       return { command: await cancel(api, named), interrupted: true };
     } catch {
       say(mayHaveRun(named, "The server did not confirm the cancellation"));
-      return await dieOf("SIGINT");
+      return await exitBySignal("SIGINT");
     }
   } finally {
     for (const name of stopSignals) process.off(name, onSignal);

@@ -1,7 +1,7 @@
-// Carries actions out. It alone keeps a command's arguments once they are sent.
+// Runs the operator's actions. A command's arguments stay here, so that they never reach the model or a recording.
 import { type Client, newId } from "@tabwatch/api";
 import { parseArgs } from "@tabwatch/protocol/constants";
-import { type Action, carryOut, type Intent, type Standing } from "@tabwatch/view-model";
+import { type Action, type Intent, runAction, type Standing } from "@tabwatch/view-model";
 import { safeJson } from "../output/text.ts";
 import type { Send, ShownStanding } from "./state/messages.ts";
 
@@ -16,7 +16,7 @@ function shown({ status, text, closesAt, command }: Standing): ShownStanding {
   return { status, text: output ? command.outcome : text, output: cut };
 }
 
-export function createActor(api: Client, send: Send, signal: AbortSignal) {
+export function createActionRunner(api: Client, send: Send, signal: AbortSignal) {
   const unsent = new Map<string, Action>();
 
   function carry(action: Action) {
@@ -24,7 +24,7 @@ export function createActor(api: Client, send: Send, signal: AbortSignal) {
       if (standing.status === "unsent") unsent.set(action.id, action);
       send({ type: "standing", id: action.id, standing: shown(standing) });
     };
-    void carryOut(api, action, report, signal);
+    void runAction(api, action, report, signal);
   }
 
   return {

@@ -1,15 +1,23 @@
-// The shell around `update` and `view`: the clock, the terminal and the server.
+// `tabwatch top`. Each input becomes a message, `update` makes the next model from it, and `view` draws that model.
+// Both are pure, so a recording of the messages replays exactly. This file connects them to the outside.
+//   state/            the messages and the model
+//   view/             turns a model into lines of text
+//   update/           turns a message and a model into the next model and its effects
+//   subscriptions.ts  turns the server's answers into messages, as action-runner.ts does for an operator's actions
+//   terminal.ts       reads keys and writes lines
+//   recording.ts      writes and parses the files that replay.ts plays
 import { ApiError } from "@tabwatch/api";
-import { isUnresolved, type Subject, titleOf, viewUntil } from "@tabwatch/view-model";
+import { withTimeout } from "@tabwatch/protocol/constants";
+import { isUnresolved, type LiveQuery, titleOf, viewUntil } from "@tabwatch/view-model";
 import { connect } from "../base/client.ts";
 import { operands } from "../output/shell.ts";
 import { say } from "../output/streams.ts";
-import { createActor } from "./action-runner.ts";
+import { createActionRunner } from "./action-runner.ts";
 import { readLayout, saveLayout } from "./layout-file.ts";
 import { createRecorder } from "./recording.ts";
 import type { Message, Send, Snapshot, Start } from "./state/messages.ts";
 import { type Effect, type Model, overviewWatch } from "./state/model.ts";
-import { follow, overviewSubject, subjectOf } from "./subscriptions.ts";
+import { follow, liveQueryOf, overviewQuery } from "./subscriptions.ts";
 import { exitBy, Terminal, terminalSize } from "./terminal.ts";
 import { init, update } from "./update/update.ts";
 import { view } from "./view/view.ts";
@@ -27,11 +35,11 @@ function sayUnresolved({ activities }: Model) {
 }
 
 export async function runTop(room: string | undefined, recordTo: string | undefined) {
-  // A deploy to another version is told on standard error, over the screen.
+  // The notice of a new server version goes to standard error, so the screen must then be drawn again.
   let redraw = () => {};
   const api = connect(() => redraw());
   const { role, prefix } = await api.getSession();
-  // A name that the server turns down is best said before the screen is taken.
+  // Checks the room now, so that an error is printed before the screen is taken over.
   if (room) await api.listEvents({ room, last: 0 });
   const start: Start = {
     at: Date.now(),
@@ -63,10 +71,10 @@ export async function runTop(room: string | undefined, recordTo: string | undefi
       terminal.fail(error);
     }
   };
-  const actor = createActor(api, send, running.signal);
+  const actionRunner = createActionRunner(api, send, running.signal);
 
-  const keepWatching = (watch: number, subject: Subject<Snapshot>, signal: AbortSignal) =>
-    follow(api, watch, subject, send, signal).catch((error) => {
+  const subscribe = (watch: number, liveQuery: LiveQuery<Snapshot>, signal: AbortSignal) =>
+    follow(api, watch, liveQuery, send, signal).catch((error) => {
       if (error instanceof ApiError && error.status !== 401) send({ type: "refused", watch, why: error.message });
       else terminal.fail(error);
     });
@@ -77,17 +85,17 @@ export async function runTop(room: string | undefined, recordTo: string | undefi
         const { watch, query } = effect;
         visiting.abort();
         visiting = new AbortController();
-        const subject = subjectOf(api, query);
-        if (subject) void keepWatching(watch, subject, visiting.signal);
+        const liveQuery = liveQueryOf(api, query);
+        if (liveQuery) void subscribe(watch, liveQuery, visiting.signal);
         if (query.screen !== "tab") return;
         const hold = viewUntil(api, role, query.room, query.tab, visiting.signal);
         holds.add(hold);
         return void hold.finally(() => holds.delete(hold));
       }
       case "begin":
-        return actor.begin(effect.intent, effect.argumentsText);
+        return actionRunner.begin(effect.intent, effect.argumentsText);
       case "resend":
-        return actor.resend(effect.id);
+        return actionRunner.resend(effect.id);
       case "save-layout":
         return saveLayout(effect.layout);
       case "quit":
@@ -105,7 +113,7 @@ export async function runTop(room: string | undefined, recordTo: string | undefi
   let signal: NodeJS.Signals | undefined;
   try {
     terminal.draw(view(model));
-    void keepWatching(overviewWatch, overviewSubject(api, prefix === null), running.signal);
+    void subscribe(overviewWatch, overviewQuery(api, prefix === null), running.signal);
     for (const effect of firstEffects) perform(effect);
     signal = await terminal.ended;
   } finally {
@@ -114,7 +122,7 @@ export async function runTop(room: string | undefined, recordTo: string | undefi
     visiting.abort();
     terminal[Symbol.dispose]();
     sayUnresolved(model);
-    await Promise.race([Promise.all(holds), Bun.sleep(releaseMs)]);
+    await withTimeout(Promise.all(holds), releaseMs);
   }
   exitBy(signal);
 }

@@ -4,7 +4,7 @@ import { type Client, type EventView, type TabsQuery, watch } from "@tabwatch/ap
 import {
   crashesOf,
   describeEvent,
-  type Subject,
+  type LiveQuery,
   shownCounts,
   watchedOverview,
   watchedRoom,
@@ -33,9 +33,9 @@ function asEventRow(event: EventView): EventRow {
 }
 
 const mapped = <Loaded>(
-  { filter, load }: Subject<Loaded>,
+  { filter, load }: LiveQuery<Loaded>,
   convert: (loaded: Loaded) => Snapshot,
-): Subject<Snapshot> => ({
+): LiveQuery<Snapshot> => ({
   filter,
   load: async (signal) => convert(await load(signal)),
 });
@@ -51,7 +51,7 @@ function tabFilterOf(typed: string): TabsQuery {
   return { ...filter, search: rest.trim() || undefined };
 }
 
-export function overviewSubject(api: Client, seesServers: boolean): Subject<Snapshot> {
+export function overviewQuery(api: Client, seesServers: boolean): LiveQuery<Snapshot> {
   const { filter, load } = watchedOverview(api);
   return {
     filter,
@@ -64,11 +64,11 @@ export function overviewSubject(api: Client, seesServers: boolean): Subject<Snap
   };
 }
 
-/** History is costly to sum up, so only a crash hurries it. */
+/** Summing the history is slow, so only a crash makes it be read again early. */
 const crashEvents = { state: "crashed" } as const;
 
 /** Null for a screen that shares the overview. */
-export function subjectOf(api: Client, query: Query): Subject<Snapshot> | null {
+export function liveQueryOf(api: Client, query: Query): LiveQuery<Snapshot> | null {
   const after = query.pages.at(-1);
   const state = query.state ?? undefined;
   switch (query.screen) {
@@ -125,7 +125,7 @@ export function subjectOf(api: Client, query: Query): Subject<Snapshot> | null {
 const batchMs = 100;
 
 /** Rejects if the server refuses. */
-export async function follow(api: Client, id: number, subject: Subject<Snapshot>, send: Send, signal: AbortSignal) {
+export async function follow(api: Client, id: number, liveQuery: LiveQuery<Snapshot>, send: Send, signal: AbortSignal) {
   let sent: { snapshot?: Snapshot; why: string | null; last?: number } = { why: null };
   let latest: EventView[] = [];
   let batch: Timer | undefined;
@@ -140,7 +140,7 @@ export async function follow(api: Client, id: number, subject: Subject<Snapshot>
 
   try {
     await watch(api, {
-      ...subject,
+      ...liveQuery,
       signal,
       onPicture({ snapshot, events, outage }) {
         const why = outage?.message ?? null;

@@ -1,12 +1,12 @@
-// What the operator has set going. It lives above the screens, so moving on neither redirects nor hides it.
+// The actions that the operator has started. They outlive a screen, so going to another does not change or hide them.
 import { didNothing, newId } from "@tabwatch/api";
 import {
   type Action,
   answerLost,
-  carryOut,
-  findOut,
   type Intent,
   isUnresolved,
+  resolveAction,
+  runAction,
   type Standing,
   takesBack,
   titleOf,
@@ -30,14 +30,14 @@ export type Entry = {
 
 const storage = storageOf("sessionStorage");
 const storageKey = `tabwatch actions ${root.pathname}`;
-const keptSettled = 4;
+const maxSettled = 4;
 const doneShownMs = 6000;
 
 export const entries = new Store<Entry[]>([]);
 let lifetime = new AbortController();
 
 function publish(all: Entry[]) {
-  const surplus = all.filter((entry) => !isUnresolved(entry)).slice(keptSettled);
+  const surplus = all.filter((entry) => !isUnresolved(entry)).slice(maxSettled);
   entries.set(all.filter((entry) => !surplus.includes(entry)));
   storage.set(storageKey, JSON.stringify(all.filter(isUnresolved)));
 }
@@ -48,7 +48,7 @@ const standingOf = (id: string) => entries.value.find((entry) => entry.id === id
 
 export const dismiss = (id: string) => publish(entries.value.filter((entry) => entry.id !== id));
 
-async function pursue(action: Action, how: typeof carryOut) {
+async function pursue(action: Action, how: typeof runAction) {
   const { id } = action;
   const { signal } = lifetime;
   change(id, { following: true });
@@ -66,12 +66,12 @@ export function begin(intent: Intent) {
   const href = "tab" in intent ? tabUrl(intent.room, intent.tab) : roomUrl(intent.room);
   const standing: Standing = { status: "working", text: "Sending…" };
   publish([{ id: action.id, title: titleOf(intent), href, action, standing }, ...entries.value]);
-  pursue(action, carryOut);
+  pursue(action, runAction);
 }
 
 /** Under the same id, so a command cannot run twice. */
-export const resend = (action: Action) => pursue(action, carryOut);
-export const checkAgain = (action: Action) => pursue(action, findOut);
+export const resend = (action: Action) => pursue(action, runAction);
+export const checkAgain = (action: Action) => pursue(action, resolveAction);
 
 /** Sends a change of settings once. It resolves to nothing if that failed, and the tray then says why. */
 export async function attempt<Answer>(title: string, href: string, request: () => Promise<Answer>) {
@@ -100,7 +100,7 @@ export function resumeTray() {
   const kept: Entry[] = JSON.parse(storage.get(storageKey) ?? "[]");
   const doubted = ({ action, standing }: Entry) => (!action ? unanswered : standing.closesAt ? standing : answerLost);
   publish(kept.map((entry) => ({ ...entry, standing: doubted(entry) })));
-  for (const { action } of kept) if (action) pursue(action, findOut);
+  for (const { action } of kept) if (action) pursue(action, resolveAction);
   return () => lifetime.abort();
 }
 

@@ -7,7 +7,7 @@ import { useStore } from "../base/store.ts";
 import { urlOf } from "../base/urls.ts";
 import { Download } from "../components/download.tsx";
 import { Icon, type IconName } from "../components/icons.tsx";
-import { Said, Time, visibleText } from "../components/text.tsx";
+import { Time, UntrustedText, visibleText } from "../components/text.tsx";
 import { attempt, begin, checkAgain, dismiss, type Entry, entries, resend, resumeTray } from "./entries.ts";
 
 const looks: Record<Standing["status"], [tone: string, icon: IconName]> = {
@@ -65,7 +65,7 @@ function Item({ entry }: { entry: Entry }) {
           {status}
         </span>
         <Link href={entry.href}>
-          <Said text={entry.title} />
+          <UntrustedText text={entry.title} />
         </Link>
         {(!entry.following || closesAt) && (
           <button type="button" class="bare" aria-label="Dismiss" onClick={() => dismiss(entry.id)}>
@@ -74,7 +74,7 @@ function Item({ entry }: { entry: Entry }) {
         )}
       </header>
       <p class="muted">
-        <Said text={withShortIds(text)} />
+        <UntrustedText text={withShortIds(text)} />
         {closesAt && (
           <>
             {" "}

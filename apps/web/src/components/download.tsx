@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 
 type Props = { href: string; name: string; class?: string; read: () => Promise<Blob>; children: ComponentChildren };
 
-/** A link that the browser follows by itself would carry the cookie without its proof. */
+/** Fetches the file itself, because a plain link would send the session's cookie without its proof. */
 export function Download({ href, name, class: style, read, children }: Props) {
   const [{ pending, problem }, setAttempt] = useState<{ pending?: boolean; problem?: string }>({});
 

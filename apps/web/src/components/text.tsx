@@ -33,7 +33,7 @@ export const visibleText = (text: string) =>
   );
 
 /** Text that may hold anything that a tab said. */
-export const Said = ({ text, class: style }: { text: string | null; class?: string }) =>
+export const UntrustedText = ({ text, class: style }: { text: string | null; class?: string }) =>
   text === null ? <span class="muted">–</span> : <bdi class={style}>{visibleText(text)}</bdi>;
 
 export const counted = (count: number, noun: string, plural = `${noun}s`) =>

@@ -2,7 +2,7 @@ import { type Picture, retrying } from "@tabwatch/api";
 import { sleep } from "@tabwatch/api/retry";
 
 const stepMs = 1000;
-/** However often it is cued, it rests this many times as long as its last read took. */
+/** Between reads it waits at least this many times as long as the last one took. */
 const restFactor = 10;
 
 type Options<Snapshot> = {
@@ -14,7 +14,7 @@ type Options<Snapshot> = {
   signal: AbortSignal;
 };
 
-/** `watch` with no stream, for sums that are too dear to read again at each event. */
+/** `watch` with no stream, for sums that are too slow to read again at each event. */
 export async function poll<Snapshot>({ load, everyMs, cue, onPicture, signal }: Options<Snapshot>) {
   while (!signal.aborted) {
     const readFor = cue();

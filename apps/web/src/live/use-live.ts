@@ -1,5 +1,5 @@
 import { type Picture, watch } from "@tabwatch/api";
-import { quietOutageMs, type Subject } from "@tabwatch/view-model";
+import { type LiveQuery, quietOutageMs } from "@tabwatch/view-model";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { api } from "../base/api.ts";
 import { isUnauthorized, useSession } from "../session/use-session.ts";
@@ -96,9 +96,9 @@ function usePicture<Snapshot>(follow: Follow<Snapshot>, inputs: unknown[]): Live
   return { ...seen, staleSince: useStaleSince(seen.outage !== undefined) };
 }
 
-/** Follows a subject and its events, and starts over when an input changes. It holds a stream: use one a screen. */
-export function useLive<Snapshot>(subject: Subject<Snapshot> & { keptEvents?: number }, inputs: unknown[]) {
-  const live = usePicture<Snapshot>((onPicture, signal) => watch(api, { ...subject, onPicture, signal }), inputs);
+/** Follows a live query and its events, and starts over when an input changes. It holds a stream: use one a screen. */
+export function useLive<Snapshot>(liveQuery: LiveQuery<Snapshot> & { maxEvents?: number }, inputs: unknown[]) {
+  const live = usePicture<Snapshot>((onPicture, signal) => watch(api, { ...liveQuery, onPicture, signal }), inputs);
   return { ...live, current: live.current && live.events !== undefined };
 }
 

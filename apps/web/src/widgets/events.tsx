@@ -3,7 +3,7 @@ import { describeEvent, withShortIds } from "@tabwatch/view-model";
 import { Link } from "../base/router.tsx";
 import { roomUrl, tabUrl } from "../base/urls.ts";
 import { StateBadge } from "../components/state.tsx";
-import { Said, TabId, Time } from "../components/text.tsx";
+import { TabId, Time, UntrustedText } from "../components/text.tsx";
 import { Empty, LiveCard } from "../live/frame.tsx";
 import { eventsOf, type Live } from "../live/use-live.ts";
 
@@ -22,7 +22,7 @@ export function EventTitle({ event }: { event: EventView }) {
 
 export function EventDetail({ event }: { event: EventView }) {
   const detail = withShortIds(describeEvent(event).detail);
-  return <Said text={detail.length > maxDetailLength ? `${detail.slice(0, maxDetailLength)}…` : detail} />;
+  return <UntrustedText text={detail.length > maxDetailLength ? `${detail.slice(0, maxDetailLength)}…` : detail} />;
 }
 
 export const TabLink = ({ room, tab }: { room: string | null; tab: string | null }) =>
@@ -35,7 +35,7 @@ export const TabLink = ({ room, tab }: { room: string | null; tab: string | null
 export const RoomLink = ({ room }: { room: string | null }) =>
   room ? (
     <Link href={roomUrl(room)} class="room-name">
-      <Said text={room} />
+      <UntrustedText text={room} />
     </Link>
   ) : null;
 

@@ -1,6 +1,6 @@
 import type { BuildCounts, BuildView } from "@tabwatch/api";
 import { Icon } from "../components/icons.tsx";
-import { counted, percent, Said } from "../components/text.tsx";
+import { counted, percent, UntrustedText } from "../components/text.tsx";
 import { Empty } from "../live/frame.tsx";
 
 const measures: Record<string, (counts: BuildCounts) => number> = {
@@ -38,7 +38,7 @@ export function LatestBuild({ builds }: { builds: BuildView[] }) {
           <th scope="col">Share of loads</th>
           {pair.toReversed().map(({ build, loads }) => (
             <th scope="col" class="number" key={build}>
-              <Said class="build" text={build} />
+              <UntrustedText class="build" text={build} />
               <div>{counted(loads, "load")}</div>
             </th>
           ))}

@@ -5,13 +5,13 @@ import { roomUrl, tabUrl } from "../base/urls.ts";
 import { Icon } from "../components/icons.tsx";
 import { LeaderBadge, StateBadge } from "../components/state.tsx";
 import { Table } from "../components/table.tsx";
-import { Said, TabId, Time } from "../components/text.tsx";
+import { TabId, Time, UntrustedText } from "../components/text.tsx";
 
 export const Labels = ({ labels }: Pick<TabView, "labels">) => (
   <>
     {Object.entries(labels).map(([name, value]) => (
       <span class="label" key={name}>
-        <Said class="muted" text={name} /> <Said text={value} />
+        <UntrustedText class="muted" text={name} /> <UntrustedText text={value} />
       </span>
     ))}
   </>
@@ -38,11 +38,11 @@ const Evidence = ({ tab }: { tab: TabView }) => (
       </span>
     )}
     <p>
-      <Said text={tab.because} /> {tab.cause && <span class="label">{tab.cause}</span>}
+      <UntrustedText text={tab.because} /> {tab.cause && <span class="label">{tab.cause}</span>}
     </p>
     <p class="facts small muted">
       {factsOf(tab).map((fact) => (
-        <Said key={fact} text={fact} />
+        <UntrustedText key={fact} text={fact} />
       ))}
       <Labels labels={tab.labels} />
     </p>
@@ -61,7 +61,7 @@ export function TabTable({ tabs, ownId, acrossRooms }: { tabs: TabView[]; ownId?
       </div>
       {acrossRooms && (
         <Link href={roomUrl(tab.room)} class="small room-name">
-          <Said text={tab.room} />
+          <UntrustedText text={tab.room} />
         </Link>
       )}
     </>

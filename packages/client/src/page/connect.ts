@@ -1,15 +1,18 @@
-import type { PageError, Peer, ServerFrame } from "@tabwatch/protocol";
-import {
-  closeInvalidToken,
-  closeSuperseded,
-  fastBeatMs,
-  keptSamples,
-  leaderTrustMs,
-} from "@tabwatch/protocol/constants";
+// The page's side of a tab. `connectPage` builds the `Tab` that the app holds, and passes news between it and the worker.
+//   load.ts, port.ts          one load, from its arrival to its goodbye, and the worker that it starts
+//   identity.ts, tokens.ts    which tab this is, and its token
+//   rooms.ts, handle.ts       one tab in each room, however many copies of the SDK the page has
+//   tab-state.ts              what the app reads, and its events
+//   requests.ts               emits and claims that wait for an answer
+//   ending.ts, unsaved.ts     being ended by the server, unless work would be lost
+//   census.ts, activities.ts  the page's health, and what the app says it is doing
+// Most other files each cover one way in which a browser hides what happened to a page.
+import type { PageError, ServerFrame } from "@tabwatch/protocol";
+import { closeInvalidToken, closeSuperseded, fastBeatMs, keptSamples } from "@tabwatch/protocol/constants";
 import { clock, dom, later, now, toJson } from "../base/builtins.ts";
-import { addTo, attempt, failure, warn } from "../base/errors.ts";
+import { attempt, failure, warn } from "../base/errors.ts";
 import type { FromWorker, ToWorker } from "../base/messages.ts";
-import type { Connection, Events, Options, Tab, TabwatchError } from "../base/types.ts";
+import type { Options, Tab, TabwatchError } from "../base/types.ts";
 import { createCommands } from "../commands/handlers.ts";
 import { upload } from "../commands/upload.ts";
 import { createActivities } from "./activities.ts";
@@ -20,12 +23,12 @@ import { createHandle } from "./handle.ts";
 import { listen } from "./listen.ts";
 import { beginLoad, type Load } from "./load.ts";
 import { createBuildWatch } from "./new-build.ts";
-import { watchOffline } from "./offline.ts";
 import { fetchOwnPage } from "./own-page.ts";
 import { askTabsToWait } from "./pending-token.ts";
 import { createRequests, type Request } from "./requests.ts";
 import { patienceMs } from "./retry.ts";
 import { isEveryTabEnding, leaveRoom, nextTurn, takeRoom } from "./rooms.ts";
+import { createTabState } from "./tab-state.ts";
 import { fetchToken, roomOf } from "./tokens.ts";
 import { addUnsavedCheck, isAnyUnsaved, watchTyping } from "./unsaved.ts";
 
@@ -38,23 +41,22 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
   let source = options?.token;
   const life = new AbortController();
   const { signal } = life;
-  const listeners = new Set<[keyof Events, (value?: never) => void]>();
   const gauges = new Map<string, () => number>();
   const dueCensus = paceCensus(gauges);
   const server = attempt(() => serverUrl(url));
   const cleanUrl = urlCleaner(scrubUrl);
   const page = { ready: !waitForReady, unsaved: false, labels: attempt(() => cleanLabels(options.labels)) };
-  const state = { leader: false, term: 0, connection: "connecting" as Connection, error: null as TabwatchError | null };
-  const seen = { href: "", pongAt: 0, newsAt: 0, unsavedAt: 0 };
+  const seen = { href: "", pongAt: 0, unsavedAt: 0 };
   const errors: PageError[] = [];
-  let others = { peers: [] as Peer[], count: 0 };
-  /** A copy, since the next frame refers to the list by index and the app may sort it. */
-  let shownPeers: Peer[] = [];
   let room = options?.room;
   let load: Load | undefined;
   let fetchingToken = false;
   let stopWaiting: (() => void) | undefined;
-  const offline = watchOffline(server, (reason) => fire("offline-reason", reason));
+  const [readable, state, offline, fire, show, showPeers] = createTabState(
+    server,
+    () => load?.identity.tab,
+    () => requests.dropClaims(),
+  );
 
   const noticeMove = () => seen.href !== location.href && load?.changed();
   /** The server hears of a move before anything that the page says after it, such as a command's result. */
@@ -83,34 +85,6 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
   });
   const isEnding = ending.isUnderWay;
   watchTyping();
-
-  function fire(name: keyof Events, value?: unknown) {
-    return [...listeners].map(([wanted, listener]) => {
-      try {
-        return wanted === name ? listener(value as never) : undefined;
-      } catch (error) {
-        return warn(`a "${name}" listener threw:`, error);
-      }
-    });
-  }
-
-  function show<Name extends "leader" | "connection">(name: Name, value: (typeof state)[Name]) {
-    if (state[name] === value) return;
-    state[name] = value;
-    // A tab that is cut off does not know who is there.
-    if (state.connection !== "connected") showPeers();
-    if (value === "offline") requests.dropClaims();
-    offline.show(state.connection === "offline");
-    fire(name, value);
-  }
-
-  function showPeers(peers: Peer[] = [], count = 0) {
-    // A new socket repeats what the last one said.
-    if (toJson(others) === toJson({ peers, count })) return;
-    others = { peers, count };
-    shownPeers = [...peers];
-    fire("peers", shownPeers);
-  }
 
   function endLoad() {
     stopWaiting?.();
@@ -148,10 +122,7 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
       if (!frame.leader) show("leader", false);
     }
     if (frame.t === "welcome" && !frame.peers) showPeers();
-    if (frame.t === "peers") {
-      const peers = frame.peers.map((peer) => (typeof peer === "number" ? (others.peers[peer] as Peer) : peer));
-      showPeers(peers, frame.count);
-    }
+    if (frame.t === "peers") showPeers(frame.peers, frame.count);
     if (frame.t === "emitted") requests.answer(frame.n, frame.error && failure("refused", frame.error));
     if (frame.t === "claimed") requests.answer(frame.n, frame.granted);
     commands.receive(frame);
@@ -175,10 +146,10 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
   function onPing() {
     post({ t: "pong" });
     // A ping may have waited out a block, and proves only that the news up to the last pong has been read.
-    seen.newsAt = Math.max(seen.newsAt, seen.pongAt);
+    state.newsAt = Math.max(state.newsAt, seen.pongAt);
     seen.pongAt = now();
     sendErrors();
-    load?.onPing();
+    load?.ping();
     if (now() - seen.unsavedAt >= fastBeatMs) checkUnsaved();
     const sample = !dom.hidden && state.connection === "connected" && dueCensus();
     if (sample) send({ t: "census", sample });
@@ -191,7 +162,7 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
       case "frame":
         return onFrame(message.frame);
       case "leader":
-        seen.newsAt = now();
+        state.newsAt = now();
         return show("leader", message.leader);
       case "connection":
         return show("connection", message.connection);
@@ -215,12 +186,12 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
     if (signal.aborted) return;
     const roomUrl = `${server}/api/rooms/${encodeURIComponent(room ?? "")}`;
     if (!takeRoom(roomUrl, connector)) return;
-    const workerStarted = () => {
+    const started = () => {
       requests.resend();
       activities.declare();
     };
     const settings = { url: roomUrl, build: build == null ? undefined : shortText(build), workerUrl, crashReports };
-    load = beginLoad({ ...settings, describe, receive, workerStarted, isEnding, left: endLoad }, token);
+    load = beginLoad({ ...settings, describe, receive, started, isEnding, left: endLoad }, token);
     if (token) load.giveToken(token);
     stopWaiting?.();
   }
@@ -257,33 +228,7 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
   if (window.navigation) listen(signal, "currententrychange", noticeMove, window.navigation);
   listen(signal, "pageshow", ({ persisted }: PageTransitionEvent) => persisted && restart());
 
-  const tab: Tab = {
-    get id() {
-      return load?.identity.tab ?? null;
-    },
-    get isLeader() {
-      // After a long block or a freeze, the news that the lead has moved may still be in the queue.
-      return state.leader && now() - seen.newsAt < leaderTrustMs;
-    },
-    get term() {
-      return state.term;
-    },
-    get connection() {
-      return state.connection;
-    },
-    get offlineReason() {
-      return offline.reason();
-    },
-    get error() {
-      return state.error;
-    },
-    get peers() {
-      return shownPeers;
-    },
-    get peerCount() {
-      return others.count;
-    },
-    on: (name, listener) => addTo(listeners, [name, listener as () => void]),
+  const tab: Tab = Object.assign(readable, {
     emit: (name, data) => ask<void>({ t: "emit", name, data }),
     async claim() {
       if (state.connection === "offline") return false;
@@ -310,7 +255,7 @@ export function connectPage(options: Options, { owner, turn = nextTurn() }: Call
     },
     reloadOnNewBuild: createBuildWatch(signal, () => fire("new-build")),
     disconnect: () => stop(),
-  };
+  } satisfies Omit<Tab, keyof typeof readable>);
   const handle = createHandle(tab, owner);
   const connector = { turn, tab, handles: [handle], isEnding, stop };
 

@@ -23,7 +23,7 @@ export type LoadSettings = {
   describe(): PageStatus;
   receive(message: FromWorker): void;
   /** The worker has started, and knows nothing yet. */
-  workerStarted(): void;
+  started(): void;
   /** The server is ending the tab, so any goodbye acknowledges that. */
   isEnding(): boolean;
   /** The page is going away, maybe into the back/forward cache. */
@@ -109,7 +109,7 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
       if (signal.aborted) return;
       port = opened;
       post({ t: "start", url, token: next, identity, arrival: { ...arrival, workerless }, status: status() });
-      settings.workerStarted();
+      settings.started();
     });
   }
 
@@ -133,7 +133,7 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
   listen(signal, "afterprint", () => changed({ printing: false }));
   for (const type of ["focus", "blur"]) listen(signal, type, ({ target }) => target === window && changed());
   // By beacon too, since a dialog may stop the worker along with the main thread.
-  const onPing = watchDialogs(signal, (dialog) => changed({ dialog }, true));
+  const ping = watchDialogs(signal, (dialog) => changed({ dialog }, true));
 
   // Before anything else, since a heavy boot delays both the token and the worker.
   if (firstToken) announce(firstToken);
@@ -146,7 +146,7 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
     signal,
     post,
     changed,
-    onPing,
+    ping,
     end,
     giveToken,
     welcomed(tab: string, beaconSeen: boolean) {

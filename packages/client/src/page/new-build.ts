@@ -10,7 +10,7 @@ import { trustedTypes } from "./trusted-types.ts";
 import { isAnyUnsaved, watchTyping } from "./unsaved.ts";
 
 const storageKey = "tabwatch builds";
-const keptBuilds = 20;
+const maxStoredBuilds = 20;
 /** A page that names other scripts on every request would otherwise always look new. */
 const maxReloadsPerMinute = 3;
 
@@ -25,7 +25,7 @@ function firstReloadFor(build: string) {
   const tried: [string, number][] = JSON.parse(sessionStorage.getItem(storageKey) ?? "[]");
   const recent = tried.filter(([, at]) => Math.abs(Date.now() - at) < 60_000);
   if (recent.length >= maxReloadsPerMinute || tried.some(([other]) => other === build)) return false;
-  sessionStorage.setItem(storageKey, toJson([...tried, [build, Date.now()]].slice(-keptBuilds)));
+  sessionStorage.setItem(storageKey, toJson([...tried, [build, Date.now()]].slice(-maxStoredBuilds)));
   return sessionStorage.getItem(storageKey) !== null;
 }
 

@@ -86,7 +86,7 @@ export function createSocket(environment: Environment, url: string, hooks: Socke
     retryMs: (failed: number) => (handle.quiet() ? between(250, fastBeatMs) : retryDelayMs(failed, random)),
 
     /** Call only when the main thread has just answered: Firefox opens and closes sockets through it. */
-    maintain(mayOpen: boolean) {
+    update(mayOpen: boolean) {
       if (state.name !== "waiting") {
         if (now() >= state.giveUpAt) lose(closeReplaced);
       } else if (mayOpen && !state.mustAsk && now() >= state.openAt) {
@@ -99,18 +99,18 @@ export function createSocket(environment: Environment, url: string, hooks: Socke
     },
 
     /** The page slept or was blocked, so the server's silence in that time does not count. */
-    extendDeadlines() {
+    extendWait() {
       handle.offlineAt = Math.max(handle.offlineAt, now() + offlineMs);
       if (state.name !== "waiting") state.giveUpAt = Math.max(state.giveUpAt, now() + helloMs);
     },
 
     /** The writer has answered over HTTP. */
-    serverAnswered() {
+    fetched() {
       if (state.name === "waiting") state.mustAsk = false;
     },
 
     /** Gives the socket up unless it delivers something within `ms`. */
-    expectFrameWithin(ms: number) {
+    expectFrame(ms: number) {
       if (state.name === "open") state.giveUpAt = Math.min(state.giveUpAt, now() + ms);
     },
 

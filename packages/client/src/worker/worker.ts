@@ -35,7 +35,7 @@ import { createSocket } from "./socket.ts";
 const leastBeatGapMs = 100;
 const maxFetches = 3;
 /** How many beats' sending times are kept, to date an answer by its beat. */
-const keptBeats = 16;
+const maxDatedBeats = 16;
 const maxRenewalLeadMs = 5 * 60_000;
 
 function runWorker(
@@ -113,12 +113,13 @@ function runWorker(
   }
 
   function stamp<Beat>(beat: Beat) {
-    beats.lastAt = beats.sentAt[++beats.seq % keptBeats] = now();
+    beats.lastAt = beats.sentAt[++beats.seq % maxDatedBeats] = now();
     return { ...beat, seq: beats.seq };
   }
 
   function confirmLead(seq: number) {
-    if (beats.seq - seq < keptBeats) lead.confirmedAt = Math.max(lead.confirmedAt, beats.sentAt[seq % keptBeats] ?? 0);
+    if (beats.seq - seq < maxDatedBeats)
+      lead.confirmedAt = Math.max(lead.confirmedAt, beats.sentAt[seq % maxDatedBeats] ?? 0);
   }
 
   const unanswered = () => lead.given && now() - socket.heardAt > leaderTrustMs;
@@ -132,12 +133,12 @@ function runWorker(
       if (refused) return stop(closeBadFrame, (answer as { error: Error }).error.message);
       if (!ok) throw answer;
       fetches.failures = 0;
-      socket.serverAnswered();
+      socket.fetched();
       diagnosis.fetched(true);
       if ((answer as SignalAnswer).leader) confirmLead(beat.seq);
       if (webSocket !== socket.current()) return;
-      if (!(answer as SignalAnswer).socket) socket.expectFrameWithin(0);
-      else if (unanswered()) socket.expectFrameWithin(fastBeatMs);
+      if (!(answer as SignalAnswer).socket) socket.expectFrame(0);
+      else if (unanswered()) socket.expectFrame(fastBeatMs);
     } catch {
       diagnosis.fetched(false);
       socket.fetchAt = now() + socket.retryMs(fetches.failures);
@@ -184,7 +185,7 @@ function runWorker(
     const slept = now() - steppedAt > fastBeatMs;
     steppedAt = now();
     if (slept) main.resetLag();
-    if (slept || main.lagMs() >= overdueMs) socket.extendDeadlines();
+    if (slept || main.lagMs() >= overdueMs) socket.extendWait();
 
     beatIfDue(asked);
     const webSocket = socket.current();
@@ -241,7 +242,7 @@ function runWorker(
         if (silentWhileHung && main.lagMs() >= hungMs) step(true);
         main.pong();
         step();
-        return socket.maintain(token !== null);
+        return socket.update(token !== null);
       case "status":
         if (status.frozen || status.printing || status.dialog) main.resetLag();
         status = message.status;

@@ -4,7 +4,7 @@ import { stateChoices } from "../state/choices.ts";
 import { eventPanes, homeScreens, type TabRow } from "../state/messages.ts";
 import { type Dialog, type Model, type Step, undoable } from "../state/model.ts";
 import { selectedRoom, selectedRow, selectedTab } from "../state/rows.ts";
-import { goBack, goHome, keepCursor, moveCursor, open, turnPage } from "./navigation.ts";
+import { followSelection, goBack, goHome, moveCursor, open, turnPage } from "./navigation.ts";
 
 const show = (model: Model, dialog: Dialog): Step => [{ ...model, dialog }];
 const decline = (model: Model, notice: string): Step => [{ ...model, notice }];
@@ -46,7 +46,7 @@ function dismiss(model: Model): Step {
   const activity = selectedRow(model)?.activity;
   if (!activity) return [model];
   if (activity.standing.status === "working") return decline(model, "That is still under way.");
-  return [keepCursor({ ...model, activities: model.activities.filter((other) => other !== activity) })];
+  return [followSelection({ ...model, activities: model.activities.filter((other) => other !== activity) })];
 }
 
 function cycleEvents(model: Model): Step {

@@ -6,10 +6,10 @@ import { scrollLimit } from "../view/view.ts";
 export const placeAt = (query: Query): Place => ({ query, selected: null, index: 0 });
 export const within = (index: number, last: number) => Math.max(0, Math.min(index, last));
 
-/** Each visit has a watch of its own, so that a late answer to an earlier one is known for what it is. */
+/** Each visit has a watch of its own, so that a late answer to an earlier visit can be ignored. */
 export function visit(model: Model, place: Place, trail = model.trail): Step {
   const watch = model.page.watch + 1;
-  return [keepCursor({ ...model, place, trail, page: { watch } }), { type: "watch", watch, query: place.query }];
+  return [followSelection({ ...model, place, trail, page: { watch } }), { type: "watch", watch, query: place.query }];
 }
 
 export function moveCursor(model: Model, by: number): Model {
@@ -25,7 +25,7 @@ export function moveCursor(model: Model, by: number): Model {
 }
 
 /** The cursor stays with its row when the rows change. */
-export function keepCursor(model: Model): Model {
+export function followSelection(model: Model): Model {
   const { place } = model;
   if (place.query.screen === "tab") return model;
   const index = rowsOf(model).findIndex(({ key }) => key === place.selected);

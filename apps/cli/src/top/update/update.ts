@@ -12,10 +12,10 @@ import {
 } from "../state/model.ts";
 import { pressInDialog } from "./dialogs.ts";
 import { pressKey } from "./keys.ts";
-import { keepCursor, placeAt, visit } from "./navigation.ts";
+import { followSelection, placeAt, visit } from "./navigation.ts";
 
-const keptEvents = 50;
-const keptActivities = 50;
+const maxEvents = 50;
+const maxActivities = 50;
 
 export function init({ at, size, layout, host, role, room, utcOffsetMinutes }: Start): Step {
   const home = placeAt({ ...unfiltered, screen: room ? "rooms" : layout.screen });
@@ -40,18 +40,18 @@ export function init({ at, size, layout, host, role, room, utcOffsetMinutes }: S
 function changeFeed(model: Model, watch: number, change: (feed: Feed) => Partial<Feed>): Step {
   const name = watch === overviewWatch ? "overview" : "page";
   const feed = model[name];
-  return [feed.watch === watch ? keepCursor({ ...model, [name]: { ...feed, ...change(feed) } }) : model];
+  return [feed.watch === watch ? followSelection({ ...model, [name]: { ...feed, ...change(feed) } }) : model];
 }
 
 function press(model: Model, key: string): Step {
-  // Nothing is done that cannot be seen.
+  // A terminal that is too small shows no screen, so keys must not act on one.
   if (isTooSmall(model.size)) return key === "q" ? [model, { type: "quit" }] : [model];
   const calm = { ...model, notice: null };
   return model.dialog ? pressInDialog(calm, model.dialog, key) : pressKey(calm, key);
 }
 
 const withActivities = (model: Model, all: Activity[]) =>
-  keepCursor({ ...model, activities: all.filter((each, index) => index < keptActivities || isUnresolved(each)) });
+  followSelection({ ...model, activities: all.filter((each, index) => index < maxActivities || isUnresolved(each)) });
 
 export function update(message: Message, before: Model): Step {
   const { at } = message;
@@ -72,7 +72,7 @@ export function update(message: Message, before: Model): Step {
       return changeFeed(model, message.watch, () => ({ snapshot: message.snapshot, receivedAt: at }));
     case "events":
       return changeFeed(model, message.watch, ({ events = [] }) => ({
-        events: [...events, ...message.events].slice(-keptEvents),
+        events: [...events, ...message.events].slice(-maxEvents),
       }));
     case "outage": {
       const { why } = message;

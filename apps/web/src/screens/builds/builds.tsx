@@ -5,7 +5,7 @@ import { Link, useQuery } from "../../base/router.tsx";
 import { crashesUrl } from "../../base/urls.ts";
 import { type Field, Filters, Pager } from "../../components/filters.tsx";
 import { type Column, Table } from "../../components/table.tsx";
-import { percent, Said, Time } from "../../components/text.tsx";
+import { percent, Time, UntrustedText } from "../../components/text.tsx";
 import { Card, LiveCard, Page } from "../../live/frame.tsx";
 import { useRead } from "../../live/use-live.ts";
 import { LatestBuild, NoBuilds } from "../../widgets/latest-build.tsx";
@@ -20,10 +20,10 @@ const rowsOf = (builds: BuildView[]): Row[] =>
   builds.flatMap((view) => [view, ...view.browsers.map((counts) => ({ ...counts, build: view.build }))]);
 
 function Name({ build, browser, firstAt }: Row) {
-  if (!firstAt) return <Said text={browser ?? "Unknown browser"} />;
+  if (!firstAt) return <UntrustedText text={browser ?? "Unknown browser"} />;
   return (
     <>
-      <Said class="build" text={build ?? "No build named"} />{" "}
+      <UntrustedText class="build" text={build ?? "No build named"} />{" "}
       <span class="small muted">
         since <Time at={firstAt} />
       </span>

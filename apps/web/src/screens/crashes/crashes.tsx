@@ -6,7 +6,7 @@ import { buildsUrl, tabUrl } from "../../base/urls.ts";
 import { Filters, isFiltered, Pager, pageSize } from "../../components/filters.tsx";
 import { Icon } from "../../components/icons.tsx";
 import { type Column, Table } from "../../components/table.tsx";
-import { Said, TabId, Time } from "../../components/text.tsx";
+import { TabId, Time, UntrustedText } from "../../components/text.tsx";
 import { Empty, LiveCard, Page } from "../../live/frame.tsx";
 import { useRead } from "../../live/use-live.ts";
 import { RoomLink } from "../../widgets/events.tsx";
@@ -37,10 +37,10 @@ const columns: Column<CrashView>[] = [
     ),
   },
   { title: "Room", cell: ({ room }) => <RoomLink room={room} /> },
-  { title: "Build", class: "titled", cell: ({ build }) => <Said class="build" text={build} /> },
-  { title: "Browser", cell: ({ browser }) => <Said text={browser} /> },
-  { title: "Page", class: "wide muted", cell: ({ url }) => <Said text={url} /> },
-  { title: "Last heap", class: "number titled", cell: (crash) => <Said text={lastHeap(crash)} /> },
+  { title: "Build", class: "titled", cell: ({ build }) => <UntrustedText class="build" text={build} /> },
+  { title: "Browser", cell: ({ browser }) => <UntrustedText text={browser} /> },
+  { title: "Page", class: "wide muted", cell: ({ url }) => <UntrustedText text={url} /> },
+  { title: "Last heap", class: "number titled", cell: (crash) => <UntrustedText text={lastHeap(crash)} /> },
   { title: "Time", class: "number muted when", cell: ({ at }) => <Time at={at} /> },
 ];
 

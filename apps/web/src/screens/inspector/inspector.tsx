@@ -5,7 +5,7 @@ import { api } from "../../base/api.ts";
 import { eventsUrl, roomsUrl, roomUrl } from "../../base/urls.ts";
 import { Facts } from "../../components/facts.tsx";
 import { LeaderBadge, StateBadge, toneOf } from "../../components/state.tsx";
-import { Said, Time } from "../../components/text.tsx";
+import { Time, UntrustedText } from "../../components/text.tsx";
 import { Empty, LiveCard, Page } from "../../live/frame.tsx";
 import { useLive } from "../../live/use-live.ts";
 import { useSession } from "../../session/use-session.ts";
@@ -13,11 +13,11 @@ import { TabButtons } from "../../widgets/action-buttons.tsx";
 import { RecentEvents } from "../../widgets/events.tsx";
 import { Holders } from "../../widgets/holders.tsx";
 import { Labels } from "../../widgets/tab-table.tsx";
-import { keptEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
+import { maxEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { Census } from "./census.tsx";
 import { RunCommand } from "./run-command.tsx";
 
-const said = (text: string | null) => text && <Said text={text} />;
+const said = (text: string | null) => text && <UntrustedText text={text} />;
 const time = (at: string | null) => at && <Time at={at} />;
 
 const Verdict = ({ tab }: { tab: TabView }) => (
@@ -33,7 +33,7 @@ const Verdict = ({ tab }: { tab: TabView }) => (
         </span>
       </div>
       <p>
-        <Said text={tab.because} />
+        <UntrustedText text={tab.because} />
       </p>
     </div>
     <Facts
@@ -78,7 +78,7 @@ const Errors = ({ errors }: Pick<TabView, "errors">) =>
       {errors.toReversed().map(({ at, message, source }, index) => (
         <li class="event" key={index}>
           <code class="problem">
-            <Said text={message} />
+            <UntrustedText text={message} />
           </code>
           <Time at={at} />
           <p class="muted">{said(source ?? null)}</p>
@@ -89,7 +89,7 @@ const Errors = ({ errors }: Pick<TabView, "errors">) =>
 
 export function Inspector({ room, id }: { room: string; id: string }) {
   const { role } = useSession();
-  const live = useLive({ ...watchedTab(api, room, id), keptEvents }, []);
+  const live = useLive({ ...watchedTab(api, room, id), maxEvents }, []);
   const tab = live.snapshot?.tab;
   const open = tab?.gone === false;
   useEffect(() => {

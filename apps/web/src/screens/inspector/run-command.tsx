@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { begin, entries } from "../../actions/entries.ts";
 import { useStore } from "../../base/store.ts";
 import { Icon } from "../../components/icons.tsx";
-import { Said, visibleText } from "../../components/text.tsx";
+import { UntrustedText, visibleText } from "../../components/text.tsx";
 import { Card } from "../../live/frame.tsx";
 
 /** Each takes one of a page's six connections while it runs. */
@@ -52,7 +52,7 @@ export function RunCommand({ tab }: { tab: TabView }) {
         </label>
         {description && (
           <p class="muted">
-            <Said text={description} />
+            <UntrustedText text={description} />
           </p>
         )}
         <label>

@@ -6,7 +6,7 @@ import { roomUrl } from "../../base/urls.ts";
 import { Filters, isFiltered, Pager, pageSize } from "../../components/filters.tsx";
 import { Counts } from "../../components/state.tsx";
 import { type Column, Table } from "../../components/table.tsx";
-import { Said } from "../../components/text.tsx";
+import { UntrustedText } from "../../components/text.tsx";
 import { Empty, LiveCard, Page } from "../../live/frame.tsx";
 import { useLive } from "../../live/use-live.ts";
 import { useSession } from "../../session/use-session.ts";
@@ -20,7 +20,7 @@ const columns: Column<RoomView>[] = [
     class: "subject",
     cell: ({ room }) => (
       <Link href={roomUrl(room)} class="row-link">
-        <Said text={room} />
+        <UntrustedText text={room} />
       </Link>
     ),
   },

@@ -12,11 +12,11 @@ const draw = (events, more) => timelineOf({ events, complete: true, tabs: [], sp
 const during = ({ from, to }) => `${from / 1000}-${to / 1000}`;
 const told = ({ lanes }) =>
   Object.fromEntries(
-    lanes.map(({ tab, states, fates, leads, marks }) => [
+    lanes.map(({ tab, states, ends, leads, marks }) => [
       tab,
       [
         ...states.map((span) => `${span.state} ${during(span)}`),
-        ...fates.map(({ state, at }) => `${state} at ${at / 1000}`),
+        ...ends.map(({ state, at }) => `${state} at ${at / 1000}`),
         ...leads.map((span) => `leads ${during(span)}`),
         ...marks.map(({ text, at }) => `${text} at ${at / 1000}`),
       ].join(", "),
@@ -82,7 +82,7 @@ test("a tab that is given up keeps its state, and one that returns leaves a gap"
   expect(told(timeline).a).toBe("unreachable 1-61, present 70-80, unreachable at 61, closed at 80");
 });
 
-test("a revised fate stays where it happened", () => {
+test("a revised end stays where it happened", () => {
   const death = [turns(1, "a", null, "present"), turns(5, "a", "present", "vanished")];
   const report = [turns(9, "a", "vanished", "crashed"), event(9, "a", "verdict-revised", { load: "1" }, "crashed")];
   expect(told(draw([...death, ...report])).a).toBe("present 1-5, crashed at 5");

@@ -7,8 +7,8 @@ export type Span = { from: number; to: number };
 export type StateSpan = Span & { state: ShownState; because: string };
 export type Mark = { at: number; kind: "load" | "command"; text: string; id?: unknown };
 /** How a load was found to be gone. */
-export type Fate = { at: number; state: TabState; because: string; load: unknown };
-export type Lane = { tab: string; states: StateSpan[]; leads: Span[]; marks: Mark[]; fates: Fate[] };
+export type LoadEnd = { at: number; state: TabState; because: string; load: unknown };
+export type Lane = { tab: string; states: StateSpan[]; leads: Span[]; marks: Mark[]; ends: LoadEnd[] };
 
 export type Timeline = Span & {
   lanes: Lane[];
@@ -37,20 +37,20 @@ function finish(spans: Span[], at: number) {
 
 function addVerdict(lane: Lane, { kind, state, data }: EventView, at: number, start: number) {
   const because = String(data.because ?? "");
-  const { states, fates } = lane;
-  // A revision of a load that has been succeeded has no state, and names the new fate as `to`.
+  const { states, ends } = lane;
+  // A revision of a load that has been succeeded has no state, and names the new end as `to`.
   const verdict = state ?? (data.to as TabState | null);
-  const isFate = verdict && (kind === "tab-gone" || goneStates.includes(verdict));
-  const revised = isFate && fates.findLast(({ load, at }) => load === data.load && (!state || at >= lastEnd(lane)));
+  const isLoadEnd = verdict && (kind === "tab-gone" || goneStates.includes(verdict));
+  const revised = isLoadEnd && ends.findLast(({ load, at }) => load === data.load && (!state || at >= lastEnd(lane)));
   if (revised) return void Object.assign(revised, { state: verdict, because });
-  if (!state || (kind === "verdict-revised" && (isFate || lastEnd(lane) === Infinity))) return;
+  if (!state || (kind === "verdict-revised" && (isLoadEnd || lastEnd(lane) === Infinity))) return;
 
   const before = (kind === "tab-gone" ? state : data.from) as TabState | null;
-  if (states.length + fates.length === 0 && kind !== "verdict-revised" && before && !goneStates.includes(before)) {
+  if (states.length + ends.length === 0 && kind !== "verdict-revised" && before && !goneStates.includes(before)) {
     states.push({ from: start, to: at, state: before, because: "" });
   }
   finish(states, at);
-  if (isFate) fates.push({ at, state, because, load: data.load });
+  if (isLoadEnd) ends.push({ at, state, because, load: data.load });
   else states.push({ from: at, to: Infinity, state, because });
 }
 
@@ -66,7 +66,7 @@ function addCommand({ marks }: Lane, { data: { id, name, outcome } }: EventView,
 function layOut({ events, tabs }: Source, start: number) {
   const lanes = new Map<string, Lane>();
   function laneOf(tab: string) {
-    const lane = lanes.get(tab) ?? { tab, states: [], leads: [], marks: [], fates: [] };
+    const lane = lanes.get(tab) ?? { tab, states: [], leads: [], marks: [], ends: [] };
     lanes.set(tab, lane);
     return lane;
   }
@@ -97,9 +97,9 @@ function layOut({ events, tabs }: Source, start: number) {
     const { id, because, since, gone, leader, lastBeatAt } = tab;
     const state = shownState(tab);
     if (gone) continue;
-    const { states, fates, leads } = laneOf(id);
+    const { states, ends, leads } = laneOf(id);
     const from = Math.max(start, Date.parse(since));
-    if (states.length + fates.length === 0) states.push({ from, to: Infinity, state, because });
+    if (states.length + ends.length === 0) states.push({ from, to: Infinity, state, because });
     const last = states.at(-1);
     if (state === "awaiting" && last?.to === Infinity && last.state !== state) {
       last.to = Math.max(last.from, Date.parse(lastBeatAt ?? since));
@@ -116,15 +116,15 @@ function clip(lane: Lane, { from, to }: Span): Lane {
       .filter((one) => one.to > from)
       .map((one) => ({ ...one, from: Math.max(from, one.from), to: Math.min(to, one.to) }));
   const points = <One extends { at: number }>(all: One[]) => all.filter(({ at }) => at >= from);
-  const { tab, states, leads, marks, fates } = lane;
-  return { tab, states: spans(states), leads: spans(leads), marks: points(marks), fates: points(fates) };
+  const { tab, states, leads, marks, ends } = lane;
+  return { tab, states: spans(states), leads: spans(leads), marks: points(marks), ends: points(ends) };
 }
 
 /** Where there are too many tabs, leaders come first, then those that had trouble, and then the latest to change. */
 function worthiest(lanes: Lane[], count: number) {
-  const notable = ({ states, fates, leads }: Lane) =>
-    leads.length > 0 ? 2 : Number([...states, ...fates].some(({ state }) => isTrouble(state)));
-  const changedAt = ({ states, fates }: Lane) => Math.max(states.at(-1)?.from ?? 0, fates.at(-1)?.at ?? 0);
+  const notable = ({ states, ends, leads }: Lane) =>
+    leads.length > 0 ? 2 : Number([...states, ...ends].some(({ state }) => isTrouble(state)));
+  const changedAt = ({ states, ends }: Lane) => Math.max(states.at(-1)?.from ?? 0, ends.at(-1)?.at ?? 0);
   const kept = lanes.toSorted((a, b) => notable(b) - notable(a) || changedAt(b) - changedAt(a)).slice(0, count);
   return lanes.filter((lane) => kept.includes(lane));
 }
@@ -142,7 +142,7 @@ export function timelineOf(source: Source): Timeline | null {
   const from = Math.max(start, to - spanMs);
   const lanes = layOut(source, start)
     .map((lane) => clip(lane, { from, to }))
-    .filter(({ states, fates }) => states.length + fates.length > 0);
+    .filter(({ states, ends }) => states.length + ends.length > 0);
   const cut = from > start ? "span" : complete ? null : "events";
   return { from, to, cut, lanes: worthiest(lanes, maxLanes), omitted: Math.max(0, lanes.length - maxLanes) };
 }

@@ -4,24 +4,24 @@ import { useQuery } from "../../base/router.tsx";
 import { Range } from "../../components/filters.tsx";
 import { StateIcon, toneOf } from "../../components/state.tsx";
 import { AsTable, Table } from "../../components/table.tsx";
-import { counted, formatTime, Said, visibleText } from "../../components/text.tsx";
+import { counted, formatTime, UntrustedText, visibleText } from "../../components/text.tsx";
 import { Empty, LiveCard } from "../../live/frame.tsx";
 import { eventsOf, type Live } from "../../live/use-live.ts";
 import { TabLink } from "../events.tsx";
 import { type Lane, type Span, type Timeline, timelineOf } from "./lanes.ts";
 
-/** For the subject of a screen that has a timeline. */
-export const keptEvents = 500;
+/** For the live query of a screen that has a timeline. */
+export const maxEvents = 500;
 const maxLanes = 12;
 const spans = { 1: "Last minute", 15: "Last 15 minutes", 60: "Last hour", 1440: "Last day", all: "All" };
 
 /** All that a lane shows, in order. */
-const momentsOf = ({ tab, states, leads, marks, fates }: Lane) =>
+const momentsOf = ({ tab, states, leads, marks, ends }: Lane) =>
   [
     ...states.map(({ from, to, state }) => ({ at: from, text: `${state} for ${duration(to - from)}` })),
     ...leads.map(({ from, to }) => ({ at: from, text: `leads for ${duration(to - from)}` })),
     ...marks.map(({ at, kind, text }) => ({ at, text: kind === "load" ? text : `command ${text}` })),
-    ...fates.map(({ at, state }) => ({ at, text: `gone: ${state}` })),
+    ...ends.map(({ at, state }) => ({ at, text: `gone: ${state}` })),
   ]
     .sort((a, b) => a.at - b.at)
     .map((moment, index) => ({ ...moment, tab, key: `${tab} ${index}` }));
@@ -51,10 +51,10 @@ function Track({ lane, window }: { lane: Lane; window: Span }) {
       {lane.marks.map(({ at, kind, text }, index) => (
         <span key={`mark ${index}`} class={`mark ${kind}`} style={point(at)} title={hint(at, text)} />
       ))}
-      {lane.fates.map(({ at, state, because }, index) => (
+      {lane.ends.map(({ at, state, because }, index) => (
         <span
-          key={`fate ${index}`}
-          class={`fate ${toneOf(state)}`}
+          key={`load-end ${index}`}
+          class={`load-end ${toneOf(state)}`}
           style={point(at)}
           title={hint(at, `${state}. ${because}`)}
         >
@@ -67,7 +67,7 @@ function Track({ lane, window }: { lane: Lane; window: Span }) {
 
 function limitsOf({ cut, from, omitted }: Timeline) {
   const start = formatTime(from);
-  const cuts = { events: `Cut at ${start}: it shows the last ${keptEvents} events.`, span: `Cut at ${start}.` };
+  const cuts = { events: `Cut at ${start}: it shows the last ${maxEvents} events.`, span: `Cut at ${start}.` };
   return `${cut ? cuts[cut] : "From the first event."}${omitted ? ` At least ${counted(omitted, "more tab")} not drawn.` : ""}`;
 }
 
@@ -111,7 +111,7 @@ function Lanes({ room, timeline, alone }: { room: string; timeline: Timeline; al
             columns={[
               { title: "Tab", cell: ({ tab }) => <TabLink room={room} tab={tab} /> },
               { title: "Time", cell: ({ at }) => formatTime(at) },
-              { title: "What", class: "wide", cell: ({ text }) => <Said text={text} /> },
+              { title: "What", class: "wide", cell: ({ text }) => <UntrustedText text={text} /> },
             ]}
           />
         )}
@@ -137,7 +137,7 @@ export function TimelineCard({ room, live, tabs, alone = false }: Props) {
       {(events) => {
         const timeline = timelineOf({
           events: alone ? events.filter(({ kind }) => kind !== "leader-changed") : events,
-          complete: events.length < keptEvents,
+          complete: events.length < maxEvents,
           tabs: alone ? tabs.map((tab) => ({ ...tab, leader: false })) : tabs,
           spanMs: Number(span) * 60_000 || Infinity,
           maxLanes,

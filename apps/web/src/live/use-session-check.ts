@@ -6,8 +6,8 @@ import { useVisible } from "./use-live.ts";
 
 const checkMs = 1000;
 
-/** Takes the dashboard from a revoked key, also on a screen that has no stream. */
-export function useGuard() {
+/** Signs the user out once the key is revoked, also on a screen that has no stream. */
+export function useSessionCheck() {
   const { expire } = useSession();
   const visible = useVisible();
   useEffect(() => {
