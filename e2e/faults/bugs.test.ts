@@ -2,8 +2,9 @@
 
 import { expect, spyOn, test } from "bun:test";
 import { Presence } from "@tabwatch/presence";
+import { systemClock } from "@tabwatch/server/base/clock";
 import { log } from "@tabwatch/server/base/log";
-import { Writer } from "@tabwatch/server/cluster/writer";
+import { openWriter } from "@tabwatch/server/cluster/open-writer";
 import { Database, DatabaseError } from "@tabwatch/server/db/database";
 import { sql } from "drizzle-orm";
 import { Metrics } from "../../apps/server/src/base/metrics.ts";
@@ -31,7 +32,11 @@ async function startWriter() {
   const url = await suite.cluster.createDatabase();
   await (await Server.start(url)).stop();
   const hooks = { carryOut() {}, async closeSockets() {}, journalAt() {}, leaseSeen() {} };
-  const writer = new Writer(url, { takeover: false, advertiseUrl: null, maxTabs: 10 }, hooks, new Metrics());
+  const writer = openWriter(url, { takeover: false, advertiseUrl: null, maxTabs: 10 }, hooks, {
+    clock: systemClock,
+    log,
+    metrics: new Metrics(),
+  });
   writer.start(() => {});
   const engine = await until("the writer", () => writer.engine);
   await engine.committed();

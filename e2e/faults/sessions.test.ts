@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { sql } from "drizzle-orm";
 import postgres from "postgres";
 import { Database } from "../../apps/server/src/db/database.ts";
-import { recallLive } from "../../apps/server/src/engine/recall.ts";
+import { recover } from "../../apps/server/src/engine/postgres/read.ts";
 import { startCluster } from "../support/postgres.ts";
 import { RawTab } from "../support/raw-tab.ts";
 import { Server } from "../support/server.ts";
@@ -76,9 +76,9 @@ test("nothing is recalled from a replica", async () => {
   await suite.cluster.psql(url, "create function public.pg_is_in_recovery() returns bool return true");
   await alter(url, "set search_path = public, pg_catalog");
   const database = new Database(url, { connections: 1, timeoutMs: 5000 });
-  await expect(recallLive(database)).rejects.toThrow("replica");
+  await expect(recover(database)).rejects.toThrow("replica");
   await alter(url, "reset search_path");
-  expect(await recallLive(database)).toEqual({ rooms: [], tabs: [], commands: [] });
+  expect(await recover(database)).toEqual({ rooms: [], tabs: [], commands: [] });
   await database.close();
 });
 

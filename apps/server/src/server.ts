@@ -8,11 +8,12 @@ import type { Hono } from "hono";
 import { createApp } from "./app.ts";
 import { Keys } from "./auth/keys.ts";
 import { Tokens } from "./auth/tokens.ts";
-import { Outage } from "./base/log.ts";
+import { systemClock } from "./base/clock.ts";
+import { log, Outage } from "./base/log.ts";
 import { Metrics } from "./base/metrics.ts";
 import { StartError } from "./base/start-error.ts";
 import { Membership } from "./cluster/membership.ts";
-import { Writer } from "./cluster/writer.ts";
+import { openWriter } from "./cluster/open-writer.ts";
 import type { Config } from "./config.ts";
 import { Database, DatabaseError } from "./db/database.ts";
 import { migrate } from "./db/migrate.ts";
@@ -25,7 +26,8 @@ import { Gateway } from "./gateway/gateway.ts";
 import { buildAssets } from "./http/assets.ts";
 import { Forwarder } from "./http/forwarding/forwarder.ts";
 import { RelayedSockets } from "./http/forwarding/relayed-sockets.ts";
-import { listen, localUrl, type Sockets } from "./http/listen.ts";
+import { listen, localUrl } from "./http/listen.ts";
+import type { Sockets } from "./http/websockets.ts";
 import { healthOf, type Runtime, type Services } from "./runtime.ts";
 
 const retryMs = 500;
@@ -55,7 +57,7 @@ async function warmUp(
 ) {
   const database = new Database(url, { connections: 5, timeoutMs: 5000 });
   const feed = new Feed(database);
-  const writer = new Writer(
+  const writer = openWriter(
     url,
     config,
     {
@@ -64,7 +66,7 @@ async function warmUp(
       journalAt: (seq) => feed.advance(seq),
       leaseSeen: (lease) => forwarder?.follow(lease),
     },
-    runtime.metrics,
+    { clock: systemClock, log, metrics: runtime.metrics },
   );
   const forwarder: Forwarder | null = config.advertiseUrl ? new Forwarder(writer, relayed, config.advertiseUrl) : null;
   const outage = new Outage("The database at DATABASE_URL");
@@ -126,7 +128,10 @@ export function startServer(config: Config, options: ServerOptions = {}) {
     draining: false,
     stopping: stopping.signal,
   };
-  const sockets = { gateway: new Gateway(config.maxTabs, metrics), relayed: new RelayedSockets(metrics) };
+  const sockets = {
+    gateway: new Gateway({ clock: systemClock, log, metrics, maxTabs: config.maxTabs }),
+    relayed: new RelayedSockets(metrics),
+  };
   const listener = listen(config, createApp(runtime), sockets, metrics);
   const url = localUrl(config.host, listener.port);
   metrics.watchEventLoop(stopping.signal);

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { Presence } from "@tabwatch/presence";
 import { maxBufferedBytes, maxBufferedEvents, maxQueuedEmits } from "@tabwatch/protocol";
-import { gathered } from "../../../apps/server/src/base/batch-loader.ts";
+import { hashLoader } from "../../../apps/server/src/base/batch-loader.ts";
 import { Metrics } from "../../../apps/server/src/base/metrics.ts";
 import { Database } from "../../../apps/server/src/db/database.ts";
 import { Journal } from "../../../apps/server/src/engine/journal.ts";
@@ -43,7 +43,7 @@ test("maxQueuedEmits: a page's next event is refused", async () => {
 
 test("keys that come during a query share the next one, and a failure does not last", async () => {
   const queries = [];
-  const find = gathered(async (hashes) => {
+  const find = hashLoader(async (hashes) => {
     queries.push(hashes.length);
     await Bun.sleep(0);
     if (hashes.includes("fails")) throw new Error("away");

@@ -1,7 +1,7 @@
 import type { KeyView, keyRequest, SessionView } from "@tabwatch/protocol";
 import { and, asc, eq, gt, isNull, lt, or, type SQLWrapper, sql } from "drizzle-orm";
 import type { z } from "zod";
-import { gathered } from "../base/batch-loader.ts";
+import { hashLoader } from "../base/batch-loader.ts";
 import { hashSecret, newSecret } from "../base/secrets.ts";
 import type { Database } from "../db/database.ts";
 import { coveredBy } from "../db/filters.ts";
@@ -21,7 +21,7 @@ const unexpired = or(isNull(keys.expiresAt), gt(keys.expiresAt, sql`now()`));
 export class Keys {
   readonly admin: Principal;
   readonly #cache = new Map<string, Promise<Principal | null>>();
-  readonly #findKey = gathered((hashes) =>
+  readonly #findKey = hashLoader((hashes) =>
     this.database.run((db) =>
       db
         .select()
@@ -29,7 +29,7 @@ export class Keys {
         .where(and(among(keys.hash, hashes), unexpired)),
     ),
   );
-  readonly #findPass = gathered((hashes) =>
+  readonly #findPass = hashLoader((hashes) =>
     this.database.run((db) =>
       db
         .select()

@@ -1,30 +1,50 @@
-/**
- * Looks secrets up by their hashes, with one query at a time for all that have come meanwhile. A flood of unknown
- * ones then takes one connection, and keeps no good one out as a rate would.
- */
-export function gathered<Row extends { hash: string }>(find: (hashes: string[]) => Promise<Row[]>) {
-  let next: { hashes: Set<string>; rows: Promise<Map<string, Row>> } | null = null;
-  let running: Promise<unknown> | null = null;
+// Gathers look-ups that come together into one query, so that a crowd of callers costs a few round trips.
 
-  async function run(hashes: Set<string>) {
+type Options = {
+  /** Callers that wait behind a query that fails get its error too, so that none waits out two timeouts. */
+  sharesFailure?: boolean;
+};
+
+/**
+ * Returns a function that adds a key to the next batch, and resolves to the result of that whole batch.
+ * Batches take turns: `load` is never called while an earlier call is under way.
+ */
+export function batchLoader<Key, Result>(load: (keys: Key[]) => Promise<Result>, { sharesFailure }: Options = {}) {
+  let next: { keys: Key[]; result: Promise<Result> } | null = null;
+  let running: Promise<Result> | null = null;
+
+  async function run(keys: Key[]) {
     try {
-      // A failure is shared, so that nobody waits out two timeouts.
       await running;
+    } catch (error) {
+      if (sharesFailure) throw error;
     } finally {
       next = null;
     }
-    running = find([...hashes]).finally(() => {
+    running = load(keys).finally(() => {
       running = null;
     });
-    return new Map(((await running) as Row[]).map((row) => [row.hash, row]));
+    return running;
   }
 
-  return async (hash: string) => {
+  return (key: Key) => {
     if (!next) {
-      const hashes = new Set<string>();
-      next = { hashes, rows: run(hashes) };
+      const keys: Key[] = [];
+      next = { keys, result: run(keys) };
     }
-    next.hashes.add(hash);
-    return (await next.rows).get(hash);
+    next.keys.push(key);
+    return next.result;
   };
+}
+
+/**
+ * Finds the rows of secrets by their hashes. A flood of unknown secrets then takes only one database connection.
+ * A rate limit would do that too, but would also block valid ones.
+ */
+export function hashLoader<Row extends { hash: string }>(find: (hashes: string[]) => Promise<Row[]>) {
+  const load = batchLoader(
+    async (hashes: string[]) => new Map((await find([...new Set(hashes)])).map((row) => [row.hash, row])),
+    { sharesFailure: true },
+  );
+  return async (hash: string) => (await load(hash)).get(hash);
 }

@@ -43,6 +43,8 @@ export const log = {
     write("error", `Internal error in ${where}.`, fields, faultOf(error)),
 };
 
+export type Log = typeof log;
+
 /** An outage that gives more reasons than this has said enough. */
 const maxReasons = 5;
 
@@ -50,7 +52,10 @@ const maxReasons = 5;
 export class Outage {
   readonly #reasons = new Set<string>();
 
-  constructor(private readonly subject: string) {}
+  constructor(
+    private readonly subject: string,
+    private readonly output: Log = log,
+  ) {}
 
   get failing() {
     return this.#reasons.size > 0;
@@ -59,11 +64,11 @@ export class Outage {
   fail({ message }: Error) {
     if (this.#reasons.has(message) || this.#reasons.size === maxReasons) return;
     this.#reasons.add(message);
-    log.warn(`${this.subject} is away (${message}); retrying.`, { reason: message });
+    this.output.warn(`${this.subject} is away (${message}); retrying.`, { reason: message });
   }
 
   end() {
-    if (this.failing) log.info(`${this.subject} is back.`);
+    if (this.failing) this.output.info(`${this.subject} is back.`);
     this.#reasons.clear();
   }
 }

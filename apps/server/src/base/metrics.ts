@@ -98,6 +98,10 @@ export class Metrics {
     if (limit) this.counters.refusals.inc({ limit });
   }
 
+  countCommit(seconds: number) {
+    this.histograms.commits.observe(seconds);
+  }
+
   countBatch({ events, commands }: Batch) {
     const accepted = new Map(
       commands.map(({ record: { room, id, acceptedStamp } }) => [`${room} ${id}`, acceptedStamp]),

@@ -1,6 +1,10 @@
+import { type Clock, systemClock } from "./clock.ts";
+
 /** Wakes whoever is waiting. */
 export class Notifier {
   readonly #waiters = new Set<() => void>();
+
+  constructor(private readonly clock: Clock = systemClock) {}
 
   notify() {
     for (const wake of this.#waiters) wake();
@@ -10,11 +14,11 @@ export class Notifier {
   wait(ms: number) {
     return new Promise<boolean>((resolve) => {
       const wake = (notified = true) => {
-        clearTimeout(timer);
+        this.clock.clear(timer);
         this.#waiters.delete(wake);
         resolve(notified);
       };
-      const timer = setTimeout(wake, ms, false);
+      const timer = this.clock.setTimeout(() => wake(false), ms);
       this.#waiters.add(wake);
     });
   }

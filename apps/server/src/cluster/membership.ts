@@ -3,7 +3,7 @@ import { sql } from "drizzle-orm";
 import { version } from "../../../../package.json";
 import { log } from "../base/log.ts";
 import { type Database, DatabaseError } from "../db/database.ts";
-import { leaseName } from "./lease.ts";
+import { leaseName } from "../db/lease-row.ts";
 
 const absentSince = sql`now() - make_interval(secs => ${(3 * rollCallMs) / 1000})`;
 
@@ -11,7 +11,7 @@ function reportBug(error: unknown) {
   if (!(error instanceof DatabaseError)) log.bug("the membership", error);
 }
 
-/** Keeps this process on the list of those that run. A missed call needs no report: the lease's own will say why. */
+/** Lists this process among the servers that run. A failed update is not logged, since the writer logs the outage. */
 export class Membership {
   #timer: Timer | undefined;
   #calling: Promise<unknown> = Promise.resolve();

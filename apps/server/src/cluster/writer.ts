@@ -1,20 +1,36 @@
-// Makes this process the writer when it can be, and a standby when it cannot.
-
-import { hostname } from "node:os";
-import type { AbsenceRecord, Effect } from "@tabwatch/presence";
-import { leaseRenewMs, leaseTrustMs, returnMs, silentSocketMs, standbyPollMs } from "@tabwatch/protocol";
-import { log, Outage } from "../base/log.ts";
-import type { Metrics } from "../base/metrics.ts";
+// The cluster is the set of server processes that share a database. One holds the lease and is the writer, and the
+// others are standbys. `Writer` makes this process the writer when it can be, and runs an engine while it is.
+//
+// - lease.ts is what it needs of the lease, and postgres-lease.ts implements that.
+// - candidacy.ts decides when a standby tries for the lease.
+// - open-writer.ts builds a `Writer` on PostgreSQL.
+// - membership.ts lists the processes that run.
+import type { Effect } from "@tabwatch/presence";
+import { leaseRenewMs, leaseTrustMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
+import { laterOn } from "../base/clock.ts";
+import { Outage } from "../base/log.ts";
 import { Notifier } from "../base/notifier.ts";
-import type { Config } from "../config.ts";
-import { Database, DatabaseError } from "../db/database.ts";
+import { DatabaseError } from "../db/failures.ts";
 import { Engine } from "../engine/engine.ts";
-import { writeTimeoutMs } from "../engine/journal.ts";
-import { recallLive } from "../engine/recall.ts";
+import type { JournalParts } from "../engine/journal.ts";
 import { Candidacy } from "./candidacy.ts";
-import { Lease, type LeaseState } from "./lease.ts";
+import type { Lease, LeaseState, Taken } from "./lease.ts";
 
 const flushMs = 2000;
+
+export type WriterParts = JournalParts & {
+  /** The name under which this process holds the lease. */
+  id: string;
+  lease: Lease;
+  /** Closes the lease's and the store's connections. */
+  close(): Promise<unknown>;
+};
+
+export type WriterOptions = {
+  /** Whether to ask a running writer to hand the lease over. */
+  takeover: boolean;
+  maxTabs: number;
+};
 
 export type WriterHooks = {
   carryOut(effect: Effect): void;
@@ -26,12 +42,10 @@ export type WriterHooks = {
   leaseSeen(lease: LeaseState | null): void;
 };
 
-type Tenure = {
-  fence: number;
-  seq: number;
+/** The lease while this process holds it. */
+type HeldLease = Taken & {
   trustedUntil: number;
   former: LeaseState;
-  away: AbsenceRecord | null;
   /** The journal was shorter than this process had known it. */
   lostWrites: boolean;
   engine: Engine | null;
@@ -43,13 +57,11 @@ const gapReasons = {
 };
 
 export class Writer {
-  readonly #wake = new Notifier();
-  readonly id = `${hostname()}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
-  readonly #candidacy = new Candidacy(this.id);
-  readonly #outage = new Outage("The database");
-  readonly #databases;
-  readonly #lease;
-  #tenure: Tenure | null = null;
+  readonly id: string;
+  readonly #wake: Notifier;
+  readonly #candidacy: Candidacy;
+  readonly #outage: Outage;
+  #held: HeldLease | null = null;
   /** The furthest that this process has known the journal to reach. */
   #reachedSeq = 0;
   #wantsHandover;
@@ -58,39 +70,35 @@ export class Writer {
   #stopping = false;
   #resigning: Promise<void> | null = null;
   #running = Promise.resolve();
-  /** Rings whenever who writes may have changed. */
-  readonly changed = new Notifier();
+  /** Notified whenever who writes may have changed. */
+  readonly changed: Notifier;
 
   constructor(
-    url: string,
-    private readonly config: Pick<Config, "takeover" | "advertiseUrl" | "maxTabs">,
+    private readonly parts: WriterParts,
+    private readonly options: WriterOptions,
     private readonly hooks: WriterHooks,
-    private readonly metrics: Metrics,
   ) {
-    // A writer whose session ends looks dead to the standbys, so it renews at once.
-    const onClose = () => this.#tenure && this.#wake.notify();
-    this.#databases = {
-      lease: new Database(url, { connections: 1, timeoutMs: 2 * leaseRenewMs, onClose }),
-      journalDatabase: new Database(url, { connections: 1, timeoutMs: writeTimeoutMs }),
-      recallDatabase: new Database(url, { connections: 1, timeoutMs: 3000 }),
-    };
-    this.#lease = new Lease(this.#databases.lease, this.id, config.advertiseUrl);
-    this.#wantsHandover = config.takeover;
+    this.id = parts.id;
+    this.changed = new Notifier(parts.clock);
+    this.#wake = new Notifier(parts.clock);
+    this.#candidacy = new Candidacy(parts.id);
+    this.#outage = new Outage("The database", parts.log);
+    this.#wantsHandover = options.takeover;
   }
 
   /** It takes evidence even while it is not `ready`. */
   get engine() {
-    return this.#tenure?.engine ?? null;
+    return this.#held?.engine ?? null;
   }
 
   /** Its fencing number, while it is the ready writer. */
   get readyFence() {
-    return this.#tenure?.engine?.ready ? this.#tenure.fence : null;
+    return this.#held?.engine?.ready ? this.#held.fence : null;
   }
 
   /** It has yet to look at the lease, or has taken it and is recovering. */
   get settling() {
-    return this.#tenure ? this.#tenure.engine === null : !this.#hasLooked;
+    return this.#held ? this.#held.engine === null : !this.#hasLooked;
   }
 
   get databaseAway() {
@@ -98,7 +106,7 @@ export class Writer {
   }
 
   prepare() {
-    return this.#lease.create();
+    return this.parts.lease.create();
   }
 
   start(becameWriter: () => void) {
@@ -106,14 +114,19 @@ export class Writer {
     this.#running = this.#run();
   }
 
+  /** Renews the lease at once, if this process holds it. */
+  renewNow() {
+    if (this.#held) this.#wake.notify();
+  }
+
   async #run() {
     while (!this.#stopping) {
       let pauseMs = standbyPollMs;
       try {
-        if (this.#tenure) await this.#renew(this.#tenure);
+        if (this.#held) await this.#renew(this.#held);
         else await this.#contend();
         this.#outage.end();
-        if (this.#tenure) pauseMs = leaseRenewMs;
+        if (this.#held) pauseMs = leaseRenewMs;
       } catch (error) {
         if (!(error instanceof DatabaseError)) throw error;
         if (!this.#stopping) this.#outage.fail(error);
@@ -131,108 +144,96 @@ export class Writer {
   }
 
   async #contend() {
-    const lease = await this.#lease.read();
+    const lease = await this.parts.lease.read();
     this.hooks.leaseSeen(lease);
     this.#journalAt(lease.seq);
     if (this.#stopping) return;
-    if (this.#candidacy.shouldTake(lease, performance.now())) {
-      const askedAt = performance.now();
-      const taken = await this.#lease.take(lease, this.#reachedSeq);
+    if (this.#candidacy.shouldTake(lease, this.parts.clock.now())) {
+      const askedAt = this.parts.clock.now();
+      const taken = await this.parts.lease.take(lease, this.#reachedSeq);
       if (!taken) return;
       this.#wantsHandover = false;
       this.hooks.leaseSeen(null);
       const lostWrites = lease.seq < this.#reachedSeq;
-      this.#tenure = { ...taken, trustedUntil: askedAt + leaseTrustMs, former: lease, lostWrites, engine: null };
+      this.#held = { ...taken, trustedUntil: askedAt + leaseTrustMs, former: lease, lostWrites, engine: null };
       // Renewals go on meanwhile, however long it takes.
-      void this.#recover(this.#tenure);
+      void this.#recover(this.#held);
       return;
     }
     // Whoever takes the lease clears the request, so it is made again until this process has had its turn.
-    if (this.#wantsHandover && lease.holder !== null && lease.handoverTo === null) await this.#lease.askForHandover();
+    if (this.#wantsHandover && lease.holder !== null && lease.handoverTo === null)
+      await this.parts.lease.askForHandover();
   }
 
-  async #recover(tenure: Tenure) {
-    const records = await recallLive(this.#databases.recallDatabase).catch((error) => {
+  async #recover(held: HeldLease) {
+    const records = await this.parts.store.recover().catch((error) => {
       if (error instanceof DatabaseError) return error;
       throw error;
     });
-    if (this.#tenure !== tenure || this.#stopping) return;
-    if (records instanceof DatabaseError) return this.#abandon(tenure, `recovery failed (${records.message})`);
+    if (this.#held !== held || this.#stopping) return;
+    if (records instanceof DatabaseError) return this.#abandon(held, `recovery failed (${records.message})`);
 
     const { carryOut } = this.hooks;
     const committed = (seq: number) => this.#journalAt(seq);
-    const broken = (why: string) => this.#abandon(tenure, why);
-    const parts = {
-      ...this.#databases,
-      maxTabs: this.config.maxTabs,
-      metrics: this.metrics,
-      carryOut,
-      committed,
-      broken,
-    };
-    const engine = new Engine(parts, tenure, tenure.trustedUntil);
-    const { former, fence, lostWrites } = tenure;
+    const broken = (why: string) => this.#abandon(held, why);
+    const parts = { ...this.parts, maxTabs: this.options.maxTabs, carryOut, committed, broken };
+    const engine = new Engine(parts, held, held.trustedUntil);
+    const { former, fence, lostWrites } = held;
     const clean = former.holder === null && !lostWrites;
-    // A frozen writer keeps its sockets open, and a tab that does not lead takes a while to find that out.
     const mayHoldSockets = former.holder !== null && !former.orphaned && former.holder !== this.id;
     // Release 0.1.0 notes no time away.
-    const away = tenure.away ?? { absences: [], servedUntil: Date.parse(former.renewedAt) };
-    engine.step((presence, now) => {
-      presence.note("writer-changed", { fence, writer: this.id, clean }, now);
-      presence.recover({ ...records, away }, now, returnMs + (mayHoldSockets ? silentSocketMs : 0));
-      if (!clean) {
-        const because = gapReasons[lostWrites ? "lostWrites" : "unclean"];
-        presence.gap({ since: new Date(former.renewedAt).toISOString(), because }, now);
-      }
-    });
-    tenure.engine = engine;
+    const away = held.away ?? { absences: [], servedUntil: Date.parse(former.renewedAt) };
+    const because = gapReasons[lostWrites ? "lostWrites" : "unclean"];
+    const gap = clean ? null : { since: new Date(former.renewedAt).toISOString(), because };
+    engine.recover(records, { writer: this.id, away, gap, mayHoldSockets });
+    held.engine = engine;
     this.#becameWriter();
     const tabs = records.tabs.length;
-    log.info(`This process is the writer (fence ${fence}, ${tabs} tabs restored).`, { fence, tabs, clean });
+    this.parts.log.info(`This process is the writer (fence ${fence}, ${tabs} tabs restored).`, { fence, tabs, clean });
     this.changed.notify();
   }
 
-  async #renew(tenure: Tenure) {
+  async #renew(held: HeldLease) {
     // Counted from before the query, so that a slow answer cannot stretch the lease.
-    const askedAt = performance.now();
-    const { renewed, lostWrites, handoverTo } = await this.#lease.renew(
-      tenure.fence,
-      tenure.engine?.committedBatch ?? 0,
-      tenure.engine?.away,
+    const askedAt = this.parts.clock.now();
+    const { renewed, lostWrites, handoverTo } = await this.parts.lease.renew(
+      held.fence,
+      held.engine?.committedBatch ?? 0,
+      held.engine?.away,
     );
-    if (this.#tenure !== tenure) return;
-    if (lostWrites) return this.#abandon(tenure, "the database has lost writes that it had acknowledged");
-    if (!renewed) return this.#abandon(tenure, "another process has taken the lease");
-    tenure.trustedUntil = askedAt + leaseTrustMs;
-    if (tenure.engine) {
+    if (this.#held !== held) return;
+    if (lostWrites) return this.#abandon(held, "the database has lost writes that it had acknowledged");
+    if (!renewed) return this.#abandon(held, "another process has taken the lease");
+    held.trustedUntil = askedAt + leaseTrustMs;
+    if (held.engine) {
       // A lapse that no tick has seen yet must still reach the core.
-      tenure.engine.tell(() => {});
-      tenure.engine.trustedUntil = tenure.trustedUntil;
+      held.engine.tell(() => {});
+      held.engine.trustedUntil = held.trustedUntil;
     }
     if (handoverTo === null) return;
-    log.info(`Handing the lease over to ${handoverTo}.`, { fence: tenure.fence, to: handoverTo });
-    await this.#resign(tenure);
+    this.parts.log.info(`Handing the lease over to ${handoverTo}.`, { fence: held.fence, to: handoverTo });
+    await this.#resign(held);
   }
 
-  #abandon(tenure: Tenure, why: string) {
-    if (this.#tenure !== tenure) return;
-    log.warn(`No longer the writer: ${why}.`, { fence: tenure.fence, reason: why });
-    this.#tenure = null;
-    tenure.engine?.close();
+  #abandon(held: HeldLease, why: string) {
+    if (this.#held !== held) return;
+    this.parts.log.warn(`No longer the writer: ${why}.`, { fence: held.fence, reason: why });
+    this.#held = null;
+    held.engine?.close();
     void this.hooks.closeSockets();
   }
 
-  #resign(tenure: Tenure) {
+  #resign(held: HeldLease) {
     this.#resigning ??= (async () => {
-      tenure.engine?.stopDeciding();
+      held.engine?.stopDeciding();
       await this.hooks.closeSockets();
-      tenure.engine?.tell((presence, now) => presence.saveSamples(now));
-      const flushed = (await tenure.engine?.flush(flushMs)) ?? tenure.former.holder === null;
-      tenure.engine?.close();
-      if (this.#tenure === tenure) this.#tenure = null;
+      held.engine?.tell((presence, now) => presence.saveSamples(now));
+      const flushed = (await held.engine?.flush(flushMs)) ?? held.former.holder === null;
+      held.engine?.close();
+      if (this.#held === held) this.#held = null;
       // A lease that is not released tells the next writer to journal a gap.
       if (flushed)
-        await this.#lease.release(tenure.fence, tenure.engine?.away).catch((error: Error) => this.#outage.fail(error));
+        await this.parts.lease.release(held.fence, held.engine?.away).catch((error: Error) => this.#outage.fail(error));
       this.#resigning = null;
     })();
     return this.#resigning;
@@ -242,8 +243,8 @@ export class Writer {
     this.#stopping = true;
     this.#wake.notify();
     // A standby may be taking the lease at this moment, and must then give it back.
-    if (!this.#tenure) await Promise.race([this.#running, Bun.sleep(leaseRenewMs)]);
-    await (this.#tenure ? this.#resign(this.#tenure) : this.#resigning);
-    await Promise.all(Object.values(this.#databases).map((database) => database.close()));
+    if (!this.#held) await withTimeout(this.#running, leaseRenewMs, undefined, laterOn(this.parts.clock));
+    await (this.#held ? this.#resign(this.#held) : this.#resigning);
+    await this.parts.close();
   }
 }

@@ -1,7 +1,8 @@
 // Turns DATABASE_URL into what the driver takes. Left to itself, it sends the server any parameter that it does not know.
+
+import type { Env } from "@tabwatch/api/data-dir";
 import postgres from "postgres";
 import { StartError } from "../base/start-error.ts";
-import type { Env } from "../config.ts";
 import { readParameters } from "./parameters.ts";
 import { readTls } from "./tls.ts";
 

@@ -1,7 +1,8 @@
 // The parameters of DATABASE_URL: libpq's, and those that providers add for other drivers.
+
+import type { Env } from "@tabwatch/api/data-dir";
 import { z } from "zod";
 import { StartError } from "../base/start-error.ts";
-import type { Env } from "../config.ts";
 
 const oneOf = <const Values extends readonly [string, ...string[]]>(...values: Values) =>
   z

@@ -4,9 +4,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { type ConnectionOptions, getCACertificates } from "node:tls";
+import type { Env } from "@tabwatch/api/data-dir";
 import { absolutePath } from "@tabwatch/api/data-dir";
 import { StartError } from "../base/start-error.ts";
-import type { Env } from "../config.ts";
 import type { Given } from "./parameters.ts";
 
 /** The driver's `ssl`. Its `prefer` checks nothing, and goes on in plain text if the server offers no TLS. */

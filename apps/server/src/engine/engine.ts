@@ -1,3 +1,10 @@
+// The engine runs the presence core for as long as this process holds the lease. It gives the core its inputs and the
+// time, and tells tabs and callers of a change only once that change is committed.
+//
+// - `step` gives the core one input. `decide` first recalls the records that it needs, and then waits for the commit.
+// - journal.ts writes the core's batches in order, and retries them.
+// - outcomes.ts holds the callers that wait for a command's outcome.
+// - store.ts is all that the engine needs of a database, and postgres/ implements it.
 import {
   type AbsenceRecord,
   type Effect,
@@ -7,30 +14,37 @@ import {
   type Records,
   type Revocation,
 } from "@tabwatch/presence";
-import { type CommandView, leaseTrustMs, lingerMs } from "@tabwatch/protocol";
+import { type CommandView, leaseTrustMs, lingerMs, returnMs, silentSocketMs, withTimeout } from "@tabwatch/protocol";
 import { ApiError, notWriter } from "../base/api-error.ts";
-import { log } from "../base/log.ts";
-import type { Metrics } from "../base/metrics.ts";
-import type { Database } from "../db/database.ts";
+import { batchLoader } from "../base/batch-loader.ts";
+import { type Clock, laterOn, type Timer } from "../base/clock.ts";
 import { predatesErasure } from "../db/tombstones.ts";
-import { Journal } from "./journal.ts";
+import { Journal, type JournalParts } from "./journal.ts";
 import { Outcomes } from "./outcomes.ts";
-import { Recaller, type Wanted } from "./recall.ts";
+import type { Wanted } from "./store.ts";
 
 const tickMs = 25;
 /** A gap this long between two ticks means that the process was not running. */
 const stallMs = 750;
-/** How much longer a caller whose wait is over waits for the commit of what it would be told. */
+/** When a caller's wait for an outcome is over, it waits this much longer for the command's latest state to commit. */
 const lastLookMs = 500;
 
-export type EngineParts = {
-  journalDatabase: Database;
-  recallDatabase: Database;
+export type EngineParts = JournalParts & {
   maxTabs: number;
-  metrics: Metrics;
   carryOut(effect: Effect): void;
   committed(seq: number): void;
   broken(why: string): void;
+};
+
+/** What a new writer knows of the one before it. */
+export type Takeover = {
+  /** The new writer's id. */
+  writer: string;
+  away: AbsenceRecord;
+  /** Null after a clean handover. Otherwise the journal may lack what happened since then. */
+  gap: { since: string; because: string } | null;
+  /** The former writer may be frozen, with its sockets still open. */
+  mayHoldSockets: boolean;
 };
 
 const commitUnknown = () =>
@@ -44,22 +58,21 @@ const ignore = () => {};
 
 const beingErased = () => new ApiError(503, "not-ready", "This is being erased. Try again in a moment.");
 
-/** The presence core with its clock and its journal, for one tenure of the lease. */
 export class Engine {
-  readonly #presence = new Presence(performance.now(), Date.now());
+  readonly #clock: Clock;
+  readonly #presence: Presence;
   readonly fence: number;
   readonly #journal: Journal;
-  readonly #recaller: Recaller;
-  readonly #outcomes = new Outcomes();
-  readonly #ticker = setInterval(() => this.#tick(), tickMs);
+  readonly #outcomes: Outcomes;
+  readonly #ticker: Timer;
   /** Revocations that a look-up under way may have missed. */
   readonly #freshRevocations = new Set<Revocation>();
-  #ranAt = performance.now();
+  #ranAt: number;
   /** The latest tick before which all is committed. */
-  #served: { at: number; away?: AbsenceRecord } = { at: performance.now() };
+  #served: { at: number; away?: AbsenceRecord };
   #awaitsCommit = false;
   #paused = false;
-  #ending = false;
+  #stopping = false;
   #broken = false;
 
   constructor(
@@ -68,16 +81,19 @@ export class Engine {
     /** The writer moves this on with each renewal of the lease. */
     public trustedUntil: number,
   ) {
+    const { clock } = parts;
+    this.#clock = clock;
     this.fence = start.fence;
+    this.#ranAt = clock.now();
+    this.#served = { at: this.#ranAt };
+    this.#presence = new Presence(this.#ranAt, clock.wallTime());
     this.#presence.limitTabs(parts.maxTabs);
-    this.#recaller = new Recaller(parts.recallDatabase, (records: Records) => {
-      const revocations = [...(records.revocations ?? []), ...this.#freshRevocations];
-      this.step((presence, now) => presence.recall({ ...records, revocations }, now));
-    });
+    this.#outcomes = new Outcomes(clock);
+    this.#ticker = clock.setInterval(() => this.#tick(), tickMs);
     this.#journal = new Journal(
-      parts.journalDatabase,
+      parts,
       this.#presence,
-      start,
+      { fence: start.fence, seq: start.seq },
       {
         committed: (seq, { effects, settled }) => {
           for (const command of settled) this.#outcomes.announce(command);
@@ -86,13 +102,23 @@ export class Engine {
         },
         broken: (why) => this.#break(why),
       },
-      parts.metrics,
     );
+  }
+
+  /** The first input: what `Store.recover` has read. */
+  recover(records: Records, { writer, away, gap, mayHoldSockets }: Takeover) {
+    // A tab that does not lead takes a while to notice a frozen server, so tabs get that much longer to return.
+    const graceMs = returnMs + (mayHoldSockets ? silentSocketMs : 0);
+    this.step((presence, now) => {
+      presence.note("writer-changed", { fence: this.fence, writer, clean: !gap }, now);
+      presence.recover({ ...records, away }, now, graceMs);
+      if (gap) presence.gap(gap, now);
+    });
   }
 
   /** Whether it may decide. The answer is for this instant, not for the last tick. */
   get ready() {
-    return !this.#mustPause(performance.now());
+    return !this.#mustPause(this.#clock.now());
   }
 
   get totals() {
@@ -107,13 +133,16 @@ export class Engine {
     return this.#journal.committedBatch;
   }
 
-  /** Never ahead of the journal, or a hold whose renewals were lost would run out with the next writer. */
+  /**
+   * The times when no writer served, as of the last commit. If this ran ahead of the journal, the next writer could
+   * expire a hold whose renewals were lost.
+   */
   get away() {
     return this.#served.away;
   }
 
   #tick() {
-    this.tell((presence, now) => presence.tick(now, Date.now()));
+    this.tell((presence, now) => presence.tick(now, this.#clock.wallTime()));
     if (this.#awaitsCommit || this.#broken) return;
     this.#awaitsCommit = true;
     const served = { at: this.#ranAt, away: this.#presence.away };
@@ -127,13 +156,13 @@ export class Engine {
       });
   }
 
-  /** When it last worked for certain, which is before a pause is noticed. */
+  /** When the engine last worked for certain. A pause is noticed only some time after that. */
   #troubleSince(now: number) {
     return Math.min(this.#served.at, now >= this.trustedUntil ? this.trustedUntil - leaseTrustMs : now);
   }
 
   #mustPause(now: number) {
-    return this.#ending || now >= this.trustedUntil || this.#journal.isBehind(now);
+    return this.#stopping || now >= this.trustedUntil || this.#journal.isBehind(now);
   }
 
   /** Whether the journal has room for a message, which then counts against it. */
@@ -153,13 +182,13 @@ export class Engine {
     }
   }
 
-  /** A step for a timer or an event, where a throw would reach no caller and so end the process. */
+  /** Like `step`, but logs a throw. It is for timers and events, where an uncaught error would end the process. */
   tell(input: (presence: Presence, now: number) => void) {
     if (this.#broken) return;
     try {
       this.step(input);
     } catch (error) {
-      log.bug("the core", error);
+      this.parts.log.bug("the core", error);
     }
   }
 
@@ -172,25 +201,32 @@ export class Engine {
   /** First tells the core of any stall or lapse. */
   #step<Result>(input: (presence: Presence, now: number) => Result): Result {
     const presence = this.#presence;
-    const now = performance.now();
+    const now = this.#clock.now();
     if (now - this.#ranAt > stallMs) presence.stalled(now - this.#ranAt, now);
     this.#ranAt = now;
     if (this.#mustPause(now) !== this.#paused) {
       this.#paused = !this.#paused;
       presence.setPaused(this.#paused, now, this.#troubleSince(now));
-      if (this.#paused && !this.#ending) this.#journal.dismissWaiters(commitUnknown());
+      if (this.#paused && !this.#stopping) this.#journal.dismissWaiters(commitUnknown());
       // Their callers ask again, and may find another writer.
       if (this.#paused) this.#outcomes.dismiss();
     }
     const result = input(presence, now);
-    for (const reply of presence.takeReplies()) if (!this.#ending) this.parts.carryOut(reply);
+    for (const reply of presence.takeReplies()) if (!this.#stopping) this.parts.carryOut(reply);
     this.#journal.notice(now);
     return result;
   }
 
+  readonly #recallBatch = batchLoader(async (wanted: Wanted[]) => {
+    const recalled = await this.parts.store.recall(wanted);
+    const revocations = [...recalled.revocations, ...this.#freshRevocations];
+    this.step((presence, now) => presence.recall({ ...recalled, revocations }, now));
+    return recalled;
+  });
+
   /** Brings a room and some of its tabs into memory. Resolves to whether the grant, if any, is revoked. */
   async recall(wanted: Wanted) {
-    const { revocations, erasures } = await this.#recaller.recall(wanted);
+    const { revocations, erasures } = await this.#recallBatch(wanted);
     const { room, grant } = wanted;
     const hits = (revocation: Revocation) => !!grant && revocation.room === room && isRevoked(grant, revocation);
     const erased = !!grant && predatesErasure(erasures, room, grant);
@@ -238,14 +274,14 @@ export class Engine {
   revoke(target: Omit<Revocation, "stamp">) {
     const user = target.by === "user" ? target.subject : undefined;
     return this.decide({ room: target.room, user }, (presence, now) => {
-      const revocation = { ...target, stamp: Date.now() };
+      const revocation = { ...target, stamp: this.#clock.wallTime() };
       this.#freshRevocations.add(revocation);
-      setTimeout(() => this.#freshRevocations.delete(revocation), lingerMs).unref();
+      this.#clock.setTimeout(() => this.#freshRevocations.delete(revocation), lingerMs).unref();
       presence.revoke(revocation, now);
     });
   }
 
-  /** Once this resolves, the journal has written its last of what the core dropped. */
+  /** Once this resolves, the journal writes nothing more about what the core has dropped. */
   forget(erasure: Erasure, stored?: { room: string; tabs: string[] }) {
     return this.decide({ room: "" }, (presence, now) => presence.beginErasure(erasure, now, stored));
   }
@@ -261,8 +297,8 @@ export class Engine {
 
   /** Decides nothing from now on, but still records what it is told. */
   stopDeciding() {
-    this.#ending = true;
-    clearInterval(this.#ticker);
+    this.#stopping = true;
+    this.#clock.clear(this.#ticker);
     this.#outcomes.dismiss();
   }
 
@@ -270,7 +306,12 @@ export class Engine {
   async flush(withinMs: number) {
     if (this.#broken) return false;
     const committed = this.#journal.committed().then(() => true);
-    return Promise.race([committed.catch(() => false), Bun.sleep(withinMs).then(() => false)]);
+    return withTimeout(
+      committed.catch(() => false),
+      withinMs,
+      () => false,
+      laterOn(this.#clock),
+    );
   }
 
   close() {

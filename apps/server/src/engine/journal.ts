@@ -6,15 +6,15 @@ import {
   maxBufferedEvents,
   maxJournalLagMs,
 } from "@tabwatch/protocol";
-import { log, Outage } from "../base/log.ts";
-import type { Metrics } from "../base/metrics.ts";
-import { type Database, DatabaseError } from "../db/database.ts";
-import { landedStatement, type Position, type SerialisedRows, serialise, writeStatement } from "./batch-sql.ts";
+import { type Clock, sleep } from "../base/clock.ts";
+import { type Log, Outage } from "../base/log.ts";
+import { DatabaseError } from "../db/failures.ts";
+import type { EncodedBatch, Position, Store } from "./store.ts";
 
 const retryMs = 200;
 /**
- * While writes fail, changes are cut into batches this often, so that all are counted. Not while they are only slow,
- * or batches would come faster than they are written.
+ * While writes fail, changes are cut into batches this often, so that they count against the journal's limits.
+ * This is not done while writes are only slow, because batches would then come faster than they are written.
  */
 const cutEveryMs = 500;
 const cutAtEvents = 5000;
@@ -27,12 +27,20 @@ const leastBytesPerMs = 100;
 export type Told = Pick<Batch, "effects" | "settled">;
 type Waiter = PromiseWithResolvers<void>;
 type Entry = Position & {
-  rows: SerialisedRows;
+  /** Null if the batch only has things to tell. */
+  encoded: EncodedBatch | null;
   told: Told;
   events: number;
   bytes: number;
   cutAt: number;
   waiter?: Waiter;
+};
+
+export type JournalParts = {
+  clock: Clock;
+  store: Store;
+  log: Log;
+  metrics: { countBatch(batch: Batch): void; countCommit(seconds: number): void };
 };
 
 export type JournalHooks = {
@@ -44,7 +52,7 @@ export type JournalHooks = {
 /** Writes the core's changes in order, one batch at a time. Whatever piles up meanwhile is the next batch. */
 export class Journal {
   readonly #queue: Entry[] = [];
-  readonly #outage = new Outage("The journal");
+  readonly #outage: Outage;
   #position: Position;
   #waiter: Waiter | undefined;
   #buffered = { events: 0, bytes: 0 };
@@ -56,15 +64,16 @@ export class Journal {
   #closed = false;
   /** Since when a write has been failing. */
   #failingSince = Infinity;
+  #timeoutMs = writeTimeoutMs;
 
   constructor(
-    private readonly database: Database,
+    private readonly parts: JournalParts,
     private readonly presence: Presence,
     start: Omit<Position, "batch">,
     private readonly hooks: JournalHooks,
-    private readonly metrics: Metrics,
   ) {
     this.#position = { ...start, batch: 0 };
+    this.#outage = new Outage("The journal", parts.log);
   }
 
   get backlog() {
@@ -94,7 +103,7 @@ export class Journal {
     const large = this.presence.waitingEvents >= cutAtEvents || this.#takenBytes >= cutAtBytes;
     if (!this.#pumping) {
       this.#pumping = true;
-      setImmediate(() => this.#pump().catch((error) => this.#stopOnBug(error)));
+      this.parts.clock.setImmediate(() => this.#pump().catch((error) => this.#stopOnBug(error)));
     } else if (large || (this.#failingSince < Infinity && now - this.#cutAt > cutEveryMs)) {
       this.#cut();
     }
@@ -128,18 +137,18 @@ export class Journal {
 
   #cut() {
     const batch = this.presence.takeBatch();
-    this.metrics.countBatch(batch);
+    this.parts.metrics.countBatch(batch);
     const { fence, batch: previous, seq } = this.#position;
     const position = { fence, batch: previous + 1, seq: seq + batch.events.length };
-    const rows = serialise(batch, position);
-    if (rows.length > 0) this.#position = position;
-    const bytes = rows.reduce((sum, [, json]) => sum + json.length, 0);
+    const encoded = this.parts.store.encode(batch, position);
+    if (encoded) this.#position = position;
+    const bytes = encoded?.bytes ?? 0;
     const events = batch.events.length;
-    this.#cutAt = performance.now();
+    this.#cutAt = this.parts.clock.now();
     this.#takenBytes = 0;
     this.#queue.push({
       ...this.#position,
-      rows,
+      encoded,
       told: { effects: batch.effects, settled: batch.settled },
       events,
       bytes,
@@ -158,7 +167,7 @@ export class Journal {
     while (!this.#closed && (this.#queue.length > 0 || this.presence.hasBatch)) {
       if (this.#queue.length === 0) this.#cut();
       const entry = this.#queue[0] as Entry;
-      if (entry.rows.length > 0 && !(await this.#write(entry))) continue;
+      if (entry.encoded && !(await this.#write(entry, entry.encoded))) continue;
       if (this.#closed) break;
       this.#queue.shift();
       this.#committedBatch = entry.batch;
@@ -170,33 +179,33 @@ export class Journal {
   }
 
   #stopOnBug(error: unknown) {
-    log.bug("the journal", error);
+    this.parts.log.bug("the journal", error);
     this.hooks.broken("an internal error stopped the journal");
   }
 
-  async #write(entry: Entry) {
-    const sentAt = performance.now();
+  /** One attempt. Resolves to whether the batch is now committed. */
+  async #write(entry: Entry, encoded: EncodedBatch) {
+    const { clock, store, metrics } = this.parts;
+    const sentAt = clock.now();
     try {
       const landed =
-        (await this.database.rowsInOwnTime(writeStatement(entry, entry.rows))).length > 0 ||
-        (await this.database.rowsInOwnTime(landedStatement(entry))).length > 0;
+        (await store.write(entry, encoded, this.#timeoutMs)) || (await store.hasLanded(entry, this.#timeoutMs));
       if (!landed) {
         this.hooks.broken("another process has taken the lease, or the database has lost writes");
         return false;
       }
-      this.metrics.histograms.commits.observe((performance.now() - Math.min(this.#failingSince, sentAt)) / 1000);
+      metrics.countCommit((clock.now() - Math.min(this.#failingSince, sentAt)) / 1000);
       this.#failingSince = Infinity;
-      this.database.timeoutMs = writeTimeoutMs;
+      this.#timeoutMs = writeTimeoutMs;
       this.#outage.end();
       return true;
     } catch (error) {
       if (!(error instanceof DatabaseError)) throw error;
       this.#failingSince = Math.min(this.#failingSince, sentAt);
-      if (error.timedOut && this.database.timeoutMs < writeTimeoutMs + entry.bytes / leastBytesPerMs)
-        this.database.timeoutMs *= 2;
+      if (error.timedOut && this.#timeoutMs < writeTimeoutMs + entry.bytes / leastBytesPerMs) this.#timeoutMs *= 2;
       if (!error.passing) this.hooks.broken(`the database refused a write (${error.message})`);
-      else if (!this.#closed && this.isBehind(performance.now())) this.#outage.fail(error);
-      if (error.passing) await Bun.sleep(retryMs);
+      else if (!this.#closed && this.isBehind(clock.now())) this.#outage.fail(error);
+      if (error.passing) await sleep(clock, retryMs);
       return false;
     }
   }

@@ -1,5 +1,6 @@
 import { lookUpBurst, lookUpsPerSecond, messageBurst, messagesPerSecond } from "@tabwatch/protocol";
 import { overLimit } from "../base/api-error.ts";
+import type { Clock } from "../base/clock.ts";
 
 export type Allowance = { messages: number; countedAt: number };
 
@@ -14,12 +15,10 @@ export function spend(allowance: Allowance, cost: number, now: number, rate = me
 }
 
 /** For database reads that anyone can ask for. The function says whether one more may be made. */
-export function lookUpRate() {
+export function lookUpRate(clock: Clock) {
   const allowance = { messages: lookUpBurst, countedAt: 0 };
-  return () => spend(allowance, 1, performance.now(), lookUpsPerSecond, lookUpBurst);
+  return () => spend(allowance, 1, clock.now(), lookUpsPerSecond, lookUpBurst);
 }
 
-/** For the tabs that requests name, and that are not in memory. */
-export const mayLookUpTab = lookUpRate();
 export const tooManyLookUps = () => overLimit("lookUpsPerSecond", lookUpsPerSecond);
 export const tooManyMessages = () => overLimit("messagesPerSecond", messagesPerSecond);

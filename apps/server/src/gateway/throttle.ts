@@ -1,4 +1,8 @@
+// Spreads work on many sockets over several turns of the event loop.
+import type { Clock } from "../base/clock.ts";
+
 const perTurn = 32;
+const closesPerTurn = 500;
 
 /**
  * Lets a few through in each turn of the event loop, oldest first. Bun accepts connections only between turns, and the
@@ -7,14 +11,25 @@ const perTurn = 32;
 export class TurnThrottle {
   readonly #waiting: (() => void)[] = [];
 
+  constructor(private readonly clock: Clock) {}
+
   pass() {
     return new Promise<void>((resolve) => {
-      if (this.#waiting.push(resolve) === 1) setImmediate(() => this.#turn());
+      if (this.#waiting.push(resolve) === 1) this.clock.setImmediate(() => this.#turn());
     });
   }
 
   #turn() {
     for (const resolve of this.#waiting.splice(0, perTurn)) resolve();
-    if (this.#waiting.length > 0) setImmediate(() => this.#turn());
+    if (this.#waiting.length > 0) this.clock.setImmediate(() => this.#turn());
+  }
+}
+
+/** Closing ten thousand sockets in one turn would hold up the lease's renewal. */
+export async function closeInSlices<Socket>(clock: Clock, open: Iterable<Socket>, close: (socket: Socket) => void) {
+  const sockets = [...open];
+  for (let from = 0; from < sockets.length; from += closesPerTurn) {
+    if (from > 0) await new Promise<void>((resolve) => clock.setImmediate(resolve));
+    for (const socket of sockets.slice(from, from + closesPerTurn)) close(socket);
   }
 }

@@ -1,6 +1,5 @@
 import type { Server } from "bun";
-import type { TabSocketData } from "../gateway/gateway.ts";
-import type { RelayedData } from "./forwarding/relayed-sockets.ts";
+import type { SocketData } from "./websockets.ts";
 
 /** What hono gets with each request: Bun's server, which can upgrade the request to a WebSocket. */
-export type Env = { Bindings: Server<TabSocketData | RelayedData> };
+export type Env = { Bindings: Server<SocketData> };

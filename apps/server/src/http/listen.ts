@@ -1,48 +1,31 @@
-import { closeOverLimit, maxMessageBytes, withTimeout } from "@tabwatch/protocol";
-import type { ServerWebSocket } from "bun";
+import { withTimeout } from "@tabwatch/protocol";
 import type { Hono } from "hono";
 import { log, Outage } from "../base/log.ts";
 import type { Metrics } from "../base/metrics.ts";
 import { StartError } from "../base/start-error.ts";
-import type { Config } from "../config.ts";
 import { unanswered } from "../db/database.ts";
-import type { Gateway, TabSocketData } from "../gateway/gateway.ts";
 import type { Env } from "./env.ts";
-import type { RelayedData, RelayedSockets } from "./forwarding/relayed-sockets.ts";
 import { OpenFiles } from "./open-files.ts";
+import { type SocketData, type Sockets, websocketHandler } from "./websockets.ts";
 
 /** Longer than a balancer keeps an idle connection, so that it never reuses one that is being closed. */
 const httpIdleSeconds = 125;
-/** Bun pings a quiet socket before this, which keeps a frozen tab's open through a proxy. */
-const socketIdleSeconds = 60;
 
 const checkFilesMs = 1000;
 /** For each pool to try again and connect. */
 const reconnectMs = 1500;
 
-export type Sockets = { gateway: Gateway; relayed: RelayedSockets };
-
-type AnyData = TabSocketData | RelayedData;
-type Handlers = {
-  open(socket: ServerWebSocket<AnyData>): void;
-  message(socket: ServerWebSocket<AnyData>, text: string | Buffer): void;
-  pong(socket: ServerWebSocket<AnyData>, payload: Buffer): void;
-  closed(socket: ServerWebSocket<AnyData>, code: number, reason: string): void;
-};
-
-export function listen({ host, port }: Config, app: Hono<Env>, { gateway, relayed }: Sockets, metrics: Metrics) {
-  const ownerOf = ({ data }: ServerWebSocket<AnyData>): Handlers => ("upstream" in data ? relayed : gateway);
+export function listen(
+  { host, port }: { host: string; port: number },
+  app: Hono<Env>,
+  sockets: Sockets,
+  metrics: Metrics,
+) {
   const files = new OpenFiles();
-  const overFiles = `the server is short of open files, and at the limit reservedOpenFiles (${files.reserved})`;
-
-  function open(socket: ServerWebSocket<AnyData>) {
-    if (!files.areShort()) return ownerOf(socket).open(socket);
-    metrics.countRefusal("reservedOpenFiles");
-    socket.close(closeOverLimit, overFiles);
-  }
+  const websocket = websocketHandler(sockets, files, metrics);
 
   const bind = (port: number) =>
-    Bun.serve<AnyData>({
+    Bun.serve<SocketData>({
       hostname: host,
       port,
       reusePort: false,
@@ -54,15 +37,7 @@ export function listen({ host, port }: Config, app: Hono<Env>, { gateway, relaye
         if (files.areShort()) response.headers.set("connection", "close");
         return response;
       },
-      websocket: {
-        // Bun cuts a longer frame off with no reason. Up to here, the gateway names the limit.
-        maxPayloadLength: 2 * maxMessageBytes,
-        idleTimeout: socketIdleSeconds,
-        open,
-        message: (socket, text) => ownerOf(socket).message(socket, text),
-        pong: (socket, payload) => ownerOf(socket).pong(socket, payload),
-        close: (socket, code, reason) => ownerOf(socket).closed(socket, code, reason),
-      },
+      websocket,
     });
 
   let server: ReturnType<typeof bind>;

@@ -1,9 +1,9 @@
 // A command's `Blob` is stored in pieces, since encoding a large one at once would hold up every beat.
 // Each is a statement of its own: a frozen process would keep a transaction's lock on the command.
-import { lingerMs } from "@tabwatch/protocol";
 import { and, eq } from "drizzle-orm";
 import type { Database } from "../../db/database.ts";
 import { commandBlobs } from "../../db/schema.ts";
+import type { StoredBlobs } from "../../gateway/connection.ts";
 
 export const pieceBytes = 256 * 1024;
 
@@ -19,25 +19,15 @@ async function readPiece(database: Database, command: Command, start: number, up
 }
 
 /** Undefined if the command has no `Blob`. */
-export async function storedSize(database: Database, command: Command) {
+async function storedSize(database: Database, command: Command) {
   const where = and(piecesOf(command), eq(commandBlobs.start, 0));
   const [first] = await database.run((db) => db.select({ size: commandBlobs.size }).from(commandBlobs).where(where));
   return first?.size;
 }
 
-/** The sizes of the latest uploads, so that a result need not wait for the database while its page may be closing. */
-export class Uploads {
-  readonly #sizes = new Map<string, number | undefined>();
-
-  note({ room, id }: Command, size: number | undefined) {
-    this.#sizes.set(`${room}/${id}`, size);
-    setTimeout(() => this.#sizes.delete(`${room}/${id}`), lingerMs).unref();
-  }
-
-  sizeOf({ room, id }: Command) {
-    return this.#sizes.get(`${room}/${id}`);
-  }
-}
+export const storedBlobs = (database: Database): StoredBlobs => ({
+  storedSize: (command) => storedSize(database, command),
+});
 
 /**
  * The first upload to be whole wins, and this gives its size. The pieces of one that breaks off are never read, and go

@@ -8,7 +8,7 @@ import { hashSecret } from "../../base/secrets.ts";
 import type { Database } from "../../db/database.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { hashIdentity } from "../../gateway/identity.ts";
-import { mayLookUpTab, tooManyLookUps, tooManyMessages } from "../../gateway/rate.ts";
+import { tooManyLookUps, tooManyMessages } from "../../gateway/rate.ts";
 import { scoped } from "../../http/scope.ts";
 import { readCommands } from "./read-commands.ts";
 
@@ -105,7 +105,12 @@ export async function broadcast(
 }
 
 /** Throws unless the sender is within its rate, and is the load whose result the command waits for. */
-export async function admitUpload(engine: Engine, sender: ReturnType<typeof hashIdentity>, id: string) {
+export async function admitUpload(
+  engine: Engine,
+  sender: ReturnType<typeof hashIdentity>,
+  id: string,
+  mayLookUpTab: () => boolean,
+) {
   const within = engine.step((presence, now) => presence.charge(sender, { requests: 1 }, now));
   if (within === false) throw tooManyMessages();
   if (within === null && !mayLookUpTab()) throw tooManyLookUps();

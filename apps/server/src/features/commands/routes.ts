@@ -60,7 +60,7 @@ export const commandHandlers = ({ database, gateway, outgoing, publicUrl }: Need
   async uploadResult({ c, engine, room, incoming }) {
     const id = commandIdOf(c);
     const [tab, load, secret] = c.req.header(identityHeader)?.split(" ") ?? [];
-    await admitUpload(engine, hashIdentity(room, parseAs(identity, { tab, load, secret })), id);
+    await admitUpload(engine, hashIdentity(room, parseAs(identity, { tab, load, secret })), id, gateway.mayLookUpTab);
     const size = await storeBlob(database, { room, id }, await incoming.bytes()).catch((error: DatabaseError) => {
       // The command was erased during the upload.
       throw error.sqlState === foreignKeyViolation ? noSuchCommand() : error;

@@ -4,9 +4,9 @@ import { type ErasureTarget, type Tombstone, withoutTabs } from "@tabwatch/prese
 import { type Erased, prefixCovers } from "@tabwatch/protocol";
 import { type SQL, sql } from "drizzle-orm";
 import { notWriter } from "../../base/api-error.ts";
-import { leaseName } from "../../cluster/lease.ts";
 import { DatabaseError } from "../../db/database.ts";
 import { commandTab, commandUser, mayMention, mayNameUser, namedUser } from "../../db/indexed.ts";
+import { leaseName } from "../../db/lease-row.ts";
 import { leaveBroadcasts, type PacedQueries, recordset, rowsPerStatement, textArray } from "../../db/maintenance.ts";
 import { commandJson, roomJson } from "../../db/records.ts";
 import { hashOf, keyOf, roomHash } from "../../db/tombstones.ts";

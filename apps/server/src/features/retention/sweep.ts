@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
-import { leaseName } from "../../cluster/lease.ts";
 import { broadcastStamp, commandTab } from "../../db/indexed.ts";
+import { leaseName } from "../../db/lease-row.ts";
 import { leaveBroadcasts, type PacedQueries, recordset, rowsPerStatement } from "../../db/maintenance.ts";
 import { broadcastJson, commandJson, roomJson } from "../../db/records.ts";
 import type { Engine } from "../../engine/engine.ts";

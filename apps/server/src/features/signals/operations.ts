@@ -6,7 +6,7 @@ import { TokenError, type Tokens } from "../../auth/tokens.ts";
 import type { Metrics } from "../../base/metrics.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { browserOf, hashIdentity } from "../../gateway/identity.ts";
-import { mayLookUpTab, tooManyLookUps, tooManyMessages } from "../../gateway/rate.ts";
+import { tooManyLookUps, tooManyMessages } from "../../gateway/rate.ts";
 import type { ReportedLoads } from "./reported-loads.ts";
 
 export const maxReports = 100;
@@ -19,14 +19,14 @@ const report = z.object({
   }),
 });
 
-type SignalNeeds = { tokens: Pick<Tokens, "verify">; metrics: Pick<Metrics, "countRefusal"> };
+type SignalNeeds = { tokens: Pick<Tokens, "verify">; metrics: Pick<Metrics, "countRefusal">; mayLookUpTab(): boolean };
 
 /** What the request says of its sender, beside the signal. */
 type Source = { room: string; origin: string | null; userAgent: string | undefined };
 
 export async function takeSignal(
   engine: Engine,
-  { tokens, metrics }: SignalNeeds,
+  { tokens, metrics, mayLookUpTab }: SignalNeeds,
   { room, origin, userAgent }: Source,
   signal: Signal,
 ) {

@@ -1,6 +1,7 @@
 // Finds the loads that crash reports name by their nonces.
 import { inArray, sql } from "drizzle-orm";
-import { gathered } from "../../base/batch-loader.ts";
+import { hashLoader } from "../../base/batch-loader.ts";
+import { systemClock } from "../../base/clock.ts";
 import type { Database } from "../../db/database.ts";
 import { loads } from "../../db/schema.ts";
 import { lookUpRate } from "../../gateway/rate.ts";
@@ -12,8 +13,8 @@ const noncesOverRate = 8;
 const columns = { hash: sql<string>`nonce`, room: loads.room, tab: loads.tabId, load: loads.load };
 
 export class ReportedLoads {
-  readonly #mayLookUp = lookUpRate();
-  readonly #findOne = gathered((nonces) =>
+  readonly #mayLookUp = lookUpRate(systemClock);
+  readonly #findOne = hashLoader((nonces) =>
     this.database.run((db) =>
       db
         .selectDistinctOn([loads.nonce], columns)

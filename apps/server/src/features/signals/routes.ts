@@ -12,6 +12,7 @@ import { browserOf, hashIdentity } from "../../gateway/identity.ts";
 import { tooManyMessages } from "../../gateway/rate.ts";
 import { forwardedHeader } from "../../gateway/relay-protocol.ts";
 import type { Handlers } from "../../http/route.ts";
+import { storedBlobs } from "../commands/blobs.ts";
 import { maxReports, takeReports, takeSignal } from "./operations.ts";
 import { AppReportEndpoint } from "./pass-on-reports.ts";
 import type { ReportedLoads } from "./reported-loads.ts";
@@ -36,13 +37,15 @@ export function signalHandlers({
   crashReportsUrl,
 }: Needs): Handlers<typeof signalRoutes> {
   const appEndpoint = crashReportsUrl ? new AppReportEndpoint(crashReportsUrl) : null;
+  const blobs = storedBlobs(database);
+  const { mayLookUpTab } = gateway;
 
   return {
     openSocket({ c, engine, room }) {
       const origin = c.req.header("origin") ?? null;
       const browser = browserOf(c.req.header("user-agent"));
       const forwarded = c.req.header(forwardedHeader) !== undefined;
-      const data = gateway.dataFor({ database, engine, tokens, room, origin, browser, forwarded });
+      const data = { engine, tokens, blobs, room, origin, browser, forwarded };
       if (!c.env.upgrade(c.req.raw, { data })) throw new ApiError(426, "upgrade-required", "This is a WebSocket.");
       return new Response();
     },
@@ -56,7 +59,7 @@ export function signalHandlers({
       const within = engine.step((presence, now) => presence.charge(hashIdentity(room, signal), cost, now));
       const source = { room, origin: c.req.header("origin") ?? null, userAgent: c.req.header("user-agent") };
       // It is heard even over its rate, since a verdict without it could be wrong.
-      const answer = await takeSignal(engine, { tokens, metrics }, source, signal);
+      const answer = await takeSignal(engine, { tokens, metrics, mayLookUpTab }, source, signal);
       if (within === false && signal.t !== "goodbye") throw tooManyMessages();
       await engine.committed();
       return answer;

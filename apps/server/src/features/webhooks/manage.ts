@@ -3,9 +3,9 @@ import { BadInput, maxWebhooks, type WebhookView, type webhookRequest, withTimeo
 import { and, eq, gt, lt, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { ApiError } from "../../base/api-error.ts";
-import { leaseName } from "../../cluster/lease.ts";
 import type { Database } from "../../db/database.ts";
 import { coveredBy } from "../../db/filters.ts";
+import { leaseName } from "../../db/lease-row.ts";
 import { webhooks } from "../../db/schema.ts";
 import { allowedAddresses, type Reach, reachOf } from "./destination.ts";
 import { newSigningSecret } from "./endpoint.ts";

@@ -1,10 +1,10 @@
 // What a webhook is sent next, and how far it has come. The journal is its queue.
 import { type EventView, webhookScanEvents } from "@tabwatch/protocol";
 import { and, eq, inArray, isNull, lte, notInArray, or, sql } from "drizzle-orm";
-import { leaseName } from "../../cluster/lease.ts";
 import type { Database } from "../../db/database.ts";
 import { exactFields } from "../../db/exact-json.ts";
 import { coveredBy } from "../../db/filters.ts";
+import { leaseName } from "../../db/lease-row.ts";
 import { webhooks } from "../../db/schema.ts";
 import { journalFloor } from "../events/feed.ts";
 

@@ -1,54 +1,38 @@
 // Reads back what the core does not hold in memory.
-import type { CommandRecord, Grant, Records, Revocation, TabRecord, Tombstone } from "@tabwatch/presence";
+import type { CommandRecord, Records, Revocation, TabRecord, Tombstone } from "@tabwatch/presence";
 import { sql } from "drizzle-orm";
-import { type Database, DatabaseError } from "../db/database.ts";
-import { exactCommand } from "../db/exact-json.ts";
-import { wholeCommand } from "../db/records.ts";
-import { hashOf, type StoredTombstone, userHash } from "../db/tombstones.ts";
-
-export type Wanted = {
-  room: string;
-  tabs?: string[];
-  command?: string;
-  broadcast?: string;
-  grant?: Grant | null;
-  /** A user that the decision would write down. */
-  user?: string;
-  /** Tabs of which it only matters whether they were erased. */
-  held?: string[];
-};
-/** What may have ended a token. */
-type Bans = { revocations: Revocation[]; erasures: StoredTombstone[] };
+import { type Database, DatabaseError } from "../../db/database.ts";
+import { exactCommand } from "../../db/exact-json.ts";
+import { commandJson, roomJson, tabJson, wholeCommand } from "../../db/records.ts";
+import { hashOf, userHash } from "../../db/tombstones.ts";
+import type { Recalled, Wanted } from "../store.ts";
 
 const list = (query: ReturnType<typeof sql>) =>
   sql`(select coalesce(json_agg(item), '[]') from (${query}) found(item))`;
 
-const restoreTimeoutMs = 30_000;
+const recoverTimeoutMs = 30_000;
 
-/** After a switchover a session may still lead to a replica, and what that has not yet received would be done again. */
+/** After a switchover a session may still reach a replica. Work that the replica has not received would be done again. */
 function requirePrimary(database: Database, replica: unknown) {
   if (!replica) return;
   database.reopen();
   throw new DatabaseError(new Error("it is a replica"));
 }
 
-/**
- * All that a new writer carries on with: tabs that are not gone, unsettled commands, and what those belong to.
- * A row each, since one value holds only a gigabyte.
- */
-export async function recallLive(database: Database) {
+/** Each record is a row of its own, since one value holds only a gigabyte. */
+export async function recover(database: Database) {
   const statement = sql`with commands as (select room, ${wholeCommand} as record from tabwatch.command_records where outcome = 'pending'),
       tabs as (
         select room, record from tabwatch.tab_records where not gone
         union all select room, record from tabwatch.tab_records where gone and (room, tab_id) in (
-          select room, record #>> '{bound,tab}' from commands
-          union select room, record ->> 'leader' from tabwatch.room_records where active))
+          select room, ${commandJson.text("bound.tab")} from commands
+          union select room, ${roomJson.text("leader")} from tabwatch.room_records where active))
     select 'tabs' as list, record from tabs
     union all select 'commands', record from commands
     union all select 'rooms', record from tabwatch.room_records where room in (
       select room from tabs union select room from commands union select room from tabwatch.room_records where active)
     union all select 'replica', null where pg_is_in_recovery()`;
-  const rows = await database.withTimeout(restoreTimeoutMs, (own) =>
+  const rows = await database.withTimeout(recoverTimeoutMs, (own) =>
     own.rowsInOwnTime<{ list: string; record: unknown }>(statement),
   );
   const recordsOf = (name: string) => rows.filter(({ list }) => list === name).map(({ record }) => record);
@@ -69,9 +53,9 @@ function lookUp(table: string, keys: Record<string, string>[], item = sql`record
 /** Those that name the token or the user of a row of `tab_records`. */
 const revocationsOfTab = list(sql`select to_json(revoked) from tabwatch.revocations revoked
   where revoked.room = tab_records.room
-    and (by, subject) in (('token', record #>> '{grant,tokenId}'), ('user', user_id))`);
+    and (by, subject) in (('token', ${tabJson.text("grant.tokenId")}), ('user', user_id))`);
 
-async function recallMany(database: Database, wanted: Wanted[]) {
+export async function recall(database: Database, wanted: Wanted[]): Promise<Recalled> {
   const rooms = [...new Set(wanted.map(({ room }) => room))].map((room) => ({ room }));
   const tabs = wanted.flatMap(({ room, tabs = [] }) => tabs.map((tab_id) => ({ room, tab_id })));
   const commands = wanted.flatMap(({ room, command: id }) => (id ? { room, id } : []));
@@ -89,7 +73,7 @@ async function recallMany(database: Database, wanted: Wanted[]) {
   const users = wanted.flatMap(({ grant }) => (grant?.user ? userHash(grant.user) : []));
   const hashes = [...byHash.keys(), ...users].map((hash) => ({ hash }));
   const [row] = await database.rows<
-    Omit<Records, "tabs"> & Bans & { tabs: [TabRecord, Revocation[]][]; replica: boolean }
+    Omit<Recalled, "tabs"> & { tabs: [TabRecord, Revocation[]][]; replica: boolean }
   >(sql`select pg_is_in_recovery() as replica,
     ${lookUp("room_records", rooms)} as rooms,
     ${lookUp("tab_records", tabs, sql`json_build_array(record, ${revocationsOfTab})`)} as tabs,
@@ -109,32 +93,4 @@ async function recallMany(database: Database, wanted: Wanted[]) {
     revocations: recalled.revocations.concat(recalled.tabs.flatMap(([, revocations]) => revocations)),
     tombstones,
   };
-}
-
-/** Gathers the look-ups that come together into one query, so that a crowd of tabs costs a few round trips. */
-export class Recaller {
-  #next: { wanted: Wanted[]; result: Promise<Bans> } | null = null;
-  #previous: Promise<unknown> = Promise.resolve();
-
-  constructor(
-    private readonly database: Database,
-    private readonly deliver: (records: Records) => void,
-  ) {}
-
-  /** Resolves once the records are delivered, to revocations and erasures among which are any that concern the grant. */
-  recall(wanted: Wanted) {
-    if (!this.#next) {
-      const all: Wanted[] = [];
-      const result = this.#previous.then(async () => {
-        this.#next = null;
-        const recalled = await recallMany(this.database, all);
-        this.deliver(recalled);
-        return recalled;
-      });
-      this.#previous = result.catch(() => {});
-      this.#next = { wanted: all, result };
-    }
-    this.#next.wanted.push(wanted);
-    return this.#next.result;
-  }
 }

@@ -1,11 +1,10 @@
 // A batch as one fenced statement. It lands whole or not at all, and at most once however often it is sent.
 import { type Batch, isActive, iso } from "@tabwatch/presence";
 import { type SQL, sql } from "drizzle-orm";
-import { leaseName } from "../cluster/lease.ts";
-import { storableAppEvent, storableCommand } from "../db/exact-json.ts";
-import { tabSearch } from "../db/indexed.ts";
-
-export type Position = { fence: number; batch: number; seq: number };
+import { storableAppEvent, storableCommand } from "../../db/exact-json.ts";
+import { tabSearch } from "../../db/indexed.ts";
+import { leaseName } from "../../db/lease-row.ts";
+import type { Position } from "../store.ts";
 
 const relations = {
   events: { key: null, columns: "seq, at, room, tab_id, kind, state, data, fence" },
@@ -26,7 +25,6 @@ const relations = {
 type Relation = keyof typeof relations;
 export type SerialisedRows = [Relation, string][];
 
-/** `position.seq` is the sequence number of the batch's last event. */
 export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRows {
   const firstSeq = seq - batch.events.length + 1;
   const rows: Record<Relation, object[]> = {
@@ -82,7 +80,7 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
 const derived: Record<string, SQL> = { search: tabSearch };
 
 /** Columns that a row leaves out while they are as stored. */
-const kept: Record<string, string> = {
+const unlessOmitted: Record<string, string> = {
   handlers: "coalesce(excluded.handlers, tab_records.handlers)",
   args: "case when excluded.outcome = 'pending' then command_records.args end",
 };
@@ -94,7 +92,7 @@ function upsert([name, json]: SerialisedRows[number]) {
   // Setting a key, even to itself, would wait for whoever is storing a row that refers to it.
   const changes = names
     .filter((column) => !key?.split(", ").includes(column))
-    .map((column) => `${column} = ${kept[column] ?? `excluded.${column}`}`);
+    .map((column) => `${column} = ${unlessOmitted[column] ?? `excluded.${column}`}`);
   const onConflict = key ? `on conflict (${key}) do update set ${changes}` : "";
   return sql`, ${sql.raw(`write_${name}`)} as (
     ${sql.raw(`insert into tabwatch.${name} (${columns})`)} select ${sql.join(values, sql`, `)}

@@ -1,0 +1,29 @@
+import { hostname } from "node:os";
+import { leaseRenewMs } from "@tabwatch/protocol";
+import { Database } from "../db/database.ts";
+import { writeTimeoutMs } from "../engine/journal.ts";
+import { PostgresStore } from "../engine/postgres/store.ts";
+import { PostgresLease } from "./postgres-lease.ts";
+import { Writer, type WriterHooks, type WriterOptions, type WriterParts } from "./writer.ts";
+
+const recallTimeoutMs = 3000;
+
+/** A writer on PostgreSQL. The lease, the journal and recall each have a session, so that none waits for another. */
+export function openWriter(
+  url: string,
+  options: WriterOptions & { advertiseUrl: string | null },
+  hooks: WriterHooks,
+  { clock, log, metrics }: Pick<WriterParts, "clock" | "log" | "metrics">,
+) {
+  const id = `${hostname()}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
+  // A writer whose session ends looks dead to the standbys.
+  const onClose = () => writer.renewNow();
+  const leases = new Database(url, { connections: 1, timeoutMs: 2 * leaseRenewMs, onClose });
+  const writes = new Database(url, { connections: 1, timeoutMs: writeTimeoutMs });
+  const reads = new Database(url, { connections: 1, timeoutMs: recallTimeoutMs });
+  const lease = new PostgresLease(leases, id, options.advertiseUrl);
+  const store = new PostgresStore(writes, reads);
+  const close = () => Promise.all([leases.close(), writes.close(), reads.close()]);
+  const writer: Writer = new Writer({ id, clock, log, metrics, lease, store, close }, options, hooks);
+  return writer;
+}

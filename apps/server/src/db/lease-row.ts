@@ -1,0 +1,12 @@
+// What the lease, the journal and their readers agree on.
+import { sql } from "drizzle-orm";
+
+/** The key of the writer's rows in `leases`, `journal_heads` and `journal_floors`. */
+export const leaseName = "writer";
+export const seqPerSecond = 100_000;
+
+/**
+ * Each writer numbers its events on from the clock, at a rate that no journal reaches. A database may go back in time,
+ * by a backup or a failover. Even then it never gives out a number that a feed reader has passed.
+ */
+export const seqByClock = sql`(extract(epoch from now()) * ${sql.raw(`${seqPerSecond}`)})::bigint`;
