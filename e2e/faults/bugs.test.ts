@@ -32,7 +32,7 @@ async function startWriter() {
   const url = await suite.cluster.createDatabase();
   await (await Server.start(url)).stop();
   const hooks = { carryOut() {}, async closeSockets() {}, journalAt() {}, leaseSeen() {} };
-  const writer = openWriter(url, { takeover: false, advertiseUrl: null, maxTabs: 10 }, hooks, {
+  const writer = openWriter({ url }, { takeover: false, advertiseUrl: null, maxTabs: 10 }, hooks, {
     clock: systemClock,
     log,
     metrics: new Metrics(),

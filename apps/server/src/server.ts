@@ -15,7 +15,7 @@ import { StartError } from "./base/start-error.ts";
 import { Membership } from "./cluster/membership.ts";
 import { openWriter } from "./cluster/open-writer.ts";
 import type { Config } from "./config.ts";
-import { Database, DatabaseError } from "./db/database.ts";
+import { Database, DatabaseError, type DatabaseSource } from "./db/database.ts";
 import { migrate } from "./db/migrate.ts";
 import { Eraser } from "./features/erasure/eraser.ts";
 import { Feed } from "./features/events/feed.ts";
@@ -51,14 +51,15 @@ export type RunningServer = ReturnType<typeof startServer>;
 /** Waits out a database that is away. Null if the server is told to stop meanwhile. */
 async function warmUp(
   config: Config,
-  { url, adminKey }: DatabaseAccess,
+  source: DatabaseSource,
+  adminKey: string,
   { gateway, relayed }: Sockets,
   runtime: Runtime,
 ) {
-  const database = new Database(url, { connections: 5, timeoutMs: 5000 });
+  const database = new Database(source, { connections: 5, timeoutMs: 5000 });
   const feed = new Feed(database);
   const writer = openWriter(
-    url,
+    source,
     config,
     {
       carryOut: (effect) => gateway.carryOut(effect),
@@ -86,9 +87,9 @@ async function warmUp(
         writer,
         reportedLoads: new ReportedLoads(database),
         membership: new Membership(database, writer.id),
-        dispatcher: new Dispatcher(url, writer, feed, config.webhookNetworks),
-        eraser: new Eraser(url, writer),
-        retention: new Retention(url, writer, config),
+        dispatcher: new Dispatcher(source, writer, feed, config.webhookNetworks),
+        eraser: new Eraser(source, writer),
+        retention: new Retention(source, writer, config),
         forwarder,
       } satisfies Services;
     } catch (error) {
@@ -140,7 +141,8 @@ export function startServer(config: Config, options: ServerOptions = {}) {
 
   async function start() {
     const access = (await options.openDatabase?.()) ?? { url: config.databaseUrl, adminKey: config.adminKey };
-    const services = await warmUp(config, access as DatabaseAccess, sockets, runtime);
+    const { url, adminKey } = access as DatabaseAccess;
+    const services = await warmUp(config, { url, onUnanswered: listener.checkOpenFiles }, adminKey, sockets, runtime);
     if (!services) return null;
     if (!runtime.draining) await options.beforeServing?.(services, runtime);
     if (runtime.draining) return drain(services, sockets).then(() => null);

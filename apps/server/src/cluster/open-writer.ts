@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { leaseRenewMs } from "@tabwatch/protocol";
-import { Database } from "../db/database.ts";
+import { Database, type DatabaseSource } from "../db/database.ts";
 import { writeTimeoutMs } from "../engine/journal.ts";
 import { PostgresStore } from "../engine/postgres/store.ts";
 import { PostgresLease } from "./postgres-lease.ts";
@@ -10,7 +10,7 @@ const recallTimeoutMs = 3000;
 
 /** A writer on PostgreSQL. The lease, the journal and recall each have a session, so that none waits for another. */
 export function openWriter(
-  url: string,
+  source: DatabaseSource,
   options: WriterOptions & { advertiseUrl: string | null },
   hooks: WriterHooks,
   { clock, log, metrics }: Pick<WriterParts, "clock" | "log" | "metrics">,
@@ -18,9 +18,9 @@ export function openWriter(
   const id = `${hostname()}:${process.pid}:${crypto.randomUUID().slice(0, 8)}`;
   // A writer whose session ends looks dead to the standbys.
   const onClose = () => writer.renewNow();
-  const leases = new Database(url, { connections: 1, timeoutMs: 2 * leaseRenewMs, onClose });
-  const writes = new Database(url, { connections: 1, timeoutMs: writeTimeoutMs });
-  const reads = new Database(url, { connections: 1, timeoutMs: recallTimeoutMs });
+  const leases = new Database(source, { connections: 1, timeoutMs: 2 * leaseRenewMs, onClose });
+  const writes = new Database(source, { connections: 1, timeoutMs: writeTimeoutMs });
+  const reads = new Database(source, { connections: 1, timeoutMs: recallTimeoutMs });
   const lease = new PostgresLease(leases, id, options.advertiseUrl);
   const store = new PostgresStore(writes, reads);
   const close = () => Promise.all([leases.close(), writes.close(), reads.close()]);

@@ -6,7 +6,7 @@ import { StartError } from "../base/start-error.ts";
 import { readParameters } from "./parameters.ts";
 import { readTls } from "./tls.ts";
 
-export type Connection = ReturnType<typeof readConnection>;
+export type ConnectionSettings = ReturnType<typeof readConnection>;
 
 /** Throws a StartError that names what cannot be used. */
 export function readConnection(url: string, env: Env) {

@@ -1,38 +1,45 @@
+import { withTimeout } from "@tabwatch/protocol";
 import type { SQL } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 import { drizzle, type PostgresJsDatabase } from "drizzle-orm/postgres-js";
 import postgres from "postgres";
-import { Notifier } from "../base/notifier.ts";
-import { type Connection, readConnection } from "./connection.ts";
+import { type ConnectionSettings, readConnection } from "./connection.ts";
 import { classify, DatabaseError, timeoutError } from "./failures.ts";
 
 export { DatabaseError };
 
+/** The database that all pools of one server connect to. */
+export type DatabaseSource = {
+  url: string;
+  /** Called whenever a query of any of these pools gets no answer. */
+  onUnanswered?(): void;
+};
+
 export type DatabaseOptions = { connections: number; timeoutMs: number; onClose?: () => void };
 type Query<Result> = (db: PostgresJsDatabase & { $client: postgres.Sql }) => PromiseLike<Result>;
 
-/** A session that is read-only, or has too short a `statement_timeout`, stays so after the database has changed. */
+/** A session stays read-only, or keeps a short `statement_timeout`, even after the database's setting has changed. */
 const callsForNewSession = ["25006", "57014"];
 /** For the driver to tell the database of the queries that it gave up. */
 const cancelMs = 1000;
 
 const dialect = new PgDialect();
 
-/** Rings whenever a query of any pool gets no answer from the database. */
-export const unanswered = new Notifier();
-
 /** A pool whose queries all end, even when the database is frozen or cut off. */
 export class Database {
-  readonly #connection: Connection;
+  readonly #source: DatabaseSource;
+  readonly #connection: ConnectionSettings;
   #timeoutMs: number;
   #pool;
   #closed = false;
 
   constructor(
-    source: string | Connection,
+    source: string | DatabaseSource,
     private readonly options: DatabaseOptions,
+    settings?: ConnectionSettings,
   ) {
-    this.#connection = typeof source === "string" ? readConnection(source, process.env) : source;
+    this.#source = typeof source === "string" ? { url: source } : source;
+    this.#connection = settings ?? readConnection(this.#source.url, process.env);
     this.#timeoutMs = options.timeoutMs;
     this.#pool = this.#open(this.#connection.tls);
   }
@@ -41,14 +48,14 @@ export class Database {
     return this.#timeoutMs;
   }
 
-  /** The driver has one timeout for a whole pool, so a change costs new sessions. */
+  /** The driver has one timeout for a whole pool, so a change opens new sessions. */
   set timeoutMs(ms: number) {
     if (ms === this.#timeoutMs) return;
     this.#timeoutMs = ms;
     this.reopen();
   }
 
-  #open(tls: Connection["tls"]) {
+  #open(tls: ConnectionSettings["tls"]) {
     const timeoutMs = this.#timeoutMs;
     const client = postgres(this.#connection.address, {
       ...this.#connection.options,
@@ -69,7 +76,7 @@ export class Database {
     return { db: drizzle(client), timeoutMs, tls };
   }
 
-  /** Later queries get new sessions. Those under way keep their time. */
+  /** Later queries get new sessions. Queries under way may still finish. */
   reopen(tls = this.#connection.tls) {
     if (this.#closed) return;
     const former = this.#pool;
@@ -79,7 +86,7 @@ export class Database {
 
   /** Lends a connection of its own to work that needs longer than the pool's queries get. */
   async withTimeout<Result>(timeoutMs: number, work: (database: Database) => Promise<Result>) {
-    const database = new Database(this.#connection, { connections: 1, timeoutMs });
+    const database = new Database(this.#source, { connections: 1, timeoutMs }, this.#connection);
     try {
       return await work(database);
     } finally {
@@ -109,19 +116,17 @@ export class Database {
 
   async #attempt<Result>(query: Query<Result>) {
     const pool = this.#pool;
-    const { promise: timeout, reject } = Promise.withResolvers<never>();
-    const timer = setTimeout(() => reject(timeoutError(pool.timeoutMs)), pool.timeoutMs);
     try {
-      return await Promise.race([query(pool.db), timeout]);
+      return await withTimeout(query(pool.db), pool.timeoutMs, () => {
+        throw timeoutError(pool.timeoutMs);
+      });
     } catch (thrown) {
       const error = classify(thrown);
-      if (error instanceof DatabaseError && error.sqlState === null) unanswered.notify();
+      if (error instanceof DatabaseError && error.sqlState === null) this.#source.onUnanswered?.();
       const spent =
         error instanceof DatabaseError && (error.timedOut || callsForNewSession.includes(error.sqlState ?? ""));
       if (spent && this.#pool === pool) this.reopen();
       throw error;
-    } finally {
-      clearTimeout(timer);
     }
   }
 

@@ -1,13 +1,14 @@
 // What retention and erasure share. They delete in short statements, so that a frozen process holds no lock.
 import type { BroadcastRecord } from "@tabwatch/presence";
 import { type SQL, sql } from "drizzle-orm";
-import { Database } from "./database.ts";
+import { Database, type DatabaseSource } from "./database.ts";
 import { broadcastJson, jsonColumn } from "./records.ts";
 
 /** Records get fewer, because a command may have a large `Blob` and a tab's record is far larger than an event. */
 export const rowsPerStatement = { events: 1000, records: 100 };
 
-export const openMaintenanceDatabase = (url: string) => new Database(url, { connections: 1, timeoutMs: 60_000 });
+export const openMaintenanceDatabase = (source: DatabaseSource) =>
+  new Database(source, { connections: 1, timeoutMs: 60_000 });
 
 /** The strings as a `text[]`. */
 export const textArray = (list: string[]) =>

@@ -2,8 +2,8 @@ import { withTimeout } from "@tabwatch/protocol";
 import type { Hono } from "hono";
 import { log, Outage } from "../base/log.ts";
 import type { Metrics } from "../base/metrics.ts";
+import { Notifier } from "../base/notifier.ts";
 import { StartError } from "../base/start-error.ts";
-import { unanswered } from "../db/database.ts";
 import type { Env } from "./env.ts";
 import { OpenFiles } from "./open-files.ts";
 import { type SocketData, type Sockets, websocketHandler } from "./websockets.ts";
@@ -12,7 +12,7 @@ import { type SocketData, type Sockets, websocketHandler } from "./websockets.ts
 const httpIdleSeconds = 125;
 
 const checkFilesMs = 1000;
-/** For each pool to try again and connect. */
+/** Long enough for each database pool to try again and connect. */
 const reconnectMs = 1500;
 
 export function listen(
@@ -51,9 +51,13 @@ export function listen(
     throw new StartError(`Cannot listen on HOST ${host}, PORT ${port}: ${code ?? message}.`);
   }
   const boundPort = server.port as number;
+  const unanswered = new Notifier();
   let stopped = false;
 
-  /** Bun cannot close a connection that has sent no request, and gives any file that comes free to the next one. */
+  /**
+   * Closes the port for a moment. Nothing else helps, because Bun cannot close a connection that has sent no request,
+   * and gives any file that comes free to the next connection.
+   */
   async function makeWayForDatabase() {
     log.warn("Connections have used up the open files, so the port is closed until the database has its share again.");
     // Open sockets and requests go on.
@@ -63,7 +67,7 @@ export function listen(
       files.releaseSpares();
       await Bun.sleep(reconnectMs);
       if (stopped) return;
-      // With fewer, each outage would hand more of them to the connections.
+      // The port stays closed until all spares are held again, or each outage would lose more of them.
       if (!files.holdSpares()) continue;
       try {
         server = bind(boundPort);
@@ -87,6 +91,8 @@ export function listen(
   void guardFiles();
   return {
     port: boundPort,
+    /** Call it when a query gets no answer, since the cause may be that no file was free for its connection. */
+    checkOpenFiles: () => unanswered.notify(),
     fetch: async (request: Request) => app.fetch(request, server),
     /** Connections that are still busy after `graceMs` are cut. */
     async stop(graceMs: number) {

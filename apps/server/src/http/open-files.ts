@@ -1,4 +1,4 @@
-// Keeps some file descriptors from the tabs, for health checks, the API and the database.
+// Reserves some file descriptors, which tabs cannot take, for health checks, the API and the database.
 import { closeSync, openSync } from "node:fs";
 import { devNull } from "node:os";
 import { reservedOpenFiles } from "@tabwatch/protocol";
@@ -7,6 +7,10 @@ import { log } from "../base/log.ts";
 const warnEveryMs = 60_000;
 /** Enough for every pool's sessions, and the look-ups of their host. */
 const mostSpares = 32;
+/** A probe costs two system calls, so while the reserve is far off it is made only this often. */
+const probeEveryMs = 10;
+/** More connections than a process accepts in that time. */
+const farFromReserve = 2048;
 
 type Report = { userLimits?: { open_files?: { soft: number | "unlimited" } } };
 
@@ -26,6 +30,9 @@ export class OpenFiles {
   /** The database's part of the reserve is held open, since Bun accepts connections while any file is free. */
   readonly #spares: number[] = [];
   #warnedAt = -Infinity;
+  #probedAt = -Infinity;
+  /** The highest that any probe has found. The latest would not do, since it may be a gap left by one closed socket. */
+  #mostInUse = 0;
 
   /** Whether it has them all. */
   holdSpares() {
@@ -48,9 +55,15 @@ export class OpenFiles {
 
   /** Whether only the reserve is left, which it then logs. */
   areShort() {
-    if (this.#lowestFree() < this.limit - this.reserved + this.#spares.length) return false;
-    if (performance.now() - this.#warnedAt > warnEveryMs) {
-      this.#warnedAt = performance.now();
+    const reserveFrom = this.limit - this.reserved + this.#spares.length;
+    const now = performance.now();
+    if (this.#mostInUse < reserveFrom - farFromReserve && now - this.#probedAt < probeEveryMs) return false;
+    this.#probedAt = now;
+    const inUse = this.#lowestFree();
+    this.#mostInUse = Math.max(this.#mostInUse, inUse);
+    if (inUse < reserveFrom) return false;
+    if (now - this.#warnedAt > warnEveryMs) {
+      this.#warnedAt = now;
       const text = `Nearly all of this process's ${this.limit} open files are in use, so new tabs are refused. Raise ulimit -n.`;
       log.warn(text, { limit: this.limit });
     }

@@ -7,7 +7,7 @@ import type { Erased } from "@tabwatch/protocol";
 import { ApiError } from "../../base/api-error.ts";
 import { log } from "../../base/log.ts";
 import type { Writer } from "../../cluster/writer.ts";
-import { type Database, DatabaseError } from "../../db/database.ts";
+import { type Database, DatabaseError, type DatabaseSource } from "../../db/database.ts";
 import { openMaintenanceDatabase, PacedQueries } from "../../db/maintenance.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { RowEraser } from "./erase-rows.ts";
@@ -31,10 +31,10 @@ export class Eraser {
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(
-    url: string,
+    source: DatabaseSource,
     private readonly writer: Writer,
   ) {
-    this.#database = openMaintenanceDatabase(url);
+    this.#database = openMaintenanceDatabase(source);
   }
 
   /** Resolves once nothing of the target is stored. The same target again joins the erasure under way. */

@@ -6,7 +6,7 @@ import { sql } from "drizzle-orm";
 import { log } from "../../base/log.ts";
 import { Notifier } from "../../base/notifier.ts";
 import type { Writer } from "../../cluster/writer.ts";
-import { type Database, DatabaseError } from "../../db/database.ts";
+import { type Database, DatabaseError, type DatabaseSource } from "../../db/database.ts";
 import { openMaintenanceDatabase, PacedQueries } from "../../db/maintenance.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { Sweep } from "./sweep.ts";
@@ -26,11 +26,11 @@ export class Retention {
   #stopping = false;
 
   constructor(
-    url: string,
+    source: DatabaseSource,
     private readonly writer: Writer,
     private readonly options: RetentionOptions,
   ) {
-    this.#database = openMaintenanceDatabase(url);
+    this.#database = openMaintenanceDatabase(source);
   }
 
   async run() {

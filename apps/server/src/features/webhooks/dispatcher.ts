@@ -7,7 +7,7 @@
 //   endpoint.ts           Signs and sends one request, to addresses that `destination.ts` allows.
 import { log } from "../../base/log.ts";
 import type { Writer } from "../../cluster/writer.ts";
-import { Database, DatabaseError } from "../../db/database.ts";
+import { Database, DatabaseError, type DatabaseSource } from "../../db/database.ts";
 import type { Feed } from "../events/feed.ts";
 import { DeliveryQueue } from "./queue.ts";
 import { WebhookSender } from "./sender.ts";
@@ -28,13 +28,13 @@ export class Dispatcher {
   readonly attempts = { delivered: 0, failed: 0 };
 
   constructor(
-    url: string,
+    source: DatabaseSource,
     private readonly writer: Writer,
     private readonly feed: Feed,
     /** What a confined webhook may reach besides public addresses. */
     readonly networks: string[],
   ) {
-    this.#database = new Database(url, { connections: 1, timeoutMs: 5000 });
+    this.#database = new Database(source, { connections: 1, timeoutMs: 5000 });
   }
 
   async run() {
