@@ -7,6 +7,7 @@
 //   routes/  The route table: each route's method, path and access, with its request and answer.
 //
 // A folder imports only those above it. Pages keep an old SDK for months, so `wire/frames.test.ts` snapshots the wire.
+// `base/relations.test.ts` says how the limits and timings depend on each other.
 
 export * from "./api/commands.ts";
 export * from "./api/holds.ts";

@@ -45,7 +45,7 @@ export const tabJson = jsonColumn<TabRecord>("record");
 export const roomJson = jsonColumn<RoomRecord>("record");
 export const commandJson = jsonColumn<CommandRecord>("record");
 export const broadcastJson = jsonColumn<BroadcastRecord>("record");
-/** The fields of an event's data that SQL reads. Events have no stored type, so `records.test.ts` guards these names. */
+/** The fields of an event's data that SQL reads. Events have no stored type, so the core's `stored/format.test.ts` guards them. */
 export const eventJson = jsonColumn<{ outcome: string; holder: string; user: string }>("data");
 
 // A tab's handlers and a command's arguments can be large, so they have columns of their own. These put them back.
