@@ -1,9 +1,9 @@
 // The protocol: what the SDK, the server and its clients agree on. Each schema, limit and timing is stated once, here.
 //
-//   base/  Limits, timings, states, roles, close codes and small helpers. It has no dependencies, and the browser SDK
-//          imports it as `@tabwatch/protocol/constants`.
-//   wire/  What a tab and the server say to each other (`frames.ts`), and how outside text is parsed (`text.ts`).
-//   api/   The requests and answers of the HTTP API.
+//   base/    Limits, timings, states, roles, close codes, backoff and timeout. It has no dependencies, and the browser
+//            SDK imports it as `@tabwatch/protocol/constants`.
+//   wire/    What a tab and the server say to each other (`frames.ts`), and how outside text is parsed (`text.ts`).
+//   api/     The requests and answers of the HTTP API.
 //   routes/  The route table: each route's method, path and access, with its request and answer.
 //
 // A folder imports only those above it. Pages keep an old SDK for months, so `wire/frames.test.ts` snapshots the wire.
