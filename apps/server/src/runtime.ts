@@ -11,7 +11,7 @@ import type { Retention } from "./features/retention/retention.ts";
 import type { ReportedLoads } from "./features/signals/reported-loads.ts";
 import type { Dispatcher } from "./features/webhooks/dispatcher.ts";
 import type { Gateway } from "./gateway/gateway.ts";
-import type { Forwarder } from "./http/forwarding/forwarder.ts";
+import type { Forwarder } from "./http/forwarder.ts";
 
 /** What exists once the process is warm: its database is migrated, and its web client is built. */
 export type Services = {

@@ -24,9 +24,9 @@ import { ReportedLoads } from "./features/signals/reported-loads.ts";
 import { Dispatcher } from "./features/webhooks/dispatcher.ts";
 import { Gateway } from "./gateway/gateway.ts";
 import { buildAssets } from "./http/assets.ts";
-import { Forwarder } from "./http/forwarding/forwarder.ts";
-import { RelayedSockets } from "./http/forwarding/relayed-sockets.ts";
+import { Forwarder } from "./http/forwarder.ts";
 import { listen, localUrl } from "./http/listen.ts";
+import { RelayedSockets } from "./http/relayed-sockets.ts";
 import type { Sockets } from "./http/websockets.ts";
 import { healthOf, type Runtime, type Services } from "./runtime.ts";
 

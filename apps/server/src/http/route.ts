@@ -21,7 +21,7 @@ import { ApiError, notWriter } from "../base/api-error.ts";
 import type { Engine } from "../engine/engine.ts";
 import { IncomingBody, noIncomingBytes } from "./body.ts";
 import type { Env } from "./env.ts";
-import type { Forwarder } from "./forwarding/forwarder.ts";
+import type { Forwarder } from "./forwarder.ts";
 import { readBody, readQuery, readRoom } from "./input.ts";
 import type { Outgoing } from "./outgoing.ts";
 import { requireCovered } from "./scope.ts";

@@ -4,8 +4,8 @@ import type { ServerWebSocket, WebSocketHandler } from "bun";
 import type { Metrics } from "../base/metrics.ts";
 import type { Caller, TabSocket } from "../gateway/connection.ts";
 import type { Gateway } from "../gateway/gateway.ts";
-import type { RelayedData, RelayedSockets } from "./forwarding/relayed-sockets.ts";
 import type { OpenFiles } from "./open-files.ts";
+import type { RelayedData, RelayedSockets } from "./relayed-sockets.ts";
 
 /** Bun pings a quiet socket before this, so that a proxy leaves a frozen tab's socket open. */
 const socketIdleSeconds = 60;

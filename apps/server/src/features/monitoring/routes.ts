@@ -5,7 +5,7 @@ import { version } from "../../../../../package.json";
 import type { Metrics } from "../../base/metrics.ts";
 import type { Writer } from "../../cluster/writer.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { Forwarder } from "../../http/forwarding/forwarder.ts";
+import type { Forwarder } from "../../http/forwarder.ts";
 import type { Handlers } from "../../http/route.ts";
 import { requireUnconfined } from "../../http/scope.ts";
 import type { Dispatcher } from "../webhooks/dispatcher.ts";

@@ -1,14 +1,14 @@
 // Lets a standby pass what it cannot serve to the writer, so that a balancer may send anything anywhere.
 import { noProxy } from "@tabwatch/api/no-proxy";
 import type { Context } from "hono";
-import { ApiError, notWriter } from "../../base/api-error.ts";
-import { log } from "../../base/log.ts";
-import { isExpired, type LeaseState } from "../../cluster/lease.ts";
-import type { Writer } from "../../cluster/writer.ts";
-import { forwardedHeader } from "../../gateway/relay-protocol.ts";
-import type { IncomingBody } from "../body.ts";
-import type { Env } from "../env.ts";
-import type { Outgoing } from "../outgoing.ts";
+import { ApiError, notWriter } from "../base/api-error.ts";
+import { log } from "../base/log.ts";
+import { isExpired, type LeaseState } from "../cluster/lease.ts";
+import type { Writer } from "../cluster/writer.ts";
+import { forwardedHeader } from "../gateway/relay-protocol.ts";
+import type { IncomingBody } from "./body.ts";
+import type { Env } from "./env.ts";
+import type { Outgoing } from "./outgoing.ts";
 import { openUpstream, type RelayedSockets } from "./relayed-sockets.ts";
 
 /** How long a request waits for there to be a writer. A handover takes far less. */

@@ -8,11 +8,11 @@ import {
   overLimit,
 } from "@tabwatch/protocol";
 import type { ServerWebSocket } from "bun";
-import { systemClock } from "../../base/clock.ts";
-import type { Metrics } from "../../base/metrics.ts";
-import { browsersPong, wrapClose } from "../../gateway/relay-protocol.ts";
-import { restarting } from "../../gateway/sockets.ts";
-import { closeInSlices } from "../../gateway/throttle.ts";
+import { systemClock } from "../base/clock.ts";
+import type { Metrics } from "../base/metrics.ts";
+import { browsersPong, wrapClose } from "../gateway/relay-protocol.ts";
+import { restarting } from "../gateway/sockets.ts";
+import { closeInSlices } from "../gateway/throttle.ts";
 
 /** Bun's client has these, and the DOM's types do not. */
 type Upstream = WebSocket & { pong(data: string): void; terminate(): void };
