@@ -40,6 +40,7 @@ test.each([
   ["JSON nested too deeply", "POST", "/api/keys", tooDeep, 400, /maxJsonDepth/],
   ["an oversized body", "POST", "/api/keys", { role: overTheLimit }, 413, /maxMessageBytes/],
   ["a bad room name", "GET", "/api/rooms/no%2Fslash/tabs", undefined, 400, /room/],
+  ["a blank holder in a release", "DELETE", "/api/rooms/shared/holders/%20?lease=1", undefined, 400, /name/],
   ["a NUL in a room name", "GET", "/api/events?room=a%00b", undefined, 400, /room/],
   ["a bad cursor", "GET", "/api/events?after=yesterday", undefined, 400, /after|cursor/],
   ["a mistyped filter", "GET", "/api/tabs?stat=hung", undefined, 400, /stat: .*state/],
