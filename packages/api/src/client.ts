@@ -1,26 +1,4 @@
-import type {
-  BuildsPage,
-  CensusView,
-  CrashesPage,
-  CreatedWebhook,
-  EventsPage,
-  KeyView,
-  Overview,
-  Policy,
-  Role,
-  RoomsPage,
-  RoomTabsPage,
-  RoomView,
-  ServersView,
-  SessionView,
-  TabCounts,
-  TabsPage,
-  TabView,
-  TokenRequest,
-  TrendView,
-  WebhookRequest,
-  WebhooksPage,
-} from "@tabwatch/protocol";
+import type { KeyRequest, Policy, SessionView, TokenRequest, WebhookRequest } from "@tabwatch/protocol";
 import { commandMethods } from "./commands.ts";
 import { erasureMethods } from "./erasure.ts";
 import { type FeedOptions, feed } from "./feed.ts";
@@ -37,92 +15,87 @@ import type {
   TabsQuery,
   TrendQuery,
 } from "./queries.ts";
-import { type Cancellable, type ClientOptions, path, type Query, Transport } from "./transport.ts";
+import { type AnswerOf, type BodyOf, type QueryOf, route } from "./routes.ts";
+import { type Cancellable, type ClientOptions, Transport } from "./transport.ts";
 
-export type KeyRequest = { role: Role; prefix?: string | null; ttlSeconds?: number | null };
-export type KeysPage = { keys: KeyView[]; next: string | null };
-export type Credential = { ticket: string } | { key: string };
+export type KeysPage = AnswerOf<"GET keys">;
+export type Credential = BodyOf<"POST session">;
 export type Client = ReturnType<typeof createClient>;
 
 /** One method for each route. Only `feed`, `hold`, `runCommand`, `awaitCommand` and `broadcast` repeat their requests. */
 export function createClient(options: ClientOptions = {}) {
   const transport = new Transport(options);
-  const get = <Answer>(route: string, query: Query, call?: Cancellable) =>
-    transport.json<Answer>("GET", route, { query, signal: call?.signal });
-  const send = <Answer>(method: string, route: string, body: unknown, call?: Cancellable) =>
-    transport.json<Answer>(method, route, { body, signal: call?.signal });
-  const remove = async (route: string, query: Query, call?: Cancellable) => {
-    await transport.json("DELETE", route, { query, signal: call?.signal });
-  };
+  const { send } = transport;
 
   return {
     /** The address that it calls. */
     url: transport.url,
 
     /** The role and prefix of this client's key or cookie. */
-    getSession: (call?: Cancellable) => get<SessionView>("session", {}, call),
+    getSession: (call?: Cancellable): Promise<SessionView> => send("GET session", [], call),
     /** Sets a browser's cookie. */
-    signIn: (credential: Credential, call?: Cancellable) => send<SessionView>("POST", "session", credential, call),
-    signOut: (call?: Cancellable) => remove("session", {}, call),
+    signIn: (credential: Credential, call?: Cancellable): Promise<SessionView> =>
+      send("POST session", [], call, { body: credential }),
+    signOut: (call?: Cancellable) => send("DELETE session", [], call),
     /** A one-time link that signs a browser in as this client's key. */
-    createTicket: (call?: Cancellable) => send<{ ticket: string; url: string }>("POST", "tickets", {}, call),
+    createTicket: (call?: Cancellable) => send("POST tickets", [], call, { body: {} }),
 
-    listRooms: (query: RoomsQuery = {}, call?: Cancellable) => get<RoomsPage>("rooms", query, call),
-    getRoom: (room: string, call?: Cancellable) => get<RoomView>(path`rooms/${room}`, {}, call),
+    listRooms: (query: RoomsQuery = {}, call?: Cancellable) => send("GET rooms", [], call, { query }),
+    getRoom: (room: string, call?: Cancellable) => send("GET rooms/:room", [room], call),
     setPolicy: (room: string, policy: Partial<Policy>, call?: Cancellable) =>
-      send<RoomView>("PATCH", path`rooms/${room}`, policy, call),
+      send("PATCH rooms/:room", [room], call, { body: policy }),
     setLeader: (room: string, tab: string, call?: Cancellable) =>
-      send<RoomView>("PUT", path`rooms/${room}/leader`, { tab }, call),
+      send("PUT rooms/:room/leader", [room], call, { body: { tab } }),
 
     /** Live tabs, oldest first, and then gone ones, newest first, paged as one list. */
     listRoomTabs: (room: string, query: PageQuery = {}, call?: Cancellable) =>
-      get<RoomTabsPage>(path`rooms/${room}/tabs`, query, call),
-    getTab: (room: string, id: string, call?: Cancellable) => get<TabView>(path`rooms/${room}/tabs/${id}`, {}, call),
-    listTabs: (query: TabsQuery = {}, call?: Cancellable) => get<TabsPage>("tabs", query, call),
+      send("GET rooms/:room/tabs", [room], call, { query }),
+    getTab: (room: string, id: string, call?: Cancellable) => send("GET rooms/:room/tabs/:id", [room, id], call),
+    listTabs: (query: TabsQuery = {}, call?: Cancellable) => send("GET tabs", [], call, { query }),
 
-    countTabs: (filter: TabFilter = {}, call?: Cancellable) => get<TabCounts>("tab-counts", filter, call),
+    countTabs: (filter: TabFilter = {}, call?: Cancellable) => send("GET tab-counts", [], call, { query: filter }),
     getCensus: (room: string, id: string, call?: Cancellable) =>
-      get<CensusView>(path`rooms/${room}/tabs/${id}/census`, {}, call),
+      send("GET rooms/:room/tabs/:id/census", [room, id], call),
 
-    getOverview: (query: { prefix?: string } = {}, call?: Cancellable) => get<Overview>("overview", query, call),
-    getTrend: (query: TrendQuery = {}, call?: Cancellable) => get<TrendView>("trend", query, call),
-    listBuilds: (query: BuildsQuery = {}, call?: Cancellable) => get<BuildsPage>("builds", query, call),
-    listCrashes: (query: CrashesQuery = {}, call?: Cancellable) => get<CrashesPage>("crashes", query, call),
-    listServers: (call?: Cancellable) => get<ServersView>("servers", {}, call),
+    getOverview: (query: QueryOf<"GET overview"> = {}, call?: Cancellable) => send("GET overview", [], call, { query }),
+    getTrend: (query: TrendQuery = {}, call?: Cancellable) => send("GET trend", [], call, { query }),
+    listBuilds: (query: BuildsQuery = {}, call?: Cancellable) => send("GET builds", [], call, { query }),
+    listCrashes: (query: CrashesQuery = {}, call?: Cancellable) => send("GET crashes", [], call, { query }),
+    listServers: (call?: Cancellable) => send("GET servers", [], call),
 
     ...commandMethods(transport),
     ...holdMethods(transport),
     ...erasureMethods(transport),
 
-    listEvents: (query: EventsQuery = {}, call?: Cancellable) => get<EventsPage>("events", query, call),
+    listEvents: (query: EventsQuery = {}, call?: Cancellable) => send("GET events", [], call, { query }),
     /** Resolves to a response whose body streams the events as CSV. */
     exportEvents: (query: EventFilter = {}, call?: Cancellable) =>
-      transport.open("GET", "events.csv", { query, accept: "text/csv", signal: call?.signal }).catch((error) => {
-        call?.signal?.throwIfAborted();
-        throw transport.explain(error, false);
-      }),
+      transport.read(
+        route("GET events.csv", []),
+        { query, accept: "text/csv", signal: call?.signal },
+        (response) => response,
+      ),
     /** Events in order, each once, through restarts and outages. It ends with its signal, and throws if refused. */
     feed: (query: FeedQuery = {}, call: FeedOptions = {}) => feed(transport, query, call),
 
     createToken: (room: string, request: TokenRequest = {}, call?: Cancellable) =>
-      send<{ id: string; token: string }>("POST", path`rooms/${room}/tokens`, request, call),
-    revokeToken: (room: string, id: string, call?: Cancellable) => remove(path`rooms/${room}/tokens/${id}`, {}, call),
+      send("POST rooms/:room/tokens", [room], call, { body: request }),
+    revokeToken: (room: string, id: string, call?: Cancellable) =>
+      send("DELETE rooms/:room/tokens/:id", [room, id], call),
     revokeUserTokens: (room: string, user: string, call?: Cancellable) =>
-      remove(path`rooms/${room}/tokens`, { user }, call),
+      send("DELETE rooms/:room/tokens", [room], call, { query: { user } }),
 
-    listKeys: (query: PageQuery = {}, call?: Cancellable) => get<KeysPage>("keys", query, call),
-    createKey: (request: KeyRequest, call?: Cancellable) =>
-      send<{ id: string; key: string }>("POST", "keys", request, call),
-    revokeKey: (id: string, call?: Cancellable) => remove(path`keys/${id}`, {}, call),
+    listKeys: (query: PageQuery = {}, call?: Cancellable) => send("GET keys", [], call, { query }),
+    createKey: (request: KeyRequest, call?: Cancellable) => send("POST keys", [], call, { body: request }),
+    revokeKey: (id: string, call?: Cancellable) => send("DELETE keys/:id", [id], call),
 
-    listWebhooks: (query: PageQuery = {}, call?: Cancellable) => get<WebhooksPage>("webhooks", query, call),
+    listWebhooks: (query: PageQuery = {}, call?: Cancellable) => send("GET webhooks", [], call, { query }),
     /** Its secret is shown only in this answer. */
-    createWebhook: (request: WebhookRequest, call?: Cancellable) =>
-      send<CreatedWebhook>("POST", "webhooks", request, call),
+    createWebhook: (request: WebhookRequest, call?: Cancellable) => send("POST webhooks", [], call, { body: request }),
     /** `seq` is the webhook's `nextSeq`. Any other is a 409, so a repeat skips no second event. */
     skipWebhookEvent: (id: string, seq: number, call?: Cancellable) =>
-      send<void>("POST", path`webhooks/${id}/skip`, { seq }, call),
-    resumeWebhook: (id: string, call?: Cancellable) => send<void>("POST", path`webhooks/${id}/resume`, {}, call),
-    removeWebhook: (id: string, call?: Cancellable) => remove(path`webhooks/${id}`, {}, call),
+      send("POST webhooks/:id/skip", [id], call, { body: { seq } }),
+    resumeWebhook: (id: string, call?: Cancellable) => send("POST webhooks/:id/resume", [id], call, { body: {} }),
+    removeWebhook: (id: string, call?: Cancellable) => send("DELETE webhooks/:id", [id], call),
   };
 }

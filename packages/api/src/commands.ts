@@ -1,9 +1,10 @@
-import type { BroadcastRequest, BroadcastView, CommandRequest, CommandView } from "@tabwatch/protocol";
+import type { BroadcastRequest, CommandRequest, CommandView } from "@tabwatch/protocol";
 import { pendingAfterMs, progressMs } from "@tabwatch/protocol/constants";
 import { didNothing, InterruptedError, isTransient, TabwatchError } from "./errors.ts";
 import { newId } from "./ids.ts";
 import { patiently, type RetryOptions } from "./retry.ts";
-import { type Cancellable, path, type Transport } from "./transport.ts";
+import { route } from "./routes.ts";
+import type { Cancellable, Transport } from "./transport.ts";
 
 export type RunOptions = RetryOptions & {
   /** How long the server may be away before this throws an `InterruptedError`. The default is 60 s. */
@@ -39,16 +40,15 @@ function sending(id: string, options: RunOptions) {
 }
 
 export function commandMethods(transport: Transport) {
-  const post = <Answer>(route: string, body: object, call?: Cancellable) =>
-    transport.json<Answer>("POST", route, { body, signal: call?.signal, waitMs: pendingAfterMs });
+  const { send } = transport;
 
   /** One request, which may answer `pending`. */
   const sendCommand = (room: string, request: CommandRequest, call?: Cancellable) =>
-    post<CommandView>(path`rooms/${room}/commands`, request, call);
+    send("POST rooms/:room/commands", [room], call, { body: request, waitMs: pendingAfterMs });
 
   /** With `waitMs`, waits up to that long (at most 25 s) for an outcome that is still pending. */
   const getCommand = (room: string, id: string, { waitMs, signal }: Cancellable & { waitMs?: number } = {}) =>
-    transport.json<CommandView>("GET", path`rooms/${room}/commands/${id}`, { query: { waitMs }, waitMs, signal });
+    send("GET rooms/:room/commands/:id", [room, id], { signal }, { query: { waitMs }, waitMs });
 
   /** Resolves once the command is settled, through restarts. */
   async function awaitCommand(room: string, id: string, options: RunOptions = {}) {
@@ -62,9 +62,9 @@ export function commandMethods(transport: Transport) {
     for (;;) {
       const command = await repeated(id, () => getCommand(room, id, { waitMs, signal }), { ...options, onRetry });
       if (command.outcome !== "pending") return command;
-      const gist = JSON.stringify([command.progress, command.because]);
-      if (gist !== shown) onProgress?.(command);
-      shown = gist;
+      const latest = JSON.stringify([command.progress, command.because]);
+      if (latest !== shown) onProgress?.(command);
+      shown = latest;
     }
   }
 
@@ -90,25 +90,21 @@ export function commandMethods(transport: Transport) {
     async broadcast(request: BroadcastRequest, options: Omit<RunOptions, "onProgress"> = {}) {
       const { id = newId() } = request;
       const step = sending(id, options);
-      const send = () => post<BroadcastView>("broadcasts", { ...request, id }, options);
+      const sendBroadcast = () =>
+        send("POST broadcasts", [], options, { body: { ...request, id }, waitMs: pendingAfterMs });
       for (;;) {
-        const answer = await step((call) => repeated(id, send, call));
+        const answer = await step((call) => repeated(id, sendBroadcast, call));
         if (request.async || answer.results.every(({ outcome }) => outcome !== "pending")) return answer;
       }
     },
 
     cancelCommand: (room: string, id: string, call?: Cancellable) =>
-      transport.json<CommandView>("DELETE", path`rooms/${room}/commands/${id}`, { signal: call?.signal }),
+      send("DELETE rooms/:room/commands/:id", [room, id], call),
 
     /** An answered command's `Blob`, or else its value as JSON. */
     async getCommandResult(room: string, id: string, call?: Cancellable) {
-      const route = path`rooms/${room}/commands/${id}/result`;
-      try {
-        return await (await transport.open("GET", route, { accept: "*/*", signal: call?.signal })).blob();
-      } catch (error) {
-        call?.signal?.throwIfAborted();
-        throw transport.explain(error, false);
-      }
+      const target = route("GET rooms/:room/commands/:id/result", [room, id]);
+      return transport.read(target, { accept: "*/*", signal: call?.signal }, (response) => response.blob());
     },
   };
 }

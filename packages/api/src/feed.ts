@@ -3,7 +3,8 @@ import { streamKeepAliveMs } from "@tabwatch/protocol/constants";
 import { createParser } from "eventsource-parser";
 import { UnreachableError } from "./errors.ts";
 import type { FeedQuery } from "./queries.ts";
-import { backoffMs, type RetryOptions, sleep } from "./retry.ts";
+import { type RetryOptions, retryDelayMs, sleep } from "./retry.ts";
+import { route } from "./routes.ts";
 import type { Transport } from "./transport.ts";
 
 /** Pass `cursor` as `after` to go on from just past `event`. */
@@ -35,7 +36,7 @@ async function* readStream(transport: Transport, query: FeedQuery, options: Feed
   });
 
   try {
-    const opening = transport.open("GET", "events", { query, accept: "text/event-stream", signal });
+    const opening = transport.open(route("GET events", []), { query, accept: "text/event-stream", signal });
     const { body } = await within(transport.timeoutMs, opening);
     if (!body) return;
     options.onOpen?.();
@@ -72,10 +73,10 @@ export async function* feed(
       throw new UnreachableError(transport.base, "the stream ended");
     } catch (thrown) {
       if (signal?.aborted) return;
-      const error = transport.explain(thrown, false);
+      const error = transport.explain(thrown);
       if (!error.transient) throw error;
       onRetry?.(error);
     }
-    await sleep(backoffMs(failures), signal);
+    await sleep(retryDelayMs(failures), signal);
   }
 }

@@ -1,9 +1,9 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { CrashRequest, HoldRequest, RoomEnding, TabView } from "@tabwatch/protocol";
+import type { CrashRequest, HoldRequest } from "@tabwatch/protocol";
 import { endMs, holdTtlMs } from "@tabwatch/protocol/constants";
 import { newHolderName } from "./ids.ts";
 import { patiently, type RetryOptions, retrying, sleep } from "./retry.ts";
-import { type Cancellable, path, type Transport } from "./transport.ts";
+import type { Cancellable, Transport } from "./transport.ts";
 
 export type HoldOptions = Omit<HoldRequest, "ttlMs"> &
   Pick<RetryOptions, "onRetry"> & {
@@ -25,15 +25,12 @@ export type Hold = AsyncDisposable & {
 
 export type Force = { force?: boolean };
 
-export function holdMethods(transport: Transport) {
-  const post = <Answer>(route: string, body: object, call?: Cancellable, waitMs?: number) =>
-    transport.json<Answer>("POST", route, { body, signal: call?.signal, waitMs });
-
+export function holdMethods({ send }: Transport) {
   const putHolder = (room: string, name: string, body: HoldRequest = {}, call?: Cancellable) =>
-    transport.json<{ lease: number }>("PUT", path`rooms/${room}/holders/${name}`, { body, signal: call?.signal });
+    send("PUT rooms/:room/holders/:name", [room, name], call, { body });
 
   async function releaseHolder(room: string, name: string, lease: number, call?: Cancellable) {
-    await transport.json("DELETE", path`rooms/${room}/holders/${name}`, { query: { lease }, signal: call?.signal });
+    await send("DELETE rooms/:room/holders/:name", [room, name], call, { query: { lease } });
   }
 
   /** Resolves once the hold is committed, and renews it, through restarts, until it is released or disposed. */
@@ -67,14 +64,14 @@ export function holdMethods(transport: Transport) {
     putHolder,
     releaseHolder,
     closeTab: (room: string, id: string, { force }: Force = {}, call?: Cancellable) =>
-      post<{ closesAt: string }>(path`rooms/${room}/tabs/${id}/close`, { force }, call),
+      send("POST rooms/:room/tabs/:id/close", [room, id], call, { body: { force } }),
     restoreTab: (room: string, id: string, call?: Cancellable) =>
-      post<TabView>(path`rooms/${room}/tabs/${id}/restore`, {}, call),
+      send("POST rooms/:room/tabs/:id/restore", [room, id], call, { body: {} }),
     endRoom: (room: string, { force }: Force = {}, call?: Cancellable) =>
-      post<RoomEnding>(path`rooms/${room}/end`, { force }, call, endMs),
+      send("POST rooms/:room/end", [room], call, { body: { force }, waitMs: endMs }),
     /** Confirms a crash that a browser's DevTools saw. */
     async reportCrash(room: string, id: string, crash: CrashRequest, call?: Cancellable) {
-      await post(path`rooms/${room}/tabs/${id}/crash`, crash, call);
+      await send("POST rooms/:room/tabs/:id/crash", [room, id], call, { body: crash });
     },
   };
 }

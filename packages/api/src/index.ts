@@ -1,3 +1,9 @@
+// `@tabwatch/api`, the typed client of the HTTP API, for backends, the dashboard and the command line.
+// `createClient` (client.ts) has one method for each route. routes.ts takes their types from the protocol's route table,
+// and transport.ts sends the requests and turns failures into the errors of errors.ts.
+// Commands, holds, erasure and the feed have their own files, because they repeat requests through outages (retry.ts).
+// watch.ts gives a screen a live picture, and tokens.ts signs a tab's token with no request.
+
 export type {
   BroadcastRequest,
   BroadcastView,
@@ -17,6 +23,7 @@ export type {
   HandlerInfo,
   HolderView,
   HoldRequest,
+  KeyRequest,
   KeyView,
   Outcome,
   Overview,
@@ -39,7 +46,7 @@ export type {
   WebhooksPage,
   WebhookView,
 } from "@tabwatch/protocol";
-export { type Client, type Credential, createClient, type KeyRequest, type KeysPage } from "./client.ts";
+export { type Client, type Credential, createClient, type KeysPage } from "./client.ts";
 export type { RunOptions } from "./commands.ts";
 export {
   ApiError,

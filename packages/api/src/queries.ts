@@ -1,31 +1,20 @@
-import type { EventKind, TabState } from "@tabwatch/protocol";
+// Public names for the queries of the route table. The protocol's schemas describe their fields.
+import type { QueryOf } from "./routes.ts";
 
-export type PageQuery = { limit?: number; after?: string };
-export type Scope = { prefix?: string; room?: string };
-export type RoomFilter = { prefix?: string; search?: string; state?: TabState };
-export type RoomsQuery = RoomFilter & PageQuery;
-export type TabFilter = Scope & {
-  user?: string;
-  /** `name` or `name=value`. A tab must have all that are given. */
-  label?: string | string[];
-  state?: TabState;
-  build?: string;
-  search?: string;
-};
-export type TabsQuery = TabFilter & PageQuery;
+export type PageQuery = QueryOf<"GET keys">;
+export type Scope = Pick<TabFilter, "prefix" | "room">;
 
-export type EventFilter = Scope & { tab?: string; kind?: EventKind; state?: TabState };
-/** `last` starts that many events from the end, in place of `after`. */
-export type FeedQuery = EventFilter & { after?: string; last?: number };
+export type RoomsQuery = QueryOf<"GET rooms">;
+export type RoomFilter = Omit<RoomsQuery, keyof PageQuery>;
+export type TabsQuery = QueryOf<"GET tabs">;
+export type TabFilter = QueryOf<"GET tab-counts">;
+
 /** `before` takes a `seq`. With `last`, it pages backwards. */
-export type EventsQuery = FeedQuery & PageQuery & { before?: number };
+export type EventsQuery = QueryOf<"GET events">;
+/** `last` starts that many events from the end, in place of `after`. */
+export type FeedQuery = Omit<EventsQuery, "limit" | "before">;
+export type EventFilter = Omit<FeedQuery, "after" | "last">;
 
-export type TrendQuery = Scope & { hours?: number };
-export type BuildsQuery = Scope & PageQuery;
-export type CrashesQuery = BuildsQuery & {
-  build?: string;
-  browser?: string;
-  /** Only loads that named no build, or whose browser is not known. */
-  without?: "build" | "browser" | "both";
-  certainty?: "confirmed" | "probable";
-};
+export type TrendQuery = QueryOf<"GET trend">;
+export type BuildsQuery = QueryOf<"GET builds">;
+export type CrashesQuery = QueryOf<"GET crashes">;

@@ -1,3 +1,4 @@
+import { backoffMs } from "@tabwatch/protocol/constants";
 import { isTransient, type TabwatchError } from "./errors.ts";
 import type { Cancellable } from "./transport.ts";
 
@@ -15,7 +16,7 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** Quick at first, since a deploy's gap is short, and never over 3 s. */
-export const backoffMs = (failures: number) => Math.min(200 * 2 ** failures, 3000) * (0.5 + Math.random() / 2);
+export const retryDelayMs = (failures: number) => backoffMs(failures, { firstMs: 200, longestMs: 3000, jitter: 0.5 });
 
 export type RetryOptions = Cancellable & { onRetry?: (error: TabwatchError) => void };
 
@@ -28,7 +29,7 @@ export async function retrying<Answer>(request: () => Promise<Answer>, { signal,
     } catch (error) {
       if (!isTransient(error)) throw error;
       onRetry?.(error);
-      await sleep(backoffMs(failures), signal);
+      await sleep(retryDelayMs(failures), signal);
     }
   }
 }

@@ -4,6 +4,15 @@ import { findServer } from "#settings";
 import type { GivenAddress } from "./address.ts";
 import { ApiError, CursorExpiredError, TabwatchError, UnreachableError } from "./errors.ts";
 import { noProxy } from "./no-proxy.ts";
+import {
+  type AnswerOf,
+  type BodyOf,
+  type Endpoint,
+  type PathValues,
+  type QueryOf,
+  route,
+  type Target,
+} from "./routes.ts";
 
 export type ClientOptions = GivenAddress & {
   /** Further headers, read for each request. */
@@ -18,20 +27,13 @@ export type ClientOptions = GivenAddress & {
 
 export type Cancellable = { signal?: AbortSignal };
 export type Query = Record<string, string | string[] | number | undefined>;
-type RequestOptions = Cancellable & {
-  query?: Query;
-  body?: unknown;
-  accept?: string;
+type OpenOptions<E extends Endpoint> = Cancellable & { query?: QueryOf<E>; body?: string; accept?: string };
+type JsonOptions<E extends Endpoint> = {
+  query?: QueryOf<E>;
+  body?: BodyOf<E>;
   /** How long the server may hold the request, beyond the usual. */
   waitMs?: number;
 };
-
-/** Fills in a route. A URL would resolve `.` and `..` to another route, so they are refused. */
-export function path(parts: TemplateStringsArray, ...names: string[]): string {
-  const unusable = names.find((name) => /^\.{0,2}$/.test(name));
-  if (unusable !== undefined) throw new TypeError(`"${unusable}" cannot be a room or an id`);
-  return String.raw(parts, ...names.map(encodeURIComponent));
-}
 
 export function withQuery(url: URL, query: Query) {
   for (const [name, given] of Object.entries(query)) {
@@ -50,14 +52,14 @@ export class Transport {
   readonly timeoutMs: number;
   readonly #headers: () => Record<string, string>;
   readonly #onVersion: ClientOptions["onVersion"];
-  readonly #route: object;
+  readonly #proxy: object;
   #version: string | undefined;
 
   constructor({ headers, timeoutMs = 10_000, direct, onVersion, ...given }: ClientOptions) {
     const { url, key, local } = findServer(given);
     this.url = url;
     this.base = new URL(`${url}/api/`);
-    this.#route = local || direct || isLoopback(this.base) ? noProxy : {};
+    this.#proxy = local || direct || isLoopback(this.base) ? noProxy : {};
     this.#onVersion = onVersion;
     this.timeoutMs = timeoutMs;
     // Checked here because fetch would quote the key in its error, and a retry would never end.
@@ -65,25 +67,43 @@ export class Transport {
     this.#headers = () => ({ ...headers?.(), ...(key && { authorization: `Bearer ${key.trim()}` }) });
   }
 
-  async json<Answer>(method: string, route: string, options: RequestOptions = {}): Promise<Answer> {
-    const body = options.body === undefined ? undefined : JSON.stringify(options.body);
-    const deadline = AbortSignal.timeout(this.timeoutMs + (options.waitMs ?? 0));
-    const signal = options.signal ? AbortSignal.any([options.signal, deadline]) : deadline;
+  /** Sends one request, and resolves to its JSON answer. `values` fill in the path. */
+  readonly send = <E extends Endpoint>(
+    endpoint: E,
+    values: PathValues<E>,
+    call?: Cancellable,
+    options: JsonOptions<E> = {},
+  ) => this.#json(route(endpoint, values), options, call) as Promise<AnswerOf<E>>;
+
+  async #json<E extends Endpoint>(target: Target<E>, { query, body, waitMs = 0 }: JsonOptions<E>, call?: Cancellable) {
+    const options = { query, body: JSON.stringify(body), signal: call?.signal };
+    const deadline = AbortSignal.timeout(this.timeoutMs + waitMs);
+    return this.read(target, options, (response) => (response.status === 204 ? undefined : response.json()), deadline);
+  }
+
+  /** Gives a successful response to `take`. Any failure becomes a typed error, or the reason of the caller's signal. */
+  async read<E extends Endpoint, Result>(
+    target: Target<E>,
+    options: OpenOptions<E>,
+    take: (response: Response) => Result | Promise<Result>,
+    deadline?: AbortSignal,
+  ) {
+    const signal =
+      options.signal && deadline ? AbortSignal.any([options.signal, deadline]) : (options.signal ?? deadline);
     try {
-      const response = await this.open(method, route, { ...options, body, signal });
-      return (response.status === 204 ? undefined : await response.json()) as Answer;
+      return await take(await this.open(target, { ...options, signal }));
     } catch (error) {
       options.signal?.throwIfAborted();
-      throw this.explain(error, deadline.aborted);
+      throw this.explain(error, deadline?.aborted);
     }
   }
 
   /** Resolves to a successful response whose body is still unread. */
-  async open(method: string, route: string, options: RequestOptions & { body?: string }): Promise<Response> {
+  async open<E extends Endpoint>({ method, path }: Target<E>, options: OpenOptions<E>): Promise<Response> {
     const { query = {}, body, accept = "application/json", signal } = options;
-    const url = withQuery(new URL(route, this.base), query);
+    const url = withQuery(new URL(path, this.base), query as Query);
     const headers = { accept, ...this.#headers(), ...(body && { "content-type": "application/json" }) };
-    const response = await fetch(url, { method, headers, body, signal, cache: "no-store", ...this.#route });
+    const response = await fetch(url, { method, headers, body, signal, cache: "no-store", ...this.#proxy });
     const version = response.headers.get(versionHeader);
     if (version && version !== this.#version) {
       this.#version = version;
@@ -95,7 +115,7 @@ export class Transport {
     throw await this.#errorIn(response);
   }
 
-  explain(error: unknown, timedOut: boolean): TabwatchError {
+  explain(error: unknown, timedOut?: boolean): TabwatchError {
     if (error instanceof TabwatchError) return error;
     const { message, cause } = error as Error;
     const why = timedOut ? "no answer in time" : (cause instanceof Error && cause.message) || message;

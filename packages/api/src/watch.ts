@@ -43,7 +43,7 @@ export async function watch<Snapshot>(api: Client, options: WatchOptions<Snapsho
     if (!signal.aborted) options.onPicture({ snapshot, events, outage: outage ?? feedOutage });
   }
 
-  async function keepSnapshotFresh() {
+  async function refreshSnapshot() {
     while (!signal.aborted) {
       outdated = false;
       const snapshot = await retrying(() => options.load(signal), { signal, onRetry: (outage) => update({ outage }) });
@@ -86,11 +86,13 @@ export async function watch<Snapshot>(api: Client, options: WatchOptions<Snapsho
   }
 
   /** A screen that slept for longer than retention needs only the latest events. */
-  const keepFollowing = (): Promise<void> =>
-    followEvents().catch((error) => (error instanceof CursorExpiredError ? keepFollowing() : Promise.reject(error)));
+  const followThroughExpiry = (): Promise<void> =>
+    followEvents().catch((error) =>
+      error instanceof CursorExpiredError ? followThroughExpiry() : Promise.reject(error),
+    );
 
   try {
-    await Promise.all([keepSnapshotFresh(), keepFollowing()]);
+    await Promise.all([refreshSnapshot(), followThroughExpiry()]);
   } catch (error) {
     if (!options.signal.aborted) throw error;
   } finally {

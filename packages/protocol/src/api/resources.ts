@@ -203,6 +203,7 @@ export const keyRequest = z.strictObject({
   prefix: roomName.nullish(),
   ttlSeconds: ttlSeconds.nullish(),
 });
+export type KeyRequest = z.output<typeof keyRequest>;
 export const keyView = z.object({
   id: z.string(),
   role: z.enum(roles),

@@ -1,7 +1,15 @@
 // Erasure of a user or a room, from the engine's memory and from every table.
 // eraser.ts runs the steps in order, and erase-rows.ts holds the SQL. An erasure cannot be undone, so these handlers
 // refuse any request that may have meant something smaller.
-import { BadInput, type Erased, type erasureRoutes, parseAs, pendingAfterMs, userId } from "@tabwatch/protocol";
+import {
+  BadInput,
+  type Erased,
+  type erasureRoutes,
+  parseAs,
+  pendingAfterMs,
+  userId,
+  withTimeout,
+} from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { z } from "zod";
 import { ApiError } from "../../base/api-error.ts";
@@ -10,12 +18,10 @@ import type { Handlers } from "../../http/route.ts";
 import type { Eraser } from "./eraser.ts";
 
 /** Proxies cut quiet requests, so a long erasure is answered early. It gets a 503, because a 202 reads as success. */
-async function finished(erasure: Promise<Erased>) {
-  const late = Promise.withResolvers<never>();
-  const message = "The erasure is still under way. Send the request again to wait for its end.";
-  const timer = setTimeout(() => late.reject(new ApiError(503, "erasing", message)), pendingAfterMs);
-  return Promise.race([erasure, late.promise]).finally(() => clearTimeout(timer));
-}
+const finished = (erasure: Promise<Erased>) =>
+  withTimeout(erasure, pendingAfterMs, () => {
+    throw new ApiError(503, "erasing", "The erasure is still under way. Send the request again to wait for its end.");
+  });
 
 /** Whoever sends a filter expects less to go, and an erasure cannot be undone. */
 async function refuseBody(incoming: IncomingBody) {
