@@ -3,9 +3,9 @@ import { cpus } from "node:os";
 import { leaseRenewMs, returnMs } from "@tabwatch/protocol";
 import { ensurePrograms } from "../../scripts/programs.ts";
 import { startPair } from "../faults/pair.ts";
-import type { Replica } from "../faults/replica.ts";
 import { startPgbouncer } from "../support/pgbouncer.ts";
 import { type Cluster, startCluster } from "../support/postgres.ts";
+import type { Replica } from "../support/replica.ts";
 import { Fleet, tokenSecret } from "./fleet.ts";
 
 type Case = { name: string; signal: NodeJS.Signals; targetMs: number; tabs?: number; pooled?: boolean };

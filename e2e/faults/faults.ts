@@ -1,7 +1,7 @@
 // Each fault breaks a whole rig, and then mends what an operator would.
 import { drainMs, leaseMs } from "@tabwatch/protocol";
+import type { Replica } from "../support/replica.ts";
 import { until } from "../support/wait.ts";
-import type { Replica } from "./replica.ts";
 import type { Rig } from "./rig.ts";
 
 export type Scene = {

@@ -3,11 +3,11 @@ import { beatSlackMs, fastBeatMs, missedBeats, proofHeader } from "@tabwatch/pro
 import { freePort } from "../support/ports.ts";
 import { newIdentity, RawTab } from "../support/raw-tab.ts";
 import { startRelay } from "../support/relay.ts";
+import { Replica } from "../support/replica.ts";
 import { ADMIN_KEY } from "../support/server.ts";
 import { useSuite } from "../support/suite.ts";
 import { wiredDatabase } from "./database.ts";
 import { startPair } from "./pair.ts";
-import { Replica } from "./replica.ts";
 
 const suite = useSuite();
 const room = "office";

@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 import { drainMs, leaseRenewMs } from "@tabwatch/protocol";
 import { RawTab } from "../support/raw-tab.ts";
+import { Replica } from "../support/replica.ts";
 import { useSuite } from "../support/suite.ts";
 import { until } from "../support/wait.ts";
 import { startAnswerTrap } from "./answer-trap.ts";
 import { startBreakableDatabase, throughPort, wiredDatabase } from "./database.ts";
 import { startPair } from "./pair.ts";
-import { Replica } from "./replica.ts";
 
 const suite = useSuite();
 const room = "office";

@@ -1,5 +1,5 @@
+import { Replica } from "../support/replica.ts";
 import type { Settings } from "../support/server.ts";
-import { Replica } from "./replica.ts";
 
 /** A writer and its warm standby. */
 export async function startPair(databaseUrl: string, standbysDatabaseUrl = databaseUrl, settings?: Settings) {

@@ -3,10 +3,10 @@
 import { startHaproxy } from "../support/haproxy.ts";
 import { startPgbouncer } from "../support/pgbouncer.ts";
 import { type Relay, startRelay } from "../support/relay.ts";
+import { Replica } from "../support/replica.ts";
 import { until } from "../support/wait.ts";
 import { startAnswerTrap } from "./answer-trap.ts";
 import { startBreakableDatabase, throughPort } from "./database.ts";
-import { Replica } from "./replica.ts";
 
 export const databasePaths = ["direct", "pgbouncer"] as const;
 export type RigOptions = { path: (typeof databasePaths)[number]; replicas: 2 | 3 };

@@ -1,8 +1,9 @@
 // One rig under traffic, through a list of faults, and then audited.
+
+import type { Replica } from "../support/replica.ts";
 import { audit, readJournal } from "./audit.ts";
 import { readCommands } from "./command-audit.ts";
 import { type FaultKind, faults } from "./faults.ts";
-import type { Replica } from "./replica.ts";
 import { type RigOptions, startRig } from "./rig.ts";
 import { startTraffic } from "./traffic.ts";
 

@@ -2,10 +2,10 @@
 import { chmodSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Replica } from "../faults/replica.ts";
 import { Api } from "./api.ts";
 import { Child } from "./child.ts";
 import { freePort } from "./ports.ts";
+import { Replica } from "./replica.ts";
 import { ADMIN_KEY } from "./server.ts";
 import { type PageOptions, startSite } from "./site.ts";
 

@@ -1,7 +1,7 @@
-import { Replica } from "../../faults/replica.ts";
 import { expect, test } from "../../support/fixtures.ts";
 import { startHaproxy } from "../../support/haproxy.ts";
 import { freePort } from "../../support/ports.ts";
+import { Replica } from "../../support/replica.ts";
 import { ADMIN_KEY } from "../../support/server.ts";
 import { startTcpBalancer } from "../../support/tcp-balancer.ts";
 import { startNextBuild } from "./next-build.ts";

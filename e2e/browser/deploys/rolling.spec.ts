@@ -1,7 +1,7 @@
-import { Replica } from "../../faults/replica.ts";
 import { Api } from "../../support/api.ts";
 import { expect, test } from "../../support/fixtures.ts";
 import { startHaproxy } from "../../support/haproxy.ts";
+import { Replica } from "../../support/replica.ts";
 import { ADMIN_KEY } from "../../support/server.ts";
 import { until } from "../../support/wait.ts";
 import { countTo, openWatchedTab } from "../../support/watched-tab.ts";

@@ -1,6 +1,6 @@
-import { BadInput, maxNameLength, parseAs, parseJson, prefixSeparators } from "@tabwatch/protocol";
+// Conditions on rooms and on text, for the queries that list things.
+import { maxNameLength, prefixSeparators } from "@tabwatch/protocol";
 import { and, type SQLWrapper, sql } from "drizzle-orm";
-import type { z } from "zod";
 import { folded } from "./indexed.ts";
 
 /** `prefixCovers`, in SQL. */
@@ -30,8 +30,8 @@ function anyCase(letter: string) {
 }
 
 /**
- * Whether `folded` text has the part, in any case. Letters beyond ASCII need a pattern, which costs by its length for
- * each row, so a part that is longer than any name must have those as they are.
+ * Whether `folded` text contains the part, in any letter case. Letters beyond ASCII need a regular expression, whose cost
+ * for each row grows with its length. So in a part that is longer than any name, those letters must match exactly.
  */
 export function contains(text: SQLWrapper, part: string | undefined) {
   if (!part) return undefined;
@@ -39,20 +39,4 @@ export function contains(text: SQLWrapper, part: string | undefined) {
   const pattern = literal.replace(/(?!\p{ASCII})\p{Changes_When_Casemapped}/gu, anyCase);
   if (pattern === literal || part.length > maxNameLength) return sql`strpos(${text}, ${folded(sql`${part}`)}) > 0`;
   return sql`${text} ~ ${folded(sql`${pattern}`)}`;
-}
-
-/** Cuts rows that were read with `limit + 1` down to a page, and says where the next one starts. */
-export function page<Row>(rows: Row[], limit: number, position: (row: Row) => unknown) {
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
-  const next = last === undefined ? null : Buffer.from(JSON.stringify(position(last))).toString("base64url");
-  return { rows: rows.slice(0, limit), next };
-}
-
-export function positionOf<Schema extends z.ZodType>(schema: Schema, after: string | undefined) {
-  if (!after) return undefined;
-  try {
-    return parseAs(schema, parseJson(Buffer.from(after, "base64url").toString()));
-  } catch {
-    throw new BadInput("after: must be the `next` of an earlier page of this list");
-  }
 }

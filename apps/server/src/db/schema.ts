@@ -3,7 +3,7 @@
 //   schema.ts, views.ts   The tables and the public views. `npm run migration` turns a change into a migration.
 //   records.ts            Typed paths into stored JSON records. `indexed.ts` has the expressions that indexes hold.
 //   database.ts           A connection pool, with `connection.ts`, `parameters.ts`, `tls.ts`, `failures.ts` and `migrate.ts`.
-//   filters.ts            Filters by room and text, and paging. `exact-json.ts` stores text that `jsonb` refuses.
+//   filters.ts            Filters by room and text. `paging.ts` cuts pages. `exact-json.ts` stores text that `jsonb` refuses.
 //   maintenance.ts        Paced deletion, for retention and erasure. `tombstones.ts` recognises what was erased.
 //   embedded/             The private PostgreSQL that runs when there is no DATABASE_URL.
 //

@@ -1,4 +1,4 @@
-// What an erasure leaves: hashes, by which an old token, command id or room is known again.
+// An erasure leaves only hashes of what it removed. They let the server recognise an old token, command id or room.
 import type { ErasureTarget, Grant, Tombstone } from "@tabwatch/presence";
 import { prefixCovers } from "@tabwatch/protocol";
 import { hashSecret } from "../base/secrets.ts";

@@ -14,7 +14,15 @@ import {
   type Records,
   type Revocation,
 } from "@tabwatch/presence";
-import { type CommandView, leaseTrustMs, lingerMs, returnMs, silentSocketMs, withTimeout } from "@tabwatch/protocol";
+import {
+  type CommandView,
+  leaseTrustMs,
+  lingerMs,
+  returnMs,
+  silentSocketMs,
+  stallMs,
+  withTimeout,
+} from "@tabwatch/protocol";
 import { ApiError, notWriter } from "../base/api-error.ts";
 import { batchLoader } from "../base/batch-loader.ts";
 import { type Clock, laterOn, type Timer } from "../base/clock.ts";
@@ -24,8 +32,6 @@ import { Outcomes } from "./outcomes.ts";
 import type { Wanted } from "./store.ts";
 
 const tickMs = 25;
-/** A gap this long between two ticks means that the process was not running. */
-const stallMs = 750;
 /** When a caller's wait for an outcome is over, it waits this much longer for the command's latest state to commit. */
 const lastLookMs = 500;
 

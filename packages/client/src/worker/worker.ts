@@ -16,6 +16,7 @@ import {
   hungMs,
   isRefusal,
   leaderTrustMs,
+  leastBeatGapMs,
   messageCost,
   overdueMs,
   pingMs,
@@ -31,8 +32,6 @@ import { diagnoseOffline } from "./offline-reason.ts";
 import { createOutbox } from "./outbox.ts";
 import { createSocket } from "./socket.ts";
 
-/** Changes that come faster than this share a beat. */
-const leastBeatGapMs = 100;
 const maxFetches = 3;
 /** How many beats' sending times are kept, to date an answer by its beat. */
 const maxDatedBeats = 16;

@@ -1,3 +1,5 @@
+// Every limit that a user can meet. `relations.test.ts` says how they depend on each other and on the timings.
+
 /** One frame, or one request body. */
 export const maxMessageBytes = 1024 * 1024;
 export const maxJsonDepth = 64;
@@ -17,7 +19,7 @@ export const maxWatchedTabs = 5000;
 export const maxWatchedTabsPerToken = 1000;
 /** Sockets that have yet to say hello. Every tab may be one at once, after a restart. */
 export const maxSilentSockets = maxTabs;
-/** No tab gets the last of the process's file descriptors, or the last third of them if that is fewer. */
+/** This many file descriptors are never given to tabs, or a third of all if that is fewer. */
 export const reservedOpenFiles = 256;
 /** Once a watched-only tab has used its burst of writes, it is written down only this often. */
 export const watchedWriteMs = 5000;
@@ -51,7 +53,7 @@ export const maxBufferedEvents = 200_000;
 export const maxBufferedBytes = 128 * 1024 * 1024;
 /** While this much waits for the database, tabs' long messages are turned away, and sent again later. */
 export const busyJournalBytes = maxBufferedBytes / 4;
-/** A writer whose commits are further behind decides nothing. Well under `lingerMs`, so what leaves memory is committed. */
+/** A writer whose commits are further behind than this stops deciding until they have caught up. */
 export const maxJournalLagMs = 10_000;
 
 export const defaultPageSize = 100;

@@ -52,6 +52,7 @@ describe("leadership", () => {
 });
 
 describe("the writer", () => {
+  ascending("a stall that is too short to notice makes no ping look unanswered", t.stallMs, t.pongMs);
   ascending("a writer stops trusting its lease before another can take it", t.leaseTrustMs, t.leaseMs);
   ascending("a renewal that takes as long as its query may is still in time", 3 * t.leaseRenewMs, t.leaseTrustMs);
   ascending(
@@ -88,6 +89,11 @@ describe("connections", () => {
 });
 
 describe("messages", () => {
+  ascending(
+    "a page that changes all the time beats well within its rate",
+    1000 / t.leastBeatGapMs,
+    l.messagesPerSecond / 2,
+  );
   ascending(
     "the SDK's outbox, which reserves a fifth of the burst, can send the longest message",
     l.messageCost({ length: l.maxMessageBytes }),

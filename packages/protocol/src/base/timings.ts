@@ -1,6 +1,11 @@
+// Every timing that more than one part relies on. `relations.test.ts` says how they depend on each other.
+
 // The page and its worker
 export const fastBeatMs = 1000;
 export const slowBeatMs = 5000;
+/** Changes that come faster than this share a beat. */
+export const leastBeatGapMs = 100;
+/** How often the worker asks the main thread for an answer. */
 export const pingMs = 250;
 /** Low enough that the server hears of a hang before the browser can finish closing the tab. */
 export const overdueMs = 200;
@@ -54,9 +59,13 @@ export const maxBackoffMs = 5000;
 // The writer
 export const leaseMs = 4000;
 export const leaseRenewMs = 1000;
+/** Counted from before a renewal was sent. */
 export const leaseTrustMs = 3500;
 export const standbyPollMs = 100;
+/** After the server was away, tabs have this long to return before their silence counts. */
 export const returnMs = 10_000;
+/** A gap this long between two ticks means that the process was not running. */
+export const stallMs = 750;
 export const drainMs = 5000;
 
 // HTTP

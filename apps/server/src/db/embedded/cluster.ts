@@ -50,19 +50,19 @@ export class Cluster {
   async start(): Promise<string> {
     const password = readPrivateFile(this.#passwordFile);
     if (!password) throw new StartError(`The database's password is missing. Restore ${this.#passwordFile}.`);
-    const keptPort = Number(readPrivateFile(this.#portFile));
+    const savedPort = Number(readPrivateFile(this.#portFile));
 
     const deadline = performance.now() + patienceMs;
     let attempts = 0;
     while (performance.now() < deadline) {
       const running = findPostmaster(this.#dir);
       if (running?.ready) {
-        if (running.port !== keptPort) writePrivateFile(this.#portFile, String(running.port));
+        if (running.port !== savedPort) writePrivateFile(this.#portFile, String(running.port));
         return `postgres://${user}:${password}@${loopback}:${running.port}/postgres`;
       }
       if (running) await Bun.sleep(pollMs);
       else if (attempts++ === startAttempts) break;
-      else if (!(await this.#launch(choosePort(keptPort)))) await Bun.sleep(retryMs);
+      else if (!(await this.#launch(choosePort(savedPort)))) await Bun.sleep(retryMs);
     }
     throw this.#failure("start");
   }

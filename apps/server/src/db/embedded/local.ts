@@ -3,8 +3,8 @@ import { localKeyFile, localUrlFile, readLocalKey } from "@tabwatch/api/data-dir
 import { writePrivateFile } from "./private-file.ts";
 
 export function ensureLocalKey(dataDir: string): string {
-  const kept = readLocalKey(dataDir);
-  if (kept) return kept;
+  const stored = readLocalKey(dataDir);
+  if (stored) return stored;
   const key = randomBytes(32).toString("hex");
   writePrivateFile(localKeyFile(dataDir), key);
   return key;

@@ -1,5 +1,5 @@
 // A command's `Blob` is stored in pieces, since encoding a large one at once would hold up every beat.
-// Each is a statement of its own: a frozen process would keep a transaction's lock on the command.
+// Each piece is a statement of its own. In one transaction, a frozen process would hold a lock on the command.
 import { and, eq } from "drizzle-orm";
 import type { Database } from "../../db/database.ts";
 import { commandBlobs } from "../../db/schema.ts";

@@ -50,8 +50,8 @@ export class RowEraser {
   async revoke(target: ErasureTarget) {
     const { hash, scope } = keyOf(target);
     await this.#fenced(sql`done as (
-      insert into tabwatch.tombstones as kept (hash, scope, stamp) values (${hash}, ${scope}, ${Date.now()})
-      on conflict (hash, scope) do update set stamp = greatest(kept.stamp, excluded.stamp) returning 1)`);
+      insert into tabwatch.tombstones as stored (hash, scope, stamp) values (${hash}, ${scope}, ${Date.now()})
+      on conflict (hash, scope) do update set stamp = greatest(stored.stamp, excluded.stamp) returning 1)`);
   }
 
   async roomsOf(user: string, prefix: string | null) {
@@ -217,8 +217,8 @@ export class RowEraser {
         with gone as (
           delete from tabwatch.events where seq = any(${textArray(theirs.map(String))}::bigint[])),
         commands as (
-          update tabwatch.command_records kept set record = jsonb_set(record, ${commandJson.path("ending.because")}, given.because)
-          from ${recordset(reasons, "id text, because jsonb")} where kept.room = ${room} and kept.id = given.id)
+          update tabwatch.command_records stored set record = jsonb_set(record, ${commandJson.path("ending.because")}, given.because)
+          from ${recordset(reasons, "id text, because jsonb")} where stored.room = ${room} and stored.id = given.id)
         update tabwatch.events set tab_id = given.tab, data = given.data
         from ${recordset(changed, "seq bigint, tab text, data jsonb")} where events.seq = given.seq`);
       this.erased.events += theirs.length;

@@ -14,7 +14,8 @@ import {
 import { and, desc, eq, isNull, ne, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../../db/database.ts";
-import { inScope, narrowestPrefix, page, positionOf, type Scope } from "../../db/filters.ts";
+import { inScope, narrowestPrefix, type Scope } from "../../db/filters.ts";
+import { page, positionOf } from "../../db/paging.ts";
 import { loads } from "../../db/schema.ts";
 
 const room = sql`room`;

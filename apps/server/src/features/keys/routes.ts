@@ -6,7 +6,7 @@ import { z } from "zod";
 import type { Keys } from "../../auth/keys.ts";
 import type { Tokens } from "../../auth/tokens.ts";
 import { ApiError } from "../../base/api-error.ts";
-import { page, positionOf } from "../../db/filters.ts";
+import { page, positionOf } from "../../db/paging.ts";
 import type { Handlers } from "../../http/route.ts";
 import { requireCovered } from "../../http/scope.ts";
 

@@ -42,8 +42,8 @@ export class Sweep {
           delete from tabwatch.events where seq = any(array(select seq from oldest where seq < all(
             select min(seq) from oldest where at between ${timeOf(this.cutoff)} and ${timeOf(this.future)} having count(*) > 0)))
           returning seq)
-        insert into tabwatch.journal_floors as kept select ${leaseName}, max(seq) from gone having count(*) > 0
-        on conflict (name) do update set seq = greatest(kept.seq, excluded.seq) returning seq::float8`,
+        insert into tabwatch.journal_floors as stored select ${leaseName}, max(seq) from gone having count(*) > 0
+        on conflict (name) do update set seq = greatest(stored.seq, excluded.seq) returning seq::float8`,
     );
   }
 
@@ -61,9 +61,9 @@ export class Sweep {
       await this.queries.run(sql`
         with gone as (
           delete from tabwatch.command_records where ctid = any(array(
-            select kept.ctid from tabwatch.command_records kept join ${recordset(idle, "room text, id text")} using (room, id)
+            select stored.ctid from tabwatch.command_records stored join ${recordset(idle, "room text, id text")} using (room, id)
             where outcome <> 'pending' and (${commandJson.text("deadlineStamp")})::float8 < ${this.cutoff}
-            for update of kept skip locked))
+            for update of stored skip locked))
           returning room, id),
         ${leaveBroadcasts} select`);
     }
@@ -89,9 +89,9 @@ export class Sweep {
           order by at, room, tab_id, load limit ${rowsPerStatement.records}),
         gone as (
           delete from tabwatch.loads where ctid = any(array(
-            select kept.ctid from tabwatch.loads kept join page using (room, tab_id, load)
-            where coalesce(ended_at, kept.at) < ${timeOf(this.cutoff)} and not ${isRevisable}
-            for update of kept skip locked)))
+            select stored.ctid from tabwatch.loads stored join page using (room, tab_id, load)
+            where coalesce(ended_at, stored.at) < ${timeOf(this.cutoff)} and not ${isRevisable}
+            for update of stored skip locked)))
         select to_json(at) as at, room, tab_id, load from page
         order by page.at desc, room desc, tab_id desc, load desc limit 1`,
     );

@@ -32,9 +32,9 @@ export async function* expireWatched(queries: PacedQueries, cutoff: number) {
     const loads = sql`
       with gone as (
         delete from tabwatch.loads where ctid = any(array(
-          select kept.ctid from tabwatch.loads kept join ${given} using (room, tab_id)
-          where coalesce(ended_at, kept.at) < ${timeOf(cutoff)} and not ${isRevisable}
-          limit ${rowsPerStatement.records} for update of kept skip locked))
+          select stored.ctid from tabwatch.loads stored join ${given} using (room, tab_id)
+          where coalesce(ended_at, stored.at) < ${timeOf(cutoff)} and not ${isRevisable}
+          limit ${rowsPerStatement.records} for update of stored skip locked))
         returning loads)
       select tabwatch.tally('{}', tabwatch.count_loads(array_agg(loads))) from gone having count(*) > 0`;
     for (const statement of [events, loads]) await queries.repeat(() => statement);

@@ -3,8 +3,9 @@ import type { RoomsPage, RoomView, roomsQuery, StateCounts } from "@tabwatch/pro
 import { and, eq, gt, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../../db/database.ts";
-import { contains, inScope, page, positionOf, type Scope } from "../../db/filters.ts";
+import { contains, inScope, type Scope } from "../../db/filters.ts";
 import { folded } from "../../db/indexed.ts";
+import { page, positionOf } from "../../db/paging.ts";
 import { commandJson, roomJson } from "../../db/records.ts";
 import { roomRecords, tombstones } from "../../db/schema.ts";
 import { roomHash } from "../../db/tombstones.ts";

@@ -11,9 +11,10 @@ import {
 import { and, eq, isNull, not, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../../db/database.ts";
-import { contains, inScope, page, positionOf, type Scope } from "../../db/filters.ts";
+import { contains, inScope, type Scope } from "../../db/filters.ts";
 import { tabBuild, tabLabels, tabText } from "../../db/indexed.ts";
 import { leaseName } from "../../db/lease-row.ts";
+import { page, positionOf } from "../../db/paging.ts";
 import { tabJson, wholeTab } from "../../db/records.ts";
 import { journalHeads, tabRecords } from "../../db/schema.ts";
 import type { Engine } from "../../engine/engine.ts";

@@ -4,7 +4,7 @@
 import { uuid, type webhookRoutes } from "@tabwatch/protocol";
 import { z } from "zod";
 import type { Database } from "../../db/database.ts";
-import { page, positionOf } from "../../db/filters.ts";
+import { page, positionOf } from "../../db/paging.ts";
 import type { Call, Handlers } from "../../http/route.ts";
 import { requireCovered } from "../../http/scope.ts";
 import type { Dispatcher } from "./dispatcher.ts";

@@ -1,7 +1,7 @@
-import { Api } from "../support/api.ts";
-import { Child } from "../support/child.ts";
-import { freePort } from "../support/ports.ts";
-import { ADMIN_KEY, MAIN, type Settings } from "../support/server.ts";
+import { Api } from "./api.ts";
+import { Child } from "./child.ts";
+import { freePort } from "./ports.ts";
+import { ADMIN_KEY, MAIN, type Settings } from "./server.ts";
 
 /** One place in a deployment with forwarding on, which one server process after another fills. */
 export class Replica {
