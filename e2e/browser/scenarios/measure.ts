@@ -30,7 +30,7 @@ if (!Number.isInteger(runs) || runs < 1 || browsers.length < named.size || chose
 const results: Result[] = [];
 const seconds = (ms?: number) => (ms === undefined ? "" : (ms / 1000).toFixed(2));
 
-function line({ what, browser, verdict, withinMs }: Scenario) {
+function cell({ what, browser, verdict, withinMs }: Scenario) {
   const all = results.filter(({ scenario }) => scenario.what === what && scenario.browser === browser);
   const right = all.filter(({ fault }) => !fault);
   const times = right.flatMap(({ tookMs }) => tookMs ?? []).sort((a, b) => a - b);
@@ -38,26 +38,24 @@ function line({ what, browser, verdict, withinMs }: Scenario) {
     const count = right.filter((result) => result.verdict === name).length;
     return `\`${name}\`${length > 1 ? ` (${count})` : ""}`;
   });
-  const late = times.filter((ms) => ms > (withinMs ?? Infinity)).length;
-  const cells = [
-    what,
-    titles[browser],
-    `${withinMs === undefined ? "stays " : ""}${verdicts.join(" or ")}`,
-    `${right.length}/${all.length}`,
-    seconds(times[times.length >> 1]),
-    `${seconds(times.at(-1))}${late ? ` (${late} late)` : ""}`,
-    withinMs === undefined ? "" : withinMs / 1000,
-  ];
-  return `| ${cells.join(" | ")} |`;
+  const took = times.length > 0 ? ` ${seconds(times[times.length >> 1])}/${seconds(times.at(-1))}` : "";
+  const wrong = right.length < all.length ? `, ${all.length - right.length} wrong` : "";
+  if (all.length === 0) return "";
+  return `${withinMs === undefined ? "stays " : ""}${verdicts.join(" or ")}${took}${wrong}`;
 }
 
 function finish() {
-  console.log("| What happens | Browser | Verdict | Right | Median, s | Worst, s | Target, s |");
-  console.log("|---|---|---|---|---|---|---|");
-  for (const row of chosen)
-    for (const name of browsers) for (const one of scenariosFor([row], name)) console.log(line(one));
+  console.log(`| What happens | ${browsers.map((name) => titles[name]).join(" | ")} |`);
+  console.log(`|---|${"---|".repeat(browsers.length)}`);
+  for (const what of new Set(chosen.map((row) => row.what))) {
+    const same = chosen.filter((row) => row.what === what);
+    console.log(`| ${what} | ${browsers.map((name) => scenariosFor(same, name).map(cell).join()).join(" | ")} |`);
+  }
+  const late = results.filter(({ tookMs, scenario }) => tookMs > scenario.withinMs).length;
   const missed = results.filter(({ fault }) => fault).length;
-  console.log(`\n${results.length} runs in ${Math.round(performance.now() / 1000)} s, of which ${missed} missed.`);
+  console.log(
+    `\n${results.length} runs in ${Math.round(performance.now() / 1000)} s, of which ${missed} missed and ${late} were late.`,
+  );
   return missed === 0 ? 0 : 1;
 }
 

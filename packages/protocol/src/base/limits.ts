@@ -3,7 +3,7 @@
 /** One frame, or one request body. */
 export const maxMessageBytes = 1024 * 1024;
 export const maxJsonDepth = 64;
-/** Brackets, braces and commas in JSON from a sender with neither a key nor abilities. Parsing costs by these. */
+/** Brackets, braces and commas in JSON from a sender with no key and no abilities. They decide what parsing costs. */
 export const maxStrangerValues = 20_000;
 export const maxLabels = 32;
 export const maxGauges = 16;
@@ -12,50 +12,68 @@ export const maxNameLength = 256;
 /** URLs and error messages. Longer ones are cut. */
 export const maxTextLength = 2048;
 
-/** Tabs that are not gone. `TABWATCH_MAX_TABS` changes it, and the next three in proportion. */
+/**
+ * Tabs that are neither gone nor dormant. `TABWATCH_MAX_TABS` changes it, and the next three in proportion.
+ * A dormant tab has no socket, and is suspended, unreachable or never connected. As many dormant tabs are kept again.
+ * Beyond that the oldest are gone early, watched-only ones first.
+ */
 export const maxTabs = 15_000;
-/** Tabs whose token has no abilities, and so may be public. */
+/** Tabs whose token has no abilities, and so may be public. One that returns gets in up to twice the limit. */
 export const maxWatchedTabs = 5000;
 export const maxWatchedTabsPerToken = 1000;
-/** Sockets that have yet to say hello. Every tab may be one at once, after a restart. */
+/** Sockets that have not said hello yet, which after a restart can be every tab's. Beyond it the oldest is closed. */
 export const maxSilentSockets = maxTabs;
-/** This many file descriptors are never given to tabs, or a third of all if that is fewer. */
+/**
+ * File descriptors that tabs cannot use, so that health checks, the API and the database still work.
+ * At most a third of the process's descriptors are reserved.
+ */
 export const reservedOpenFiles = 256;
-/** Once a watched-only tab has used its burst of writes, it is written down only this often. */
+/** After its burst, a watched-only tab is written only this often, so that strangers cannot fill the journal. */
 export const watchedWriteMs = 5000;
+/** How many writes a watched-only tab gets before it is slowed down. */
 export const watchedWriteBurst = 30;
 
-/** Database reads for signals from unknown tabs, and as many for crash reports. */
+/** Database reads for signals and uploads from unknown tabs, and as many for crash reports. Beyond it they get a 429. */
 export const lookUpsPerSecond = 100;
+/** How many of those reads may come at once. */
 export const lookUpBurst = 500;
 
-/** What the request bodies of one kind may hold in memory together. Small ones are not counted. */
+/** Memory for request bodies. Uploads, routes with a key and all other routes each get this much. Beyond it, 429. */
 export const maxIncomingBytes = 128 * 1024 * 1024;
-/** The same for answers to reads, until their readers have taken them. */
+/**
+ * Memory for answers that readers have not taken yet. `Blob` results and all other reads each get this much.
+ * Beyond it a read gets a 429. The answer to a change is never refused.
+ */
 export const maxOutgoingBytes = 128 * 1024 * 1024;
+/** Bodies and answers up to this size do not count against those two limits, so that ordinary requests always pass. */
 export const smallBodyBytes = 64 * 1024;
-/** A body has this long to arrive, and longer for what has arrived. */
+/** A request body has this long to arrive, or it gets a 408. */
 export const bodyMs = 5000;
+/** A body gets one more second for each this many bytes that have arrived. */
 export const leastBodyBytesPerSecond = 4096;
 /** Event streams and exports that one process has open. */
 export const maxStreams = 500;
 
+/** Frames on one socket, which is closed beyond it. A tab gets as much again for signals, uploads, reports and hellos. */
 export const messagesPerSecond = 50;
+/** How many messages may come at once. */
 export const messageBurst = 500;
 /** A long message counts as several, so that no one tab can fill the journal's buffer. */
 export const messageCost = (text: { length: number }) => 1 + Math.floor(text.length / 8192);
-/** Bytes queued for a socket whose peer is not reading. */
+/** Bytes queued for a tab that is not reading. Beyond it the socket is closed. */
 export const maxSocketBacklogBytes = 4 * maxMessageBytes;
 /** Events that a page may have emitted and not yet had acknowledged. */
 export const maxQueuedEmits = 1000;
-/** What may wait in memory for a database that is away. */
+/** Events that may wait for a database that is away. Beyond it the writer resigns, and the next one journals a gap. */
 export const maxBufferedEvents = 200_000;
+/** The same, in bytes. */
 export const maxBufferedBytes = 128 * 1024 * 1024;
 /** While this much waits for the database, tabs' long messages are turned away, and sent again later. */
 export const busyJournalBytes = maxBufferedBytes / 4;
 /** A writer whose commits are further behind than this stops deciding until they have caught up. */
 export const maxJournalLagMs = 10_000;
 
+/** The size of a page when the request gives no `limit`. */
 export const defaultPageSize = 100;
 export const maxPageSize = 1000;
 /** A page of events or tabs ends with the item that takes it past this. */
@@ -67,7 +85,7 @@ export const maxStreamPageBytes = 128 * 1024;
 export const keptSamples = 6;
 /** How many earlier loads of a tab can still be recognised and revised. */
 export const keptLoads = 4;
-/** How many runs of numbers that a load's events have passed over are remembered. */
+/** How many gaps in the numbers of a load's events are remembered. An event from an older gap gets an error. */
 export const keptEmitGaps = 100;
 
 export const maxBlobBytes = 32 * 1024 * 1024;
@@ -78,6 +96,7 @@ export const maxHandlersBytes = 128 * 1024;
 export const maxPendingCommands = 1000;
 /** The `args` of all unsettled commands, as JSON. A broadcast's count once for each tab, and small ones not at all. */
 export const maxPendingArgsBytes = maxBufferedBytes / 4;
+/** `args` up to this size do not count against `maxPendingArgsBytes`. */
 export const smallArgsBytes = 1024;
 
 /** How much of a result an agent is shown over MCP. */
@@ -85,18 +104,21 @@ export const maxAgentChars = 50_000;
 /** As base64 this is just under the 5 MB that models take. */
 export const maxAgentImageBytes = 3_700_000;
 
-/** How many of the others a tab is told of, and how long that list may be as JSON. */
+/** How many of the other tabs a tab is told of. */
 export const maxPeers = 100;
+/** The size of that list as JSON. Beyond it the list is cut, and its count stays true. */
 export const maxPeersBytes = 256 * 1024;
-/** What one room may send about peers in each `peersMs`. The other tabs wait for their turn. */
+/** How many lists of peers one room may send in each `peersMs`. The other tabs wait for their turn. */
 export const maxPeerFramesPerTurn = 250;
+/** The same, in bytes. */
 export const maxPeerBytesPerTurn = 1024 * 1024;
 
 export const maxHeldTabs = 500;
 export const maxHolders = 200;
 
+/** The longest trend that a request may ask for. */
 export const maxTrendHours = 31 * 24;
-/** Rooms, and tabs, that the overview lists. */
+/** How many rooms, and how many tabs, the overview lists before it says `more`. */
 export const maxAttention = 20;
 
 export const maxWebhooks = 100;
