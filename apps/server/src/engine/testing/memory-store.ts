@@ -1,0 +1,100 @@
+// A store in memory, which follows the same rules as the one on PostgreSQL and answers at once. It erases nothing.
+import {
+  type Batch,
+  type BroadcastRecord,
+  type CommandRecord,
+  isActive,
+  type JournalEvent,
+  type LoadRow,
+  type Records,
+  type Revocation,
+  type RoomRecord,
+  type TabRecord,
+} from "@tabwatch/presence";
+import type { Position, Recalled, Store, Wanted } from "../store.ts";
+
+export type Rows = Omit<Batch, "effects" | "settled">;
+export type EncodedRows = { bytes: number; rows: Rows };
+
+export type StoredRoom = {
+  record: RoomRecord | null;
+  tabs: Map<string, TabRecord & { leader: boolean }>;
+  commands: Map<string, CommandRecord>;
+  revocations: Revocation[];
+};
+
+const copy = <Value>(value: Value): Value => JSON.parse(JSON.stringify(value));
+
+const recordOf = ({ leader: _, ...record }: TabRecord & { leader: boolean }): TabRecord => record;
+
+export class MemoryStore implements Store<EncodedRows> {
+  /** Whoever takes the lease sets the new fence here, and `batch` to 0. */
+  head: Position = { fence: 0, batch: 0, seq: 0 };
+  readonly events: JournalEvent[] = [];
+  readonly loads = new Map<string, LoadRow>();
+  readonly #rooms = new Map<string, StoredRoom>();
+  readonly #broadcasts = new Map<string, BroadcastRecord>();
+
+  room(name: string) {
+    const room = this.#rooms.get(name) ?? { record: null, tabs: new Map(), commands: new Map(), revocations: [] };
+    this.#rooms.set(name, room);
+    return room as StoredRoom;
+  }
+
+  encode({ effects: _, settled: __, ...rows }: Batch) {
+    if (Object.values(rows).every((list) => list.length === 0)) return null;
+    const text = JSON.stringify(rows);
+    return { bytes: text.length, rows: JSON.parse(text) as Rows };
+  }
+
+  async write(position: Position, encoded: EncodedRows) {
+    return this.land(position, encoded);
+  }
+
+  /** `write`, for a caller that cannot wait. */
+  land({ fence, batch, seq }: Position, { rows }: EncodedRows) {
+    if (fence !== this.head.fence || batch !== this.head.batch + 1) return false;
+    this.head = { fence, batch, seq };
+    this.events.push(...rows.events);
+    for (const record of rows.rooms) this.room(record.name).record = record;
+    for (const { record, leader } of rows.tabs) this.room(record.room).tabs.set(record.id, { ...record, leader });
+    for (const row of rows.loads) this.loads.set(`${row.room} ${row.tab} ${row.load}`, row);
+    for (const { record } of rows.commands) this.room(record.room).commands.set(record.id, record);
+    for (const record of rows.broadcasts) this.#broadcasts.set(record.key, record);
+    for (const revocation of rows.revocations) this.room(revocation.room).revocations.push(revocation);
+    return true;
+  }
+
+  async hasLanded({ fence, batch }: Position) {
+    return fence === this.head.fence && batch <= this.head.batch;
+  }
+
+  async recall(wanted: Wanted[]): Promise<Recalled> {
+    const rooms = [...new Set(wanted.map(({ room }) => this.room(room)))];
+    const found = <Row>(find: (one: Wanted, room: StoredRoom) => (Row | undefined)[]) =>
+      [...new Set(wanted.flatMap((one) => find(one, this.room(one.room))))].filter((row) => row !== undefined);
+    return copy({
+      rooms: rooms.flatMap(({ record }) => record ?? []),
+      tabs: found(({ tabs = [] }, room) => tabs.map((id) => room.tabs.get(id))).map(recordOf),
+      commands: found(({ command = "" }, room) => [room.commands.get(command)]),
+      broadcasts: found(({ broadcast = "" }) => [this.#broadcasts.get(broadcast)]),
+      revocations: rooms.flatMap(({ revocations }) => revocations),
+      erasures: [],
+    });
+  }
+
+  async recover(): Promise<Records> {
+    const live = [...this.#rooms.values()].map(({ record, ...room }) => {
+      const commands = [...room.commands.values()].filter(({ ending }) => !ending);
+      const tabs = [...room.tabs.values()].filter(
+        ({ id, verdict, leader }) => !verdict.gone || leader || commands.some(({ bound }) => bound?.tab === id),
+      );
+      return { rooms: record && (tabs.length + commands.length > 0 || isActive(record)) ? [record] : [], tabs, commands };
+    });
+    return copy({
+      rooms: live.flatMap(({ rooms }) => rooms),
+      tabs: live.flatMap(({ tabs }) => tabs.map(recordOf)),
+      commands: live.flatMap(({ commands }) => commands),
+    });
+  }
+}

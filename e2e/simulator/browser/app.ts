@@ -1,0 +1,151 @@
+// The app in a page, on the SDK's real commands, requests, activities and ending. It notes what really happens.
+import { endHandlersMs, type ServerFrame } from "@tabwatch/protocol";
+import type { ToWorker } from "../../../packages/client/src/base/messages.ts";
+import type { End } from "../../../packages/client/src/base/types.ts";
+import { createCommands } from "../../../packages/client/src/commands/handlers.ts";
+import { createActivities } from "../../../packages/client/src/page/activities.ts";
+import { createEnding } from "../../../packages/client/src/page/ending.ts";
+import { createRequests } from "../../../packages/client/src/page/requests.ts";
+import { type Action, Spans } from "../base/clock.ts";
+import type { Stage } from "../base/stage.ts";
+
+/** The arguments of the app's one command. */
+export type Work = { ms: number; reports: boolean; throws: boolean };
+
+type Host = {
+  load: string;
+  /** Runs the action on the main thread. */
+  later(ms: number, action: Action): void;
+  post(message: ToWorker): void;
+  /** An activity has begun or ended. */
+  changed(): void;
+  ran(command: string): void;
+  ends(end: End): void;
+  ended(): void;
+};
+
+const progressEveryMs = 1000;
+
+export class App {
+  readonly working: Spans;
+  readonly unsaved: Spans;
+  /** Since when each frame has awaited its answer, by the key under which the worker sends it again. */
+  readonly unanswered = new Map<string, number>();
+  acceptedEndAt = -Infinity;
+  objectedAt = -Infinity;
+  runningCommands = 0;
+  #activityCount = 0;
+  readonly #requests;
+  readonly #activities;
+  readonly #commands;
+  readonly #ending;
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly host: Host,
+  ) {
+    const { clock, dice } = stage;
+    this.working = new Spans(clock);
+    this.unsaved = new Spans(clock);
+    const pageClock = {
+      now: () => clock.now,
+      later(ms: number, action: Action) {
+        let cancelled = false;
+        host.later(ms, () => cancelled || action());
+        return () => {
+          cancelled = true;
+        };
+      },
+    };
+    const post = (message: ToWorker) => {
+      if (message.t === "send" && message.key) this.unanswered.set(message.key, clock.now);
+      if (message.t === "settled") this.unanswered.delete(message.key);
+      host.post(message);
+    };
+    this.#requests = createRequests(post);
+    this.#activities = createActivities(pageClock, post, () => {});
+    this.#commands = createCommands(pageClock, {
+      post,
+      place: () => "/",
+      busy: (label, work) => this.#busy(label, work),
+      upload: () => undefined,
+      isUnsaved: () => this.unsaved.on,
+      fetchOwnPage: async () => ({}),
+      reload() {},
+    });
+    this.#ending = createEnding(pageClock, {
+      send: (frame) => post({ t: "send", text: JSON.stringify(frame) }),
+      objection: () => (this.unsaved.on ? "unsaved" : this.#commands.anyRunning() ? "command" : undefined),
+      endsPage: () => false,
+      tellApp: (end) => {
+        host.ends(end);
+        return [this.#sleep(dice.scale(1, 2 * endHandlersMs))];
+      },
+      finish: host.ended,
+    });
+    this.#commands.handle("work", async (args, { id, signal, progress }) => {
+      const { ms, reports, throws } = args as Work;
+      host.ran(id);
+      this.runningCommands++;
+      for (let leftMs = ms; leftMs > 0 && !signal.aborted; leftMs -= progressEveryMs) {
+        if (reports) progress(leftMs);
+        await this.#sleep(Math.min(leftMs, progressEveryMs));
+      }
+      this.runningCommands--;
+      const mark = `${id} in ${host.load}`;
+      if (throws || signal.aborted) throw new Error(mark);
+      return mark;
+    });
+  }
+
+  get isEnding() {
+    return this.#ending.isUnderWay();
+  }
+
+  /** The worker has started, and knows nothing yet. */
+  workerStarted() {
+    this.#requests.resend();
+    this.#activities.declare();
+  }
+
+  receive(frame: ServerFrame) {
+    if (frame.t === "emitted" || frame.t === "claimed") this.#requests.answer(frame.n, undefined);
+    if (!this.isEnding && (frame.t === "end-offer" || frame.t === "end")) {
+      if (this.unsaved.on || this.runningCommands > 0) this.objectedAt = this.stage.clock.now;
+      else if (frame.t === "end-offer") this.acceptedEndAt = this.stage.clock.now;
+    }
+    this.#commands.receive(frame);
+    this.#ending.receive(frame);
+  }
+
+  claim() {
+    void this.#requests.ask({ t: "claim" });
+  }
+
+  emit() {
+    const data = { load: this.host.load, n: this.#requests.latest() + 1 };
+    void this.#requests.ask({ t: "emit", name: "saved", data });
+  }
+
+  work(forMs: number) {
+    void this.#busy("work", () => this.#sleep(forMs));
+  }
+
+  #sleep(ms: number) {
+    return new Promise<void>((resolve) => this.host.later(ms, resolve));
+  }
+
+  #busy<Result>(label: string, work: () => Result) {
+    const count = (change: number) => {
+      this.#activityCount += change;
+      if (this.#activityCount > 0) this.working.begin();
+      else this.working.end();
+      this.host.changed();
+    };
+    count(1);
+    const result = this.#activities.busy(label, work);
+    const done = () => count(-1);
+    Promise.resolve(result).then(done, done);
+    return result;
+  }
+}

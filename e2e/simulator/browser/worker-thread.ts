@@ -1,0 +1,155 @@
+// The thread that runs the SDK's real worker: its timers, its sockets and its requests.
+import { closeAbnormal, type ServerFrame } from "@tabwatch/protocol";
+import type { FromWorker, ToWorker } from "../../../packages/client/src/base/messages.ts";
+import type { Environment } from "../../../packages/client/src/worker/environment.ts";
+import { createWorker } from "../../../packages/client/src/worker/worker.ts";
+import { type Action, Gate } from "../base/clock.ts";
+import type { Peer } from "../server/process.ts";
+import { type Route, Socket } from "./network.ts";
+
+type Host = {
+  route: Route;
+  peer: Peer;
+  isFrozen(): boolean;
+  /** Firefox passes a worker's socket through the main thread, which may be blocked. */
+  holdsSocket(): boolean;
+  /** A frame leaves the server, and reaches the worker. */
+  sent(text: string): void;
+  told(frame: ServerFrame): void;
+  receive(message: FromWorker): void;
+};
+
+type WebSocketModel = {
+  readyState: number;
+  send(text: string): void;
+  close(code: number): void;
+  onopen?: (() => void) | null;
+  onmessage?: ((event: { data: string }) => void) | null;
+  onclose?: ((event: { code: number; reason: string }) => void) | null;
+};
+
+export class WorkerThread {
+  readonly startedAt: number;
+  /** Its latest socket has been welcomed, and the worker has not lost it or given it up. */
+  welcomed = false;
+  welcomedAt = -Infinity;
+  /** The id that its last welcome gave it. */
+  tab: string | undefined;
+  /** The server's last word on the lead, and what the worker has told its page. */
+  leads = false;
+  trustsLead = false;
+  /** The page is going away, and the browser closes the socket before the worker can. */
+  losesClose = false;
+  stopped = false;
+  socket: Socket | null = null;
+  readonly relay: Gate;
+  readonly running: Gate;
+  #lose: ((code: number, reason: string) => void) | undefined;
+  readonly #handle: (message: ToWorker) => void;
+
+  constructor(private readonly host: Host) {
+    const { clock, dice } = host.route.stage;
+    this.startedAt = clock.now;
+    this.relay = new Gate(host.holdsSocket);
+    this.running = new Gate(host.isFrozen);
+    const environment: Environment = {
+      now: () => clock.now - this.startedAt,
+      later: (ms, action) => this.#later(ms, action),
+      random: () => dice.random(),
+      userAgent: host.peer.userAgent,
+      openSocket: () => this.#openSocket() as ReturnType<Environment["openSocket"]>,
+      postJson: (_url, body, timeoutMs) => this.#postJson(body, timeoutMs),
+      onCspViolation() {},
+    };
+    this.#handle = createWorker(environment, (message) => {
+      if (message.t === "leader") this.trustsLead = message.leader;
+      clock.after(0, () => host.receive(message));
+    });
+  }
+
+  post(message: ToWorker) {
+    this.#run(() => this.#handle(message));
+  }
+
+  /** The browser closes the socket under a page that may live on. */
+  dropSocket(code: number) {
+    if (!this.socket) return;
+    this.socket.close(code);
+    this.#lose?.(closeAbnormal, "");
+  }
+
+  #run(action: Action) {
+    this.host.route.machine.pass(() => this.running.pass(() => this.stopped || action()));
+  }
+
+  #later(ms: number, action: Action) {
+    let cancelled = false;
+    const cancel = this.host.route.stage.clock.after(ms, () => this.#run(() => cancelled || action()));
+    return () => {
+      cancelled = true;
+      cancel();
+    };
+  }
+
+  #postJson(body: string, timeoutMs: number) {
+    const { route, peer } = this.host;
+    const { promise, resolve, reject } = Promise.withResolvers<{ ok: boolean; refused: boolean; answer: unknown }>();
+    this.#later(timeoutMs, reject);
+    route.request(
+      (server) => server.signal(peer, body),
+      (answer) => this.#run(() => resolve({ ok: answer !== null, refused: false, answer })),
+    );
+    return promise;
+  }
+
+  #openSocket() {
+    const hear = (action: Action) => this.relay.pass(() => this.#run(() => this.socket === socket && action()));
+    const release = () => {
+      model.readyState = WebSocket.CLOSED;
+      if (this.socket !== socket) return;
+      this.socket = null;
+      this.welcomed = false;
+    };
+    const closed = (code: number, reason: string) =>
+      hear(() => {
+        release();
+        model.onclose?.({ code, reason });
+      });
+    const socket: Socket = new Socket(this.host.route, this.host.peer, {
+      opened: () =>
+        hear(() => {
+          model.readyState = WebSocket.OPEN;
+          model.onopen?.();
+        }),
+      message: (data) =>
+        hear(() => {
+          this.#note(JSON.parse(data));
+          model.onmessage?.({ data });
+        }),
+      closed,
+      sent: this.host.sent,
+    });
+    const model: WebSocketModel = {
+      readyState: WebSocket.CONNECTING,
+      send: (text) => this.relay.pass(() => socket.send(text)),
+      close: (code) => {
+        if (this.losesClose) return;
+        release();
+        this.relay.pass(() => socket.close(code));
+      },
+    };
+    this.socket = socket;
+    this.#lose = closed;
+    return model;
+  }
+
+  #note(frame: ServerFrame) {
+    if (frame.t === "welcome") {
+      this.welcomed = true;
+      this.tab = frame.tab;
+      this.welcomedAt = this.host.route.stage.clock.now;
+    }
+    if (frame.t === "welcome" || frame.t === "lead") this.leads = frame.leader;
+    this.host.told(frame);
+  }
+}

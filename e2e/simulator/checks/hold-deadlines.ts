@@ -1,0 +1,94 @@
+// What should end does so in time once all is calm: unheld tabs, closes, forced ends, TTLs and a room's grace.
+import { endHandlersMs, endMs, isHealthy, returnMs } from "@tabwatch/protocol";
+import type { JournalEvent } from "@tabwatch/presence";
+import { fail } from "../base/stage.ts";
+import type { Room } from "../browser/page.ts";
+import { absent, covers, type Decision, isUndisturbed } from "./holds.ts";
+import { pageOf, recoveryMs } from "./truth.ts";
+
+/** A wait before it is asked again, an offer, and its handlers. */
+const endingMs = 3 * endMs + endHandlersMs;
+
+export class HoldDeadlines {
+  /** What is awaited, and since when. */
+  #awaited = new Map<string, number>();
+  readonly #closes = new Map<string, { request: Decision; at: number }>();
+  readonly #forced = new Set<unknown>();
+  #usedAt = 0;
+
+  constructor(private readonly room: Room) {}
+
+  closed(request: Decision, id: string) {
+    if (!this.#closes.get(id)?.request.stands()) this.#closes.set(id, { request, at: this.room.clock.now });
+  }
+
+  decided({ kind, tab, state, data }: JournalEvent) {
+    const id = tab ?? "";
+    const { clock, name, server } = this.room;
+    if (kind.startsWith("hold-") || kind.startsWith("command-")) this.#usedAt = clock.now;
+    const close = this.#closes.get(id);
+    if (!close) return;
+    const declined = kind === "end-declined" && data.reason === "closed";
+    const over = kind === "close-cancelled" || (kind === "end-ordered" && data.force) || kind === "verdict-revised";
+    if (declined || over || absent(state) || kind === "tab-gone") this.#closes.delete(id);
+    if (!declined) return;
+    const page = pageOf(this.room, server.core?.tab(name, id)?.load);
+    const willing = page.bornAt < close.at - returnMs / 4 && page.app.objectedAt < close.at;
+    if (willing && page.term !== undefined && !page.app.isEnding && isUndisturbed(page, close.at)) {
+      fail(`a close that the server's own trouble undid: ${id}`);
+    }
+  }
+
+  committed(events: JournalEvent[]) {
+    for (const { kind, data } of events) if (kind === "end-ordered" && data.force) this.#forced.add(data.load);
+  }
+
+  audit() {
+    const { clock, pages, policy, server, stored } = this.room;
+    const before = this.#awaited;
+    this.#awaited = new Map();
+    const calmAt = server.trouble.until + recoveryMs;
+    const due = (what: string, withinMs: number, notBefore = 0) => {
+      const since = before.get(what) ?? clock.now;
+      this.#awaited.set(what, since);
+      if (clock.now > Math.max(since, calmAt, notBefore) + withinMs) fail(what);
+    };
+    /** Time away moves it, and never starts it again. */
+    const dueAsServed = (what: string, withinMs: number) => {
+      const since = before.get(what) ?? clock.now;
+      this.#awaited.set(what, since);
+      if (!server.trouble.on && clock.now > since + withinMs + server.awaySince(since).most) fail(what);
+    };
+    const { releaseMs, unviewedMs, unusedMs, closeMs, expect } = policy;
+    const { holders = [], missingStamp } = stored.record ?? {};
+
+    let healthy = 0;
+    for (const { id, load: { id: load }, verdict } of stored.tabs.values()) {
+      if (isHealthy(verdict.state)) healthy++;
+      const { end, tab, worker, blocked, frozen, app, changedAt, revoked } = pageOf(this.room, load);
+      if (end || revoked || !worker || blocked.on || frozen.on) continue;
+      const fitAt = Math.max(changedAt, Math.max(tab.route.trouble.until, tab.tokenless.until) + recoveryMs);
+      if (this.#forced.has(load)) due(`a forced end that never came: ${load}`, endingMs, fitAt);
+      const close = this.#closes.get(id);
+      if (close?.request.stands()) due(`a close that never came: ${id}`, closeMs + endingMs, Math.max(fitAt, close.at));
+      if (!tab.traits.managed) continue;
+      const kept = app.unsaved.on || app.runningCommands > 0 || holders.some((holder) => covers(holder, id));
+      const waits = stored.commands.values().some((command) => !command.ending && command.bound?.tab === id);
+      if (kept || waits) continue;
+      const freeAt = Math.max(fitAt, this.#usedAt, app.unsaved.until);
+      due(`an unheld tab that was not reaped: ${load}`, Math.max(releaseMs, unviewedMs, unusedMs) + endingMs, freeAt);
+    }
+    for (const { lease, ttlMs } of holders)
+      if (ttlMs) dueAsServed(`a hold that outlived its TTL: ${lease}`, ttlMs + 1000);
+    const short = healthy < (expect?.tabs ?? 0);
+    if (expect && short && missingStamp === null) {
+      const changedAt = Math.max(...Array.from(pages.values(), (page) => page.changedAt));
+      due("a room that is not called missing", expect.graceMs + 1500, changedAt + endMs);
+    }
+    if (!short && missingStamp) due("a room that is not called recovered", 1000);
+  }
+
+  settled() {
+    return this.#awaited.size === 0;
+  }
+}

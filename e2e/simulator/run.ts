@@ -1,0 +1,52 @@
+// `npm run simulate -- [seeds] [--from N]` plays many stories, and prints the shortest of each kind that fails.
+import { Command, InvalidArgumentError } from "commander";
+import { simulate } from "./story.ts";
+
+function wholeNumber(text: string) {
+  const digits = text.trim().replace(/[,_]/g, "");
+  if (!/^\d{1,9}$/.test(digits)) throw new InvalidArgumentError("It must be a whole number.");
+  return Number(digits);
+}
+
+function count(counts: Map<string, number>, names: string[]) {
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+}
+
+const totals = (counts: Map<string, number>) => Array.from(counts, ([name, count]) => `${count} ${name}`).join(", ");
+
+/** Returns whether all passed. */
+function play(from: number, seeds: number) {
+  const startedAt = performance.now();
+  const kinds = new Map<string, { count: number; first: number; shortest: string }>();
+  const met = { blindSpots: new Map(), commands: new Map(), holds: new Map() };
+  let failed = 0;
+  for (let seed = from; seed < from + seeds; seed++) {
+    const { failure, blindSpots, commands, holds } = simulate(seed);
+    count(met.blindSpots, blindSpots);
+    count(met.commands, commands);
+    count(met.holds, holds);
+    if (!failure) continue;
+    failed++;
+    const kind = (failure.split("\n", 1)[0] as string).replace(/\b(id-\w+|(id|load|command|room)?\d[\w+]*)/g, "");
+    const known = kinds.get(kind) ?? { count: 0, first: seed, shortest: failure };
+    const shortest = failure.length < known.shortest.length ? failure : known.shortest;
+    kinds.set(kind, { ...known, count: known.count + 1, shortest });
+  }
+
+  for (const { count, first, shortest } of kinds.values()) {
+    console.log(`${shortest}\nStories that fail like this: ${count}, first at seed ${first}\n`);
+  }
+  for (const [spot, count] of met.blindSpots) console.log(`${count} met a blind spot: ${spot}`);
+  console.log(`Commands: ${totals(met.commands)}\nHolds and ends: ${totals(met.holds)}`);
+  console.log(`${Math.round((seeds * 1000) / (performance.now() - startedAt))} seeds a second`);
+  console.log(`${seeds - failed} passed, ${failed} failed`);
+  return failed === 0;
+}
+
+const command = new Command("npm run simulate --")
+  .argument("[seeds]", "how many stories to play", wholeNumber, 20_000)
+  .option("--from <seed>", "the first seed", wholeNumber, 0)
+  .parse();
+const [seeds] = command.processedArgs as [number];
+const { from } = command.opts<{ from: number }>();
+process.exitCode = play(from, seeds) ? 0 : 1;

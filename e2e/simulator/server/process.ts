@@ -1,0 +1,194 @@
+// One server process: the real writer, engine, journal and gateway, wired as `serve` wires them, on simulated time.
+import type { Grant } from "@tabwatch/presence";
+import { closeAbnormal, closeTokenExpired, messageCost, parseAs, type Signal, signals } from "@tabwatch/protocol";
+import { TokenError } from "@tabwatch/server/auth/tokens";
+import { notWriter } from "@tabwatch/server/base/api-error";
+import type { Clock, Timer } from "@tabwatch/server/base/clock";
+import type { Log } from "@tabwatch/server/base/log";
+import { Writer } from "@tabwatch/server/cluster/writer";
+import type { Engine } from "@tabwatch/server/engine/engine";
+import { sendSignal, takeReports } from "@tabwatch/server/features/signals/operations";
+import type { TabSocket } from "@tabwatch/server/gateway/connection";
+import { Gateway } from "@tabwatch/server/gateway/gateway";
+import { browserOf } from "@tabwatch/server/gateway/identity";
+import { type Action, Gate, Spans } from "../base/clock.ts";
+import type { Stage } from "../base/stage.ts";
+import type { Database } from "./database.ts";
+
+/** What a request says of who sent it. */
+export type Peer = { room: string; userAgent: string };
+
+/** What the server can do with a socket, and what the network tells it of one. */
+export type SocketEnd = { opened(): void; send(text: string): void; ping(): void; close(code: number, reason: string): void };
+export type SocketListener = { message(text: string): void; pong(): void; closed(code: number, reason: string): void };
+
+/** Tokens are not signed, because WebCrypto answers from another thread, at a time that no seed decides. */
+export const tokenOf = (grant: Grant) => JSON.stringify(grant);
+
+type SimulatedTimer = Timer & { cancelled: boolean; cancel?: Action };
+
+const metrics = { countBatch() {}, countCommit() {}, countRefusal() {} };
+
+export class Process {
+  readonly id: string;
+  alive = true;
+  draining = false;
+  /** Repeating timers fire no more often than this, which makes a long wait cheap. */
+  leastIntervalMs = 0;
+  readonly stalled: Spans;
+  readonly writer: Writer;
+  readonly gateway: Gateway;
+  readonly #running = new Gate((): boolean => this.stalled.on);
+  readonly #sockets = new Set<SocketEnd>();
+  /** Fails the requests that are under way. */
+  readonly #requests = new Set<Action>();
+
+  readonly #tokens = {
+    verify: async (token: string) => {
+      const grant: Grant = JSON.parse(token);
+      if ((grant.expiresStamp ?? Infinity) <= this.stage.clock.stamp) throw new TokenError(closeTokenExpired, "expired");
+      return grant;
+    },
+  };
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly database: Database,
+    takeover: boolean,
+    becameWriter: (engine: Engine) => void,
+  ) {
+    this.id = `server${stage.nextNumber()}`;
+    this.stalled = new Spans(stage.clock);
+    const tell = (text: string) => stage.tell(`    ${this.id}: ${text}`);
+    const log: Log = { info: tell, warn: tell, error: tell, bug: (_where, error) => stage.report(error) };
+    const parts = { clock: this.#clock(), log, metrics };
+    const maxTabs = 1000;
+    const gateway = new Gateway({ ...parts, maxTabs });
+    this.gateway = gateway;
+    this.writer = new Writer(
+      { ...parts, id: this.id, lease: database.leaseFor(this), store: database.storeFor(this), close: async () => {} },
+      { takeover, maxTabs },
+      {
+        carryOut: (effect) => gateway.carryOut(effect),
+        closeSockets: () => gateway.closeAll(),
+        journalAt() {},
+        leaseSeen() {},
+      },
+    );
+    this.writer.start(() => becameWriter(this.writer.engine as Engine));
+  }
+
+  /** Runs the action as a task of this process: not while it is stalled, and never once it is dead. */
+  run(action: Action) {
+    this.#running.pass(() => this.alive && action());
+  }
+
+  /** Each process has its own monotonic clock. */
+  #clock(): Clock {
+    const { clock, dice } = this.stage;
+    const origin = clock.now - dice.between(300, 5000);
+    const start = (run: Action, ms: number, repeats: boolean) => {
+      const timer: SimulatedTimer = { cancelled: false, unref() {} };
+      const fire = () => {
+        if (timer.cancelled) return;
+        if (repeats) timer.cancel = clock.after(Math.max(ms, this.leastIntervalMs), due);
+        run();
+      };
+      const due = () => this.run(fire);
+      timer.cancel = clock.after(ms, due);
+      return timer;
+    };
+    return {
+      now: () => clock.now - origin,
+      wallTime: () => clock.stamp,
+      setTimeout: (run, ms) => start(run, ms, false),
+      setInterval: (run, ms) => start(run, ms, true),
+      setImmediate: (run) => void clock.after(0, () => this.run(run)),
+      clear(timer?: Partial<SimulatedTimer>) {
+        if (!timer) return;
+        timer.cancelled = true;
+        timer.cancel?.();
+      },
+    };
+  }
+
+  stall(forMs: number) {
+    this.stalled.begin(forMs);
+    this.stage.clock.after(forMs, () => this.#running.release());
+  }
+
+  die() {
+    this.alive = false;
+    for (const socket of this.#sockets) socket.close(closeAbnormal, "");
+    for (const abort of this.#requests) abort();
+  }
+
+  // What `http` does for the routes
+
+  /** The engine, if a route may use it. */
+  #readyEngine() {
+    const { engine } = this.writer;
+    return engine?.ready && !this.draining ? engine : null;
+  }
+
+  #serve<Answer>(engineOf: () => Engine | null, handle: (engine: Engine) => Promise<Answer>) {
+    const { promise, resolve, reject } = Promise.withResolvers<Answer>();
+    const abort = () => reject(notWriter());
+    this.#requests.add(abort);
+    this.run(() => {
+      const engine = engineOf();
+      const answer = engine ? handle(engine) : Promise.reject(notWriter());
+      answer.then(resolve, reject).finally(() => this.#requests.delete(abort));
+    });
+    return promise;
+  }
+
+  request<Answer>(operation: (engine: Engine) => Promise<Answer>) {
+    return this.#serve(() => this.#readyEngine(), operation);
+  }
+
+  /** `heard` is called if an engine gets it. */
+  signal(peer: Peer, body: string, heard?: Action) {
+    const fields = JSON.parse(body);
+    const signal = parseAs(signals[fields.t as Signal["t"]], fields);
+    const needs = { tokens: this.#tokens, metrics, gateway: this.gateway };
+    return this.#serve(
+      () => this.writer.engine,
+      (engine) => {
+        heard?.();
+        return sendSignal(engine, needs, { ...peer, origin: null }, signal, messageCost(body));
+      },
+    );
+  }
+
+  reportCrash(nonce: string | undefined) {
+    const report = { type: "crash", body: { reason: "oom", crash_report_api: { tabwatch: nonce } } };
+    return this.request((engine) => takeReports(engine, this.database.reportedLoadsFor(this), [report]));
+  }
+
+  accept({ room, userAgent }: Peer, end: SocketEnd): SocketListener {
+    const { gateway } = this;
+    let socket: TabSocket | undefined;
+    const close = (code: number, reason: string) => this.#sockets.delete(end) && end.close(code, reason);
+    this.#sockets.add(end);
+    this.run(() => {
+      const engine = this.#readyEngine();
+      if (!engine) return close(closeAbnormal, "");
+      end.opened();
+      const send = (text: string) => {
+        end.send(text);
+        return text.length;
+      };
+      const blobs = { storedSize: async () => undefined };
+      socket = gateway.open(
+        { send, ping: end.ping, close, getBufferedAmount: () => 0 },
+        { engine, tokens: this.#tokens, blobs, room, origin: null, browser: browserOf(userAgent), forwarded: false },
+      );
+    });
+    return {
+      message: (text) => this.run(() => socket && gateway.message(socket, text)),
+      pong: () => this.run(() => socket && gateway.pong(socket, "")),
+      closed: (code, reason) => this.run(() => this.#sockets.delete(end) && socket && gateway.closed(socket, code, reason)),
+    };
+  }
+}

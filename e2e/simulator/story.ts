@@ -1,0 +1,142 @@
+// The simulator plays random stories against the real SDK worker, gateway, writer, engine, journal and core, and checks
+// all that the server says against what really happened. A story depends only on its seed.
+//
+//   base/     the clock, the dice and the log of a story
+//   server/   real server processes, on a modelled database and lease
+//   browser/  modelled pages and networks, around the SDK's real worker, commands and ending
+//   checks/   the truth, and the invariants
+//   actors/   all that can happen: causes, callers and operators
+//   planted/  bugs that it must catch
+//
+// In a story, tabs open in several rooms, causes strike, things calm down, and every tab closes.
+import { lingerMs, readyMs, suspendedGoneMs } from "@tabwatch/protocol";
+import { causes } from "./actors/causes.ts";
+import { openTab } from "./actors/open-tab.ts";
+import { fail, Stage } from "./base/stage.ts";
+import type { BrowserTab } from "./browser/page.ts";
+import { RoomStory } from "./room-story.ts";
+import { Server } from "./server/server.ts";
+
+const names = Object.keys(causes);
+const auditMs = 500;
+const longestStoryMs = 15 * 60_000;
+/** While the server is left alone its ticks come this late, which is still too soon for it to see a stall. */
+const idleTickMs = 700;
+
+/** Low seeds play each ordered pair of causes, in each browser. */
+export const pairSeeds = names.length ** 2 * 2;
+
+class Story {
+  readonly rooms: RoomStory[] = [];
+  readonly #server: Server;
+
+  constructor(private readonly stage: Stage) {
+    this.#server = new Server(stage, {
+      decided: (event) => {
+        stage.tell(event);
+        this.rooms.find(({ room }) => room.name === event.room)?.decided(event);
+      },
+      committed: (rows) => {
+        for (const room of this.rooms) room.committed(rows);
+      },
+    });
+  }
+
+  #run(ms: number) {
+    const { stage } = this;
+    stage.clock.runUntil(stage.clock.now + ms, () => stage.throwIfFailed());
+  }
+
+  #pass(ms: number) {
+    for (let leftMs = ms; leftMs > 0; leftMs -= auditMs) {
+      this.#run(Math.min(leftMs, auditMs));
+      this.#server.core?.check();
+      for (const room of this.rooms) room.audit();
+    }
+  }
+
+  #passWithRequests(ms: number, rooms: RoomStory[]) {
+    for (const room of rooms) room.requestDuring(ms);
+    this.#pass(ms);
+  }
+
+  #openRoom(operated: boolean, firefox?: boolean) {
+    const story = new RoomStory(this.stage, this.#server, `room${this.rooms.length + 1}`, operated);
+    this.rooms.push(story);
+    return { story, first: openTab(story.room, firefox === undefined ? {} : { firefox }) };
+  }
+
+  play() {
+    const { clock, dice, seed } = this.stage;
+    // Every third block of seeds plays the pairs again, with other timings.
+    const paired = Math.floor(seed / pairSeeds) % 3 === 0;
+    // The first play of the pairs has no ends, which would take a tab away before its second cause.
+    const operated = () => seed >= pairSeeds && dice.chance(0.5);
+    // The server takes its lease before the tabs come.
+    this.#run(100);
+
+    const { story: main, first } = this.#openRoom(operated(), paired ? seed % 2 === 1 : undefined);
+    for (let more = dice.chance(0.04) ? 5 : dice.between(0, 2); more > 0; more--) {
+      this.#pass(dice.scale(1, 500));
+      openTab(main.room, dice.chance(0.3) ? { route: first.route } : {});
+    }
+    for (let more = paired ? dice.between(0, 1) : dice.between(1, 2); more > 0; more--) {
+      const { story } = this.#openRoom(operated());
+      if (!paired && dice.chance(0.5)) openTab(story.room, {});
+    }
+    this.#passWithRequests(dice.chance(0.8) ? dice.between(1500, 4000) : dice.scale(1, 1500), this.rooms);
+
+    const pair = [seed >> 1, Math.floor((seed >> 1) / names.length)].map((index) => names[index % names.length] as string);
+    for (const name of paired ? pair : Array.from({ length: dice.between(3, 8) }, () => dice.pick(names))) {
+      const story = paired || dice.chance(0.8) ? main : dice.pick(this.rooms);
+      const { tabs } = story.room;
+      story.strike(name, paired || dice.chance(0.6) ? (tabs[0] as BrowserTab) : dice.pick(tabs));
+      const asked = this.rooms.filter((other) => other === main || dice.chance(0.4));
+      this.#passWithRequests(dice.chance(0.5) ? dice.scale(1, 12_000) : dice.between(0, 5000), asked);
+    }
+    while (!this.rooms.every((room) => room.settled())) {
+      if (clock.now > longestStoryMs) fail("a story that never settles");
+      this.#pass(auditMs);
+    }
+    this.#finish();
+  }
+
+  #finish() {
+    const { stage, rooms } = this;
+    const { clock } = stage;
+    const server = this.#server;
+    stage.tell("EVERY TAB CLOSES");
+    stage.over = true;
+    for (const room of rooms) room.closeTabs();
+    this.#run(1000);
+    for (const room of rooms) room.letGo();
+    if (server.process) server.process.leastIntervalMs = idleTickMs;
+
+    const held = () => ({ ...server.core?.memory, connections: server.process?.gateway.size });
+    const isEmpty = () => !Object.values(held()).some(Boolean);
+    const suspended = rooms.some(({ room }) => room.stored.tabs.values().some((tab) => tab.verdict.state === "suspended"));
+    const emptyBy = clock.now + (suspended ? suspendedGoneMs : 0) + 2 * (readyMs + lingerMs);
+    while (!isEmpty() && clock.now < emptyBy) this.#run(5000);
+    if (!isEmpty()) fail(`memory that did not empty: ${JSON.stringify(held())}`);
+    for (const room of rooms) room.finished();
+  }
+}
+
+/** Plays a seed. `failure` is null, or says what went wrong, how to replay it, and what led to it. */
+export function simulate(seed: number) {
+  const stage = new Stage(seed);
+  const story = new Story(stage);
+  let failure: string | null = null;
+  try {
+    story.play();
+  } catch (error) {
+    failure = stage.describe(error);
+  }
+  return {
+    failure,
+    transcript: () => stage.transcript(),
+    blindSpots: story.rooms.flatMap(({ verdicts }) => [...verdicts.blindSpots]),
+    commands: story.rooms.flatMap(({ commands }) => commands.outcomes),
+    holds: story.rooms.flatMap(({ holds }) => holds.outcomes),
+  };
+}
