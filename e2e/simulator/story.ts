@@ -86,7 +86,9 @@ class Story {
     }
     this.#passWithRequests(dice.chance(0.8) ? dice.between(1500, 4000) : dice.scale(1, 1500), this.rooms);
 
-    const pair = [seed >> 1, Math.floor((seed >> 1) / names.length)].map((index) => names[index % names.length] as string);
+    const pair = [seed >> 1, Math.floor((seed >> 1) / names.length)].map(
+      (index) => names[index % names.length] as string,
+    );
     for (const name of paired ? pair : Array.from({ length: dice.between(3, 8) }, () => dice.pick(names))) {
       const story = paired || dice.chance(0.8) ? main : dice.pick(this.rooms);
       const { tabs } = story.room;
@@ -114,7 +116,9 @@ class Story {
 
     const held = () => ({ ...server.core?.memory, connections: server.process?.gateway.size });
     const isEmpty = () => !Object.values(held()).some(Boolean);
-    const suspended = rooms.some(({ room }) => room.stored.tabs.values().some((tab) => tab.verdict.state === "suspended"));
+    const suspended = rooms.some(({ room }) =>
+      room.stored.tabs.values().some((tab) => tab.verdict.state === "suspended"),
+    );
     const emptyBy = clock.now + (suspended ? suspendedGoneMs : 0) + 2 * (readyMs + lingerMs);
     while (!isEmpty() && clock.now < emptyBy) this.#run(5000);
     if (!isEmpty()) fail(`memory that did not empty: ${JSON.stringify(held())}`);

@@ -6,7 +6,10 @@ import { openTab } from "./open-tab.ts";
 type Cause = (tab: BrowserTab, room: Room) => unknown;
 type Navigation = { responseMs: number; awayMs: number; cause?: Goodbye["cause"]; reload?: boolean; bootMs?: number };
 
-const onMain = (action: (page: Page, room: Room) => unknown): Cause => ({ live }, room) => live?.onMain(() => action(live, room));
+const onMain =
+  (action: (page: Page, room: Room) => unknown): Cause =>
+  ({ live }, room) =>
+    live?.onMain(() => action(live, room));
 
 /** A length of time, which goes into the room. */
 function lasting(room: Room, least: number, most: number) {
@@ -55,7 +58,10 @@ export function close(tab: BrowserTab) {
   if (!page.blocked.on) return page.leave("goodbye");
   // Firefox stops the script. Chromium waits a little for it, and then ends the page with no pagehide.
   page.onMain(() => page.leave("goodbye"));
-  tab.later(tab.traits.firefox ? 350 : 650, () => page.end || (tab.traits.firefox ? page.unblock() : kill(tab, "killed")));
+  tab.later(
+    tab.traits.firefox ? 350 : 650,
+    () => page.end || (tab.traits.firefox ? page.unblock() : kill(tab, "killed")),
+  );
 }
 
 function crash(tab: BrowserTab, { dice }: Room) {

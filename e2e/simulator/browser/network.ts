@@ -77,8 +77,12 @@ function pipe(route: Route) {
 }
 
 type BrowserListener = {
-/** A frame leaves the server. */
-sent(text: string): void; opened(): void; message(text: string): void; closed(code: number, reason: string): void };
+  /** A frame leaves the server. */
+  sent(text: string): void;
+  opened(): void;
+  message(text: string): void;
+  closed(code: number, reason: string): void;
+};
 
 export class Socket {
   browserOpen = true;
@@ -102,9 +106,9 @@ export class Socket {
       this.#server = route.server.accept(peer, {
         opened: () => deliver(() => browser.opened()),
         send(text) {
-browser.sent(text);
-deliver(() => browser.message(text));
-},
+          browser.sent(text);
+          deliver(() => browser.message(text));
+        },
         // The browser answers a ping by itself, whatever its page is doing.
         ping: () => deliver(() => this.#up(() => this.#broken || this.#server?.pong())),
         close: (code, reason) => this.#hangUp(code, reason),

@@ -1,6 +1,7 @@
 // What must hold of every command, given the runs that really took place.
-import { type CommandView, returnMs } from "@tabwatch/protocol";
+
 import type { CommandRecord } from "@tabwatch/presence";
+import { type CommandView, returnMs } from "@tabwatch/protocol";
 import { fail } from "../base/stage.ts";
 import type { Page, Room } from "../browser/page.ts";
 

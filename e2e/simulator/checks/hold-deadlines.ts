@@ -1,6 +1,7 @@
 // What should end does so in time once all is calm: unheld tabs, closes, forced ends, TTLs and a room's grace.
-import { endHandlersMs, endMs, isHealthy, returnMs } from "@tabwatch/protocol";
+
 import type { JournalEvent } from "@tabwatch/presence";
+import { endHandlersMs, endMs, isHealthy, returnMs } from "@tabwatch/protocol";
 import { fail } from "../base/stage.ts";
 import type { Room } from "../browser/page.ts";
 import { absent, covers, type Decision, isUndisturbed } from "./holds.ts";
@@ -63,7 +64,11 @@ export class HoldDeadlines {
     const { holders = [], missingStamp } = stored.record ?? {};
 
     let healthy = 0;
-    for (const { id, load: { id: load }, verdict } of stored.tabs.values()) {
+    for (const {
+      id,
+      load: { id: load },
+      verdict,
+    } of stored.tabs.values()) {
       if (isHealthy(verdict.state)) healthy++;
       const { end, tab, worker, blocked, frozen, app, changedAt, revoked } = pageOf(this.room, load);
       if (end || revoked || !worker || blocked.on || frozen.on) continue;

@@ -1,11 +1,12 @@
 // No tab is ended that should have been kept, given what was really asked and what its page really did.
-import { endMs, freshMs, type HolderView, isHealthy, type RoomEnding } from "@tabwatch/protocol";
+
 import type { JournalEvent } from "@tabwatch/presence";
+import { endMs, freshMs, type HolderView, isHealthy, type RoomEnding } from "@tabwatch/protocol";
+import type { End } from "../../../packages/client/src/base/types.ts";
+import type { Spans } from "../base/clock.ts";
 import { fail } from "../base/stage.ts";
 import { calmDelayMs } from "../browser/network.ts";
-import type { Spans } from "../base/clock.ts";
 import type { Page, Room } from "../browser/page.ts";
-import type { End } from "../../../packages/client/src/base/types.ts";
 import { evidenceFrom, pageOf, recoveryMs } from "./truth.ts";
 
 /** An operator's request that has been decided. It `stands` while no takeover can have undone it. */
@@ -120,8 +121,10 @@ export class HoldChecks {
   }
 
   #checkExpired(lease: unknown) {
-    const { at, ttlMs } = this.#holds.findLast((hold) => hold.lease === lease) ?? fail(`an expiry with no hold: ${lease}`);
-    if (this.#now + 1 < at + (ttlMs ?? Infinity) + this.room.server.awaySince(at).least) fail(`a hold that expired early: ${lease}`);
+    const { at, ttlMs } =
+      this.#holds.findLast((hold) => hold.lease === lease) ?? fail(`an expiry with no hold: ${lease}`);
+    if (this.#now + 1 < at + (ttlMs ?? Infinity) + this.room.server.awaySince(at).least)
+      fail(`a hold that expired early: ${lease}`);
   }
 
   #checkReaped(id: string, page: Page) {
@@ -165,7 +168,9 @@ export class HoldChecks {
   }
 
   #checkRoomEnded(id: string, force: boolean) {
-    const asked = this.#roomEnds.some((end) => end.ids.includes(id) && (force ? end.force : this.#now <= end.at + endMs));
+    const asked = this.#roomEnds.some(
+      (end) => end.ids.includes(id) && (force ? end.force : this.#now <= end.at + endMs),
+    );
     if (!asked) fail(`an end of the room that was not asked for just now: ${id}`);
   }
 

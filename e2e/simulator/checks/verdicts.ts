@@ -1,4 +1,6 @@
 // What must hold of verdicts, leaders and emits: at each event of the core, at each commit, and in time once all is calm.
+
+import type { JournalEvent, TabRecord } from "@tabwatch/presence";
 import {
   closeAbnormal,
   closeSuperseded,
@@ -8,7 +10,6 @@ import {
   slowBeatMs,
   successionAfterRestartMs,
 } from "@tabwatch/protocol";
-import type { JournalEvent, TabRecord } from "@tabwatch/presence";
 import { fail } from "../base/stage.ts";
 import type { Page, Room } from "../browser/page.ts";
 import { blindSpots } from "./blind-spots.ts";
@@ -149,8 +150,7 @@ export class VerdictChecks {
       candidate = true;
       if (page.worker?.trustsLead) leaders++;
       for (const [key, at] of page.app.unanswered) {
-        if (clock.now - Math.max(at, identifiedAt(page)) > 3000)
-          fail(`no answer in time: frame ${key} of ${page.id}`);
+        if (clock.now - Math.max(at, identifiedAt(page)) > 3000) fail(`no answer in time: frame ${key} of ${page.id}`);
       }
     }
     this.#rivalsAt = leaders > 1 ? (this.#rivalsAt ?? clock.now) : null;
@@ -191,7 +191,8 @@ export class VerdictChecks {
     if (undisturbed && end.connected && end.code !== closeAbnormal && page.bornAt < end.at - leavingMs) {
       if (now > end.at + 3500 && !row?.verdict.gone) late("gone");
       const quiet = [page.blocked, page.hidden, page.dropped].every((spans) => !spans.since(end.at - slowBeatMs));
-      const plain = end.how === "crash" && (tab.traits.firefox || (tab.traits.beacons && quiet && this.#isCalm(page, page.bornAt)));
+      const plain =
+        end.how === "crash" && (tab.traits.firefox || (tab.traits.beacons && quiet && this.#isCalm(page, page.bornAt)));
       if (now > end.at + 3000 && plain && state !== "crashed") late("crashed");
     }
     const alive = state === "present" || state === "busy" || state === "hung" || state === "leaving";

@@ -19,7 +19,12 @@ import type { Database } from "./database.ts";
 export type Peer = { room: string; userAgent: string };
 
 /** What the server can do with a socket, and what the network tells it of one. */
-export type SocketEnd = { opened(): void; send(text: string): void; ping(): void; close(code: number, reason: string): void };
+export type SocketEnd = {
+  opened(): void;
+  send(text: string): void;
+  ping(): void;
+  close(code: number, reason: string): void;
+};
 export type SocketListener = { message(text: string): void; pong(): void; closed(code: number, reason: string): void };
 
 /** Tokens are not signed, because WebCrypto answers from another thread, at a time that no seed decides. */
@@ -46,7 +51,8 @@ export class Process {
   readonly #tokens = {
     verify: async (token: string) => {
       const grant: Grant = JSON.parse(token);
-      if ((grant.expiresStamp ?? Infinity) <= this.stage.clock.stamp) throw new TokenError(closeTokenExpired, "expired");
+      if ((grant.expiresStamp ?? Infinity) <= this.stage.clock.stamp)
+        throw new TokenError(closeTokenExpired, "expired");
       return grant;
     },
   };
@@ -151,7 +157,7 @@ export class Process {
   signal(peer: Peer, body: string, heard?: Action) {
     const fields = JSON.parse(body);
     const signal = parseAs(signals[fields.t as Signal["t"]], fields);
-    const needs = { tokens: this.#tokens, metrics, gateway: this.gateway };
+    const needs = { tokens: this.#tokens, metrics, mayLookUpTab: this.gateway.mayLookUpTab };
     return this.#serve(
       () => this.writer.engine,
       (engine) => {
@@ -188,7 +194,8 @@ export class Process {
     return {
       message: (text) => this.run(() => socket && gateway.message(socket, text)),
       pong: () => this.run(() => socket && gateway.pong(socket, "")),
-      closed: (code, reason) => this.run(() => this.#sockets.delete(end) && socket && gateway.closed(socket, code, reason)),
+      closed: (code, reason) =>
+        this.run(() => this.#sockets.delete(end) && socket && gateway.closed(socket, code, reason)),
     };
   }
 }

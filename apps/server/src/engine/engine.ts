@@ -127,6 +127,10 @@ export class Engine {
     return !this.#mustPause(this.#clock.now());
   }
 
+  get clock() {
+    return this.parts.clock;
+  }
+
   get totals() {
     return this.#presence.totals;
   }

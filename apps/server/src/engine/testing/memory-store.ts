@@ -89,7 +89,11 @@ export class MemoryStore implements Store<EncodedRows> {
       const tabs = [...room.tabs.values()].filter(
         ({ id, verdict, leader }) => !verdict.gone || leader || commands.some(({ bound }) => bound?.tab === id),
       );
-      return { rooms: record && (tabs.length + commands.length > 0 || isActive(record)) ? [record] : [], tabs, commands };
+      return {
+        rooms: record && (tabs.length + commands.length > 0 || isActive(record)) ? [record] : [],
+        tabs,
+        commands,
+      };
     });
     return copy({
       rooms: live.flatMap(({ rooms }) => rooms),

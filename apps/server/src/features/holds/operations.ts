@@ -2,6 +2,7 @@
 import type { CrashCause } from "@tabwatch/presence";
 import { endMs } from "@tabwatch/protocol";
 import { throwIfDenied } from "../../base/api-error.ts";
+import { sleep } from "../../base/clock.ts";
 import type { Engine } from "../../engine/engine.ts";
 
 const lookEveryMs = 20;
@@ -42,9 +43,9 @@ export async function confirmCrash(
 /** Waits up to `endMs` for the tabs to answer. */
 export async function endRoom(engine: Engine, room: string, force: boolean) {
   const ids = await engine.decide({ room }, (presence, now) => presence.endRoom(room, force, now));
-  const giveUpAt = performance.now() + endMs;
-  while (performance.now() < giveUpAt && engine.step((presence) => presence.roomEnding(room, ids).open)) {
-    await Bun.sleep(lookEveryMs);
+  const giveUpAt = engine.clock.now() + endMs;
+  while (engine.clock.now() < giveUpAt && engine.step((presence) => presence.roomEnding(room, ids).open)) {
+    await sleep(engine.clock, lookEveryMs);
   }
   return engine.report((presence) => presence.roomEnding(room, ids).answer);
 }

@@ -24,7 +24,18 @@ type SignalNeeds = { tokens: Pick<Tokens, "verify">; metrics: Pick<Metrics, "cou
 /** What the request says of its sender, beside the signal. */
 type Source = { room: string; origin: string | null; userAgent: string | undefined };
 
-export async function takeSignal(
+/** `cost` is what the request counts for against its tab's rate. Resolves once what it led to is committed. */
+export async function sendSignal(engine: Engine, needs: SignalNeeds, source: Source, signal: Signal, cost: number) {
+  const sender = hashIdentity(source.room, signal);
+  const within = engine.step((presence, now) => presence.charge(sender, { requests: cost }, now));
+  // It is heard even over its rate, since a verdict without it could be wrong.
+  const answer = await takeSignal(engine, needs, source, signal);
+  if (within === false && signal.t !== "goodbye") throw tooManyMessages();
+  await engine.committed();
+  return answer;
+}
+
+async function takeSignal(
   engine: Engine,
   { tokens, metrics, mayLookUpTab }: SignalNeeds,
   { room, origin, userAgent }: Source,
@@ -68,7 +79,7 @@ export async function takeSignal(
   engine.step((presence, now) => presence.arrive(arriving, now));
 }
 
-export async function takeReports(engine: Engine, reportedLoads: ReportedLoads, reports: unknown[]) {
+export async function takeReports(engine: Engine, reportedLoads: Pick<ReportedLoads, "find">, reports: unknown[]) {
   const causes = new Map<string, CrashCause>();
   for (const { data } of reports.map((item) => report.safeParse(item))) {
     const nonces = data?.body.crash_report_api.tabwatch.match(/[0-9a-f]{32}/g) ?? [];

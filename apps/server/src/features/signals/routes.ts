@@ -8,12 +8,11 @@ import type { Metrics } from "../../base/metrics.ts";
 import type { Writer } from "../../cluster/writer.ts";
 import type { Database } from "../../db/database.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { browserOf, hashIdentity } from "../../gateway/identity.ts";
-import { tooManyMessages } from "../../gateway/rate.ts";
+import { browserOf } from "../../gateway/identity.ts";
 import { forwardedHeader } from "../../gateway/relay-protocol.ts";
 import type { Handlers } from "../../http/route.ts";
 import { storedBlobs } from "../commands/blobs.ts";
-import { maxReports, takeReports, takeSignal } from "./operations.ts";
+import { maxReports, sendSignal, takeReports } from "./operations.ts";
 import { AppReportEndpoint } from "./pass-on-reports.ts";
 import type { ReportedLoads } from "./reported-loads.ts";
 
@@ -55,14 +54,9 @@ export function signalHandlers({
       if (!engine) throw notWriter();
       if (!Object.hasOwn(signals, body.t)) return;
       const signal = parseAs(signals[body.t as Signal["t"]], body);
-      const cost = { requests: messageCost(await incoming.bytes()) };
-      const within = engine.step((presence, now) => presence.charge(hashIdentity(room, signal), cost, now));
+      const cost = messageCost(await incoming.bytes());
       const source = { room, origin: c.req.header("origin") ?? null, userAgent: c.req.header("user-agent") };
-      // It is heard even over its rate, since a verdict without it could be wrong.
-      const answer = await takeSignal(engine, { tokens, metrics, mayLookUpTab }, source, signal);
-      if (within === false && signal.t !== "goodbye") throw tooManyMessages();
-      await engine.committed();
-      return answer;
+      return sendSignal(engine, { tokens, metrics, mayLookUpTab }, source, signal, cost);
     },
 
     async sendReports({ engine, body }) {
