@@ -25,9 +25,9 @@ const byTitle = [
 
 /** These are tested with their feature, by an assertion that holds this text. */
 const elsewhere = {
-  maxPeers: ["packages/presence/src/peers.test.ts", "{maxPeers} of 9999"],
-  maxPeersBytes: ["packages/presence/src/peers.test.ts", "maxPeersBytes)"],
-  maxPeerFramesPerTurn: ["packages/presence/src/peers.test.ts", "(maxPeerFramesPerTurn)"],
+  maxPeers: ["packages/presence/src/rooms/peers.test.ts", "{maxPeers} of 9999"],
+  maxPeersBytes: ["packages/presence/src/rooms/peers.test.ts", "maxPeersBytes)"],
+  maxPeerFramesPerTurn: ["packages/presence/src/rooms/peers.test.ts", "(maxPeerFramesPerTurn)"],
   maxAgentChars: [
     "e2e/system/commands/mcp.test.ts",
     `[true, ${(limits.maxAgentChars + 1).toLocaleString("en").replace(",", "_")}`,

@@ -8,20 +8,20 @@ import {
   type SignalAnswer,
   slowBeatMs,
 } from "@tabwatch/protocol";
-import { goodbyeKey } from "./admission.ts";
-import { isResting, reseat } from "./capacity.ts";
+import { goodbyeKey } from "./tabs/admission.ts";
+import { isResting, reseat } from "./tabs/capacity.ts";
 import { receiveAccept, receiveHandlers, receiveProgress, receiveResult } from "./commands/replies.ts";
-import { claim } from "./election.ts";
-import { receiveEmit } from "./emits.ts";
-import { applyPageStatus, beat, goodbye } from "./evidence.ts";
-import { crashes } from "./explain.ts";
-import { receiveEndAnswer } from "./holds/ending.ts";
-import type { CrashCause } from "./load.ts";
-import type { HashedIdentity, Tab } from "./model.ts";
-import { revisePast } from "./revisions.ts";
-import { receiveCensus, receiveError } from "./samples.ts";
-import { nextLoadMs, stopAwaitingToken } from "./unproven.ts";
-import type { World } from "./world.ts";
+import { claim } from "./rooms/election.ts";
+import { receiveEmit } from "./tabs/emits.ts";
+import { applyPageStatus, beat, goodbye } from "./tabs/evidence.ts";
+import { crashes } from "./verdicts/explain.ts";
+import { receiveEndAnswer } from "./ending/offers.ts";
+import type { CrashCause } from "./state/load.ts";
+import type { HashedIdentity, Tab } from "./state/model.ts";
+import { revisePast } from "./tabs/revisions.ts";
+import { receiveCensus, receiveError } from "./tabs/samples.ts";
+import { nextLoadMs, stopAwaitingToken } from "./tabs/unproven.ts";
+import type { World } from "./state/world.ts";
 
 /** Hellos and tokens are verified by the shell first, and come in by their own doors. */
 export type TabFrame = Exclude<ClientFrame, { t: "hello" | "token" }>;

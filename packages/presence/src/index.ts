@@ -1,21 +1,21 @@
-export type { Batch } from "./batch.ts";
-export { isWatchedOnly } from "./capacity.ts";
-export { type Order, viewCommand } from "./commands/model.ts";
+export type { Batch } from "./stored/batch.ts";
+export { isWatchedOnly } from "./tabs/capacity.ts";
+export { type Order, viewCommand } from "./commands/view.ts";
 export { queueFull } from "./commands/orders.ts";
-export { Erasure, type ErasureTarget, erasedCommand, type Tombstone, withoutTabs } from "./erasure.ts";
-export { isRevoked } from "./grants.ts";
+export { Erasure, type ErasureTarget, erasedCommand, type Tombstone, withoutTabs } from "./erasure/erase.ts";
+export { isRevoked } from "./tabs/tokens.ts";
 export type { LoadSignal, TabFrame } from "./inbox.ts";
-export type { CrashCause } from "./load.ts";
+export type { CrashCause } from "./state/load.ts";
 export type {
   Denial,
   Grant,
   HashedIdentity,
   JoinRequest,
   Revocation,
-} from "./model.ts";
-export { policyOf } from "./policy.ts";
+} from "./state/model.ts";
+export { policyOf } from "./rooms/policy.ts";
 export { Presence, type Records } from "./presence.ts";
-export { emptyRoom, isActive } from "./records.ts";
+export { emptyRoom, isActive } from "./state/create.ts";
 export type {
   AbsenceRecord,
   BroadcastRecord,
@@ -29,4 +29,4 @@ export type {
 } from "./stored/records.ts";
 export { TokenBucket } from "./util/token-bucket.ts";
 export { iso } from "./view.ts";
-export type { Effect, JournalEvent } from "./world.ts";
+export type { Effect, JournalEvent } from "./state/world.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { readyMs, returnMs, unreachableGoneMs } from "@tabwatch/protocol";
-import { Absences } from "./absences.ts";
+import { Absences } from "./state/absences.ts";
 import { Timeline } from "./testing/timeline.ts";
 
 const managed = { grant: { can: ["lead", "managed"] } };

@@ -1,10 +1,10 @@
 import type { TabView } from "@tabwatch/protocol";
-import { awaitsReturn } from "./awaiting.ts";
-import { explain, explainAwaited } from "./explain.ts";
-import { closesAt, holdersOf, isManaged, reapsAt } from "./holds/schedule.ts";
-import type { Finding, Tab, TabRecord } from "./model.ts";
-import { judge } from "./verdict.ts";
-import type { World } from "./world.ts";
+import { awaitsReturn } from "./verdicts/awaiting.ts";
+import { explain, explainAwaited } from "./verdicts/explain.ts";
+import { closesAt, holdersOf, isManaged, reapsAt } from "./ending/schedule.ts";
+import type { Finding, Tab, TabRecord } from "./state/model.ts";
+import { judge } from "./verdicts/judge.ts";
+import type { World } from "./state/world.ts";
 
 export const iso = (stamp: number) => new Date(stamp).toISOString();
 

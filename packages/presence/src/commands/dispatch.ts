@@ -1,12 +1,12 @@
 // Moves unsettled commands on. A command is offered, accepted by the main thread, committed as started,
 // and only then told to go. So one that ends before that has not run and never will, whatever any clock says.
 import { beatSlackMs, returnMs } from "@tabwatch/protocol";
-import { Deadlines } from "../deadlines.ts";
-import { leaderOf } from "../election.ts";
-import type { Room, Tab } from "../model.ts";
-import type { World } from "../world.ts";
+import { Deadlines } from "../util/wakeup.ts";
+import { leaderOf } from "../rooms/election.ts";
+import type { Room, Tab } from "../state/model.ts";
+import type { World } from "../state/world.ts";
 import { bind, settle } from "./ledger.ts";
-import type { Command } from "./model.ts";
+import type { Command } from "./view.ts";
 import {
   expired,
   isBuiltIn,

@@ -1,10 +1,10 @@
 // Keeps commands in memory, in the journal, and in their tab's queue.
 import { lingerMs, smallArgsBytes } from "@tabwatch/protocol";
-import type { Tab } from "../model.ts";
-import { findRoom } from "../records.ts";
-import { newTimer } from "../timers.ts";
-import type { World } from "../world.ts";
-import { type Broadcast, type Command, type CommandRecord, type Ending, type Order, viewCommand } from "./model.ts";
+import type { Tab } from "../state/model.ts";
+import { findRoom } from "../state/create.ts";
+import { newTimer } from "../util/timers.ts";
+import type { World } from "../state/world.ts";
+import { type Broadcast, type Command, type CommandRecord, type Ending, type Order, viewCommand } from "./view.ts";
 
 export const tabOfCommand = ({ home, bound }: Command) => (bound ? home.tabs.get(bound.tab) : undefined);
 

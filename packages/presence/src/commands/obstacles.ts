@@ -1,12 +1,12 @@
 // Why a command that has not started cannot start now, or never will.
 import { beatSlackMs, builtIns, fastBeatMs, registerMs, type TabState } from "@tabwatch/protocol";
-import { awaitsReturn } from "../awaiting.ts";
-import type { Deadlines } from "../deadlines.ts";
-import { mayLead } from "../election.ts";
-import { explainAwaited, span } from "../explain.ts";
-import type { Room, Tab } from "../model.ts";
-import { isTroubled } from "../verdict.ts";
-import type { Command, Ending } from "./model.ts";
+import { awaitsReturn } from "../verdicts/awaiting.ts";
+import type { Deadlines } from "../util/wakeup.ts";
+import { mayLead } from "../rooms/election.ts";
+import { explainAwaited, span } from "../verdicts/explain.ts";
+import type { Room, Tab } from "../state/model.ts";
+import { isTroubled } from "../verdicts/judge.ts";
+import type { Command, Ending } from "./view.ts";
 
 /** An ending, or a sentence that says what it waits for. */
 export type Obstacle = Ending | string;

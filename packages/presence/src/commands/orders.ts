@@ -1,13 +1,13 @@
 // What callers ask: to run a command, to cancel one, or to run one in many tabs.
 import { maxPendingArgsBytes, maxPendingCommands, overLimit, prefixCovers } from "@tabwatch/protocol";
-import { leaderOf, mayLead } from "../election.ts";
-import { tombstoneKey, wasErased } from "../erasure.ts";
-import type { Denial, Tab } from "../model.ts";
-import { findRoom } from "../records.ts";
-import type { World } from "../world.ts";
+import { leaderOf, mayLead } from "../rooms/election.ts";
+import { tombstoneKey, wasErased } from "../erasure/erase.ts";
+import type { Denial, Tab } from "../state/model.ts";
+import { findRoom } from "../state/create.ts";
+import type { World } from "../state/world.ts";
 import { unknown } from "./dispatch.ts";
 import { addCommand, bind, countedBytes, linger, settle, tabOfCommand } from "./ledger.ts";
-import type { BroadcastRecord, Order } from "./model.ts";
+import type { BroadcastRecord, Order } from "./view.ts";
 import { refused } from "./obstacles.ts";
 
 export type Selector = {

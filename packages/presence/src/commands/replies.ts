@@ -1,12 +1,12 @@
 // What a page says about commands.
 import { type ClientFrame, type CommandResult, pongMs } from "@tabwatch/protocol";
-import { isWatchedOnly } from "../capacity.ts";
-import { Deadlines } from "../deadlines.ts";
-import type { Tab } from "../model.ts";
-import type { World } from "../world.ts";
+import { isWatchedOnly } from "../tabs/capacity.ts";
+import { Deadlines } from "../util/wakeup.ts";
+import type { Tab } from "../state/model.ts";
+import type { World } from "../state/world.ts";
 import { clear, offerOf } from "./dispatch.ts";
 import { settle } from "./ledger.ts";
-import type { Command, Ending } from "./model.ts";
+import type { Command, Ending } from "./view.ts";
 import { isBuiltIn, moved, noHandler, obstacleIn } from "./obstacles.ts";
 
 type Frame<Type> = Extract<ClientFrame, { t: Type }>;

@@ -1,5 +1,5 @@
 // Simulated time and seeded chance. A story depends on nothing else.
-import { MinHeap, newSlot } from "../../heap.ts";
+import { MinHeap, newSlot } from "../../util/heap.ts";
 
 /** Far from any monotonic clock, so that a mix-up of the two shows. */
 const wallAtStart = Date.UTC(2030, 0, 1);

@@ -18,7 +18,7 @@ import {
   silentSocketMs,
   slowBeatMs,
 } from "@tabwatch/protocol";
-import { newSlot } from "../../heap.ts";
+import { newSlot } from "../../util/heap.ts";
 import { Gate } from "./clock.ts";
 import { Socket } from "./network.ts";
 

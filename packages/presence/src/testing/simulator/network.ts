@@ -1,6 +1,6 @@
 // The path between one machine and the server. Sockets keep their order, as TCP does. Requests do not.
 import { closeAbnormal } from "@tabwatch/protocol";
-import { newSlot } from "../../heap.ts";
+import { newSlot } from "../../util/heap.ts";
 import { Gate, Spans } from "./clock.ts";
 
 export const calmDelayMs = 60;

@@ -7,12 +7,12 @@ import {
   leaseRenewMs,
   leaseTrustMs,
 } from "@tabwatch/protocol";
-import { isRevoked } from "../../grants.ts";
-import { newSlot } from "../../heap.ts";
+import { isRevoked } from "../../tabs/tokens.ts";
+import { newSlot } from "../../util/heap.ts";
 import { Presence } from "../../presence.ts";
-import { isActive } from "../../records.ts";
-import { Timers } from "../../timers.ts";
-import { World } from "../../world.ts";
+import { isActive } from "../../state/create.ts";
+import { Timers } from "../../util/timers.ts";
+import { World } from "../../state/world.ts";
 import { Gate, Spans } from "./clock.ts";
 
 export const room = "room";

@@ -1,4 +1,0 @@
-import { defaultPolicy, type Policy } from "@tabwatch/protocol";
-import type { RoomRecord } from "./model.ts";
-
-export const policyOf = (room: Pick<RoomRecord, "policy">): Policy => ({ ...defaultPolicy, ...room.policy });

@@ -1,0 +1,81 @@
+// Who keeps a room's tabs alive.
+import { type HolderView, maxHolders } from "@tabwatch/protocol";
+import type { Deadlines } from "../util/wakeup.ts";
+import { tombstoneKey, wasErased } from "../erasure/erase.ts";
+import type { Denial, Holder, Room } from "../state/model.ts";
+import { useRoom } from "../state/create.ts";
+import type { World } from "../state/world.ts";
+
+function replace(world: World, room: Room, old: Holder | undefined, next: Holder | undefined) {
+  room.holders = [...room.holders.filter((holder) => holder !== old), ...(next ? [next] : [])];
+  world.changes.rooms.add(room);
+  world.touchedRooms.add(room);
+}
+
+function touchHeld(world: World, room: Room, holder: Holder | undefined) {
+  for (const id of holder ? (holder.tabs ?? room.tabs.keys()) : []) {
+    const tab = room.tabs.get(id);
+    if (tab) world.touchedTabs.add(tab);
+  }
+}
+
+/** Each hold gets a new lease, so that a release that was delayed cannot undo a later hold. */
+export function hold(world: World, name: string, asked: HolderView): { lease: number } | Denial {
+  const room = useRoom(world, name);
+  // A holder that renews by itself would bring the id of an erased tab back.
+  const erased = (id: string) => !room.tabs.has(id) && wasErased(world, tombstoneKey("tab", name, id));
+  const wanted = { ...asked, tabs: asked.tabs?.filter((id) => !erased(id)) ?? null };
+  const old = room.holders.find((holder) => holder.name === wanted.name);
+  if (!old && room.holders.length >= maxHolders) {
+    return {
+      code: "over-limit",
+      limit: "maxHolders",
+      message: `The room is over the limit maxHolders (${maxHolders}).`,
+    };
+  }
+  const holder = { ...wanted, lease: ++room.leases };
+  replace(world, room, old, holder);
+  room.renewedAt.set(holder.name, world.now);
+
+  const renewal = old?.viewing === holder.viewing && JSON.stringify(old.tabs) === JSON.stringify(holder.tabs);
+  if (!renewal) {
+    const { name: holderName, ...rest } = holder;
+    world.journal("hold-taken", name, null, { holder: holderName, ...rest });
+    for (const changed of [old, holder]) touchHeld(world, room, changed);
+  }
+  return { lease: holder.lease };
+}
+
+function drop(world: World, room: Room, holder: Holder, reason: "released" | "expired") {
+  replace(world, room, holder, undefined);
+  room.renewedAt.delete(holder.name);
+  world.journal("hold-released", room.name, null, { holder: holder.name, lease: holder.lease, reason });
+  touchHeld(world, room, holder);
+}
+
+export function release(world: World, name: string, holderName: string, lease: number): Denial | null {
+  const room = world.rooms.get(name);
+  const holder = room?.holders.find((other) => other.name === holderName);
+  if (!room || !holder) return null;
+  if (holder.lease !== lease) {
+    return { code: "conflict", message: `Lease ${lease} is not the holder's current one, so the hold stays.` };
+  }
+  drop(world, room, holder, "released");
+  return null;
+}
+
+/** A renewal that is slow to be decided still counts from when it came. */
+export function noteRenewal(world: World, name: string, holderName: string) {
+  const room = world.rooms.get(name);
+  if (!room?.renewedAt.has(holderName)) return;
+  room.renewedAt.set(holderName, world.now);
+  world.changes.rooms.add(room);
+}
+
+export function expireHolders(world: World, room: Room, deadlines: Deadlines) {
+  for (const holder of room.holders) {
+    const from = room.renewedAt.get(holder.name) ?? world.now;
+    if (holder.ttlMs !== null && deadlines.passed(world.after(from, holder.ttlMs)))
+      drop(world, room, holder, "expired");
+  }
+}

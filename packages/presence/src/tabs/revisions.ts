@@ -1,0 +1,29 @@
+// Later evidence about a load that has been succeeded. It revises history, and never the tab's current load.
+import type { TabState } from "@tabwatch/protocol";
+import type { PastLoad, Tab } from "../state/model.ts";
+import { writeLoadRow } from "../reconciler/verdict.ts";
+import type { World } from "../state/world.ts";
+
+/** A `fate` of null says that the load is alive after all. */
+export function revisePast(
+  world: World,
+  tab: Tab,
+  past: PastLoad,
+  fate: { state: TabState; cause: string } | null,
+  because: string,
+) {
+  const was = past.row?.fate;
+  if (!past.row || !was || was.state === "closed" || was.state === "ended") return;
+  if (was.state === fate?.state && was.cause === fate.cause) return;
+  past.row = { ...past.row, fate: fate && { ...was, ...fate } };
+  writeLoadRow(world, past.row);
+  world.changes.tabs.add(tab);
+  world.journal("verdict-revised", tab.room, tab.id, {
+    load: past.id,
+    from: was.state,
+    fromCause: was.cause,
+    to: fate?.state ?? null,
+    cause: fate?.cause ?? null,
+    because,
+  });
+}

@@ -1,0 +1,122 @@
+// Turns the passing of time into evidence, which then stays with the load until a sign of life clears it.
+import {
+  beatSlackMs,
+  closeTokenExpired,
+  dialogMs,
+  leavingMs,
+  missedBeats,
+  pongMs,
+  readyMs,
+  reloadMs,
+  returnMs,
+  successionAfterRestartMs,
+  suspendedGoneMs,
+  unreachableGoneMs,
+} from "@tabwatch/protocol";
+import type { Deadlines } from "../util/wakeup.ts";
+import { endToken } from "./tokens.ts";
+import type { Departure, Load, Silence } from "../state/load.ts";
+import type { Socket, Tab } from "../state/model.ts";
+import type { World } from "../state/world.ts";
+
+type Passed = (at: number) => boolean;
+
+/** Early enough that the pong, and the beat that a live page would follow it with, come before the verdict. */
+const probeLeadMs = pongMs + beatSlackMs / 2;
+
+export function departureDeadline(world: World, departure: Departure) {
+  if (departure.kind === "dropped") return world.after(departure.stirredAt ?? departure.at, leavingMs);
+  if (departure.kind === "goodbye" && departure.waitMs !== undefined)
+    return world.after(departure.at, departure.waitMs);
+  return world.after(departure.at, departure.kind === "goodbye" && departure.reload ? reloadMs : leavingMs);
+}
+
+const silentAt = ({ heardAt, nextMs }: Load) => (heardAt ?? 0) + missedBeats * nextMs + beatSlackMs;
+
+/** Puts off the look at a tab that has just beaten, so that a healthy one is never looked at. */
+export function postpone(world: World, tab: Tab) {
+  world.timers.set(tab.timer, Math.min(tab.dueAt, silentAt(tab.load) - probeLeadMs));
+}
+
+/** `untilSilent` takes the deadlines that a beat puts off. */
+export function lapse(world: World, tab: Tab, deadlines: Deadlines, untilSilent: Deadlines) {
+  const { load, grant } = tab;
+  const passed: Passed = (at) => deadlines.passed(Math.max(at, load.excusedUntil));
+  if (tab.verdict.gone && load.expired) return;
+
+  if (!load.departure && !tab.verdict.gone && grant.expiresStamp !== null) {
+    const expiresAt = grant.expiresStamp - world.stampOffset;
+    // A tab renews over its socket, so one without a socket gets the time to open one.
+    if (
+      tab.socket
+        ? deadlines.passed(expiresAt)
+        : passed(world.after(Math.max(expiresAt, load.lost?.at ?? -Infinity), returnMs))
+    ) {
+      endToken(world, tab, closeTokenExpired, "token expired");
+    }
+  }
+  if (load.departure) {
+    const awaitsToken = load.unprovenHeir !== null && load.departure.kind === "goodbye";
+    load.departure.final ||= passed(
+      awaitsToken ? world.after(load.departure.at, readyMs) : departureDeadline(world, load.departure),
+    );
+    return;
+  }
+  // It has not left, so the other is a copy.
+  if (load.unprovenHeir && passed(load.unprovenHeir.at + successionAfterRestartMs)) load.unprovenHeir = null;
+  if (load.frozenAt !== null) {
+    load.expired = passed(world.after(load.frozenAt, suspendedGoneMs));
+    return;
+  }
+  if (load.dialog && !load.dialog.overdue && passed(world.after(load.dialog.at, dialogMs))) {
+    load.dialog.overdue = true;
+    // No verdict changes, and the next writer would take the tab for healthy.
+    world.store(tab);
+  }
+  const bootsFrom = load.dialogClosedAt ?? load.arrivedAt;
+  if (!load.ready && !load.dialog) load.overslow ||= passed(world.after(bootsFrom, readyMs));
+  if (load.heardAt === null) {
+    load.expired = passed(world.after(bootsFrom, readyMs + unreachableGoneMs));
+    // A tab that is given up cannot stay `busy`.
+    if (load.expired && load.dialog) load.silence = { kind: "unreachable", at: world.now };
+    return;
+  }
+  heedSilence(world, tab, untilSilent);
+}
+
+function heedSilence(world: World, tab: Tab, deadlines: Deadlines) {
+  const { load } = tab;
+  const passed: Passed = (at) => deadlines.passed(Math.max(at, load.excusedUntil));
+  if (tab.socket) probe(world, tab, tab.socket, Math.max(silentAt(load), load.excusedUntil) - probeLeadMs, deadlines);
+  const kind = passed(silentAt(load)) ? kindOfSilence(load, tab.socket, passed) : null;
+  if (kind && kind !== load.silence?.kind) load.silence = { kind, at: world.now };
+
+  if (load.silence?.kind === "mute") {
+    load.expired = load.visibility === "hidden" && passed(world.after(load.silence.at, suspendedGoneMs));
+  } else if (load.silence) {
+    load.expired = passed(world.after(load.silence.at, unreachableGoneMs));
+  }
+}
+
+function probe(world: World, tab: Tab, socket: Socket, from: number, deadlines: Deadlines) {
+  if (socket.pingedAt !== null) return;
+  if (!deadlines.passed(Math.max(from, socket.pongs ? socket.pongs.lastAt + tab.load.nextMs : from))) return;
+  socket.pingedAt = world.now;
+  world.ping(socket, true);
+  // A hidden page with no Worker has throttled timers, but still answers a message.
+  if (!socket.pongs) world.reply(tab, { t: "poke" });
+}
+
+/** Null while the answer is not in. */
+function kindOfSilence(load: Load, socket: Socket | null, passed: Passed): Silence["kind"] | null {
+  if (!socket) {
+    if (load.silence && load.silence.kind !== "mute") return load.silence.kind;
+    return load.awaited ? "not-returned" : "unreachable";
+  }
+  if (socket.pingedAt !== null && passed(socket.pingedAt + (socket.pongs ? missedBeats : 1) * pongMs)) {
+    socket.pongs = null;
+    return "unreachable";
+  }
+  // A browser that wakes answers the ping first and beats just after, which is no hang.
+  return socket.pongs && passed(socket.pongs.firstAt + pongMs) ? "mute" : null;
+}

@@ -1,0 +1,118 @@
+import { type EndReason, missedBeats, readyMs } from "@tabwatch/protocol";
+import type { CrashCause, Doubt, Load } from "../state/load.ts";
+import type { Finding } from "../state/model.ts";
+
+export function span(ms: number) {
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
+  if (ms < 120_000) return `${Math.round(ms / 1000)} s`;
+  if (ms < 120 * 60_000) return `${Math.round(ms / 60_000)} min`;
+  return `${Math.round(ms / 3_600_000)} h`;
+}
+
+export const crashes: Record<CrashCause | "probable", string> = {
+  oom: "The browser reported that the page ran out of memory",
+  unresponsive: "The browser reported that it killed the page for not responding",
+  reported: "The browser reported that the page's process died",
+  probable: "The browser dropped a visible, responsive page with no goodbye: it crashed, or the browser was terminated",
+};
+
+const doubts: Record<Doubt, string> = {
+  "while-hidden": "The browser dropped a hidden page with no goodbye: it was discarded, closed or crashed",
+  "while-hung": "The browser dropped the page while its main thread was not answering: it was closed or killed",
+  discarded: "The browser discarded the page to save memory",
+  unobserved: "The browser dropped the page when its goodbye could have been lost: it was closed or crashed",
+};
+
+const crashSigns = {
+  heap: "The browser dropped a hung page whose heap was at its limit: it probably ran out of memory",
+  reload: "The browser dropped a hung page, whose browser tab stayed open and was reloaded: its process died",
+};
+
+function crash({ departure, destroyed }: Load, cause: keyof typeof crashes) {
+  if (cause !== "probable") return crashes[cause];
+  if (departure?.kind === "dropped" && departure.crashSign) return crashSigns[departure.crashSign];
+  return destroyed ? "The browser dropped a visible, responsive page with no goodbye, and outlived it" : crashes[cause];
+}
+
+const vanishing = ({ departure }: Load, cause: Doubt) =>
+  departure?.kind === "dropped" && !departure.doubt
+    ? "The socket closed with no goodbye, and the browser told of no crash: it was terminated, or a proxy closed the socket"
+    : doubts[cause];
+
+const ends: Record<EndReason, string> = {
+  reaped: "Nobody held it any longer",
+  closed: "An operator closed it",
+  "room-ended": "Its room was ended",
+  yielded: "It yielded to its user's leading tab",
+};
+
+function activityNote({ activity }: Load) {
+  if (!activity) return "";
+  return activity.ms === undefined ? `; its last activity was "${activity.label}"` : `, during "${activity.label}"`;
+}
+
+function closing({ departure }: Load) {
+  if (!departure || departure.kind === "dropped") return "The browser closed the socket";
+  if (departure.token === "other-user") return "The page connected as another user";
+  if (departure.token || departure.kind === "token-ended") return "Its token expired or was revoked";
+  if (departure.cause === "disconnected") return "The app disconnected";
+  if (departure.cause === "cached") return "The page said goodbye and entered the back/forward cache";
+  return departure.reload ? "The page announced a reload" : "The page said goodbye";
+}
+
+function noSocket({ lost, heardAt }: Load) {
+  if (lost && lost.at >= (heardAt ?? 0)) return "It has lost its socket, and takes no commands until it has another";
+  return "It has no socket, so it cannot lead or take commands. It beats by HTTP alone, and if that lasts, a proxy, a CSP or its browser refuses WebSockets";
+}
+
+function evidence({ state, cause }: Finding, load: Load, now: number, connected: boolean) {
+  const sinceBeat = now - (load.heardAt ?? now);
+  switch (state) {
+    case "ended":
+      return `${cause ? ends[cause as EndReason] : "The server ended it"}, and the page acknowledged its end`;
+    case "closed":
+      return `${closing(load)}, and nothing followed`;
+    case "crashed":
+      return crash(load, cause as keyof typeof crashes) + activityNote(load);
+    case "vanished":
+      return vanishing(load, cause as Doubt) + activityNote(load);
+    case "leaving":
+      return `${closing(load)}; waiting to see what follows`;
+    case "suspended":
+      return load.frozenAt !== null
+        ? "The page said that the browser is freezing it"
+        : `A hidden page missed ${missedBeats} beats while its browser answers pings`;
+    case "unreachable":
+      return cause
+        ? "It has not returned since the server came back"
+        : `No beat for ${span(now - (load.heardAt ?? load.arrivedAt))} and no answer from its browser: asleep, offline, or the whole browser is gone`;
+    case "unresponsive":
+      return `Still not ready ${span(readyMs)} after it arrived${load.heardAt === null ? ", and it never beat" : ""}`;
+    case "loading":
+      return "The page has arrived and has not yet said that it is ready";
+    case "reloading":
+      if (load.departure && load.unprovenHeir) return "A new load has arrived and has not yet shown its token";
+      return load.departure ? closing(load) : "A new load has arrived and has not yet said that it is ready";
+    case "hung":
+      return cause
+        ? `A visible page has sent no beat for ${span(sinceBeat)} while its browser answers pings${activityNote(load)}`
+        : `The main thread has not answered for ${span(load.lagMs + sinceBeat)}${activityNote(load)}`;
+    case "busy":
+      if (load.dialog) return "A dialog is waiting for an answer";
+      return load.printing
+        ? "A print dialog is open"
+        : `"${load.activity?.label}" has run for ${span((load.activity?.ms ?? 0) + sinceBeat)}`;
+    case "present":
+      if (!connected) return noSocket(load);
+      return load.workerless
+        ? "Beating and ready, but it has no Worker, so hangs cannot be seen"
+        : "Beating, ready, and its main thread answers";
+  }
+}
+
+export const explainAwaited = ({ state }: Finding) =>
+  `Not heard since the server came back, and awaiting its return. It was ${state} before.`;
+
+/** The sentence that gives a verdict's evidence. */
+export const explain = (finding: Finding, load: Load, now: number, connected: boolean) =>
+  `${evidence(finding, load, now, connected)}.`;
