@@ -1,21 +1,29 @@
-export type { Batch } from "./stored/batch.ts";
-export { isWatchedOnly } from "./tabs/capacity.ts";
-export { type Order, viewCommand } from "./commands/view.ts";
+// The pure core: it turns what tabs, callers and the clock say into verdicts and decisions. Use it through `Presence`.
+// Each input records evidence with `World.edit`, which marks what changed. The reconciler then decides what follows,
+// and the shell takes the result as a batch to commit. A folder imports only from those before it:
+//
+//   util/      timers, a heap, a token bucket      rooms/       who may lead, holds, policy, peers
+//   state/     tabs, loads, rooms, and `World`     commands/    from a caller's order to its outcome
+//   stored/    the records, and their codec        ending/      closing, reaping and yielding
+//   verdicts/  what evidence shows (read-only)     erasure/     dropping a user or a room
+//   tabs/      admission, and all evidence         reconciler/  gives verdicts and the lead
+//
+// Read the left column first. The files beside this one come last.
 export { queueFull } from "./commands/orders.ts";
-export { Erasure, type ErasureTarget, erasedCommand, type Tombstone, withoutTabs } from "./erasure/erase.ts";
-export { isRevoked } from "./tabs/tokens.ts";
-export type { LoadSignal, TabFrame } from "./inbox.ts";
-export type { CrashCause } from "./state/load.ts";
-export type {
-  Denial,
-  Grant,
-  HashedIdentity,
-  JoinRequest,
-  Revocation,
-} from "./state/model.ts";
+export { viewCommand } from "./commands/view.ts";
+export { erasedCommand, withoutTabs } from "./erasure/erase.ts";
+export type { TabFrame } from "./inbox.ts";
+export { Presence } from "./presence.ts";
 export { policyOf } from "./rooms/policy.ts";
-export { Presence, type Records } from "./presence.ts";
-export { emptyRoom, isActive } from "./state/create.ts";
+export type { Effect, JournalEvent } from "./state/changes.ts";
+export { isActive } from "./state/create.ts";
+export { Erasure, type ErasureTarget, type Tombstone } from "./state/erasures.ts";
+export { type Grant, isRevoked, isWatchedOnly, type Revocation } from "./state/grant.ts";
+export type { CrashCause } from "./state/load.ts";
+export type { Order } from "./state/orders.ts";
+export type { Denial, HashedIdentity, JoinRequest } from "./state/requests.ts";
+export type { Batch, Records } from "./stored/batch.ts";
+export { emptyRoom } from "./stored/codec.ts";
 export type {
   AbsenceRecord,
   BroadcastRecord,
@@ -27,6 +35,6 @@ export type {
   TabRecord,
   VerdictRecord,
 } from "./stored/records.ts";
+export type { LoadSignal } from "./tabs/signals.ts";
+export { iso } from "./util/stamps.ts";
 export { TokenBucket } from "./util/token-bucket.ts";
-export { iso } from "./view.ts";
-export type { Effect, JournalEvent } from "./state/world.ts";

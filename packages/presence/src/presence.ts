@@ -1,46 +1,39 @@
 import { type EventKind, type HolderView, type Policy, returnMs, type TabView } from "@tabwatch/protocol";
-import type { AbsenceRecord } from "./state/absences.ts";
-import { admit } from "./tabs/admission.ts";
-import { type Cost, charge, tabFor } from "./tabs/allowance.ts";
-import { awaitedTabs } from "./verdicts/awaiting.ts";
-import { takeBatch } from "./stored/batch.ts";
-import { Capacity } from "./tabs/capacity.ts";
-import { addCommand } from "./commands/ledger.ts";
-import { type BroadcastRecord, type CommandRecord, type Order, viewCommand } from "./commands/view.ts";
-import { broadcast, cancel, keepBroadcast, type Selector, submit } from "./commands/orders.ts";
-import { abortCancelled, awaitedFrom } from "./commands/replies.ts";
-import { isEligible, moveLead } from "./rooms/election.ts";
-import { type Erasure, forget, isBeingErased, type Subject, type Tombstone, withoutErased } from "./erasure/erase.ts";
-import { pong, socketClosed } from "./tabs/evidence.ts";
-import { excuse, excuseAbsence } from "./tabs/grace.ts";
-import { forgetOld } from "./tabs/forgetting.ts";
-import { endIfRevoked, endToken, renew, revoke } from "./tabs/tokens.ts";
-import { hold, noteRenewal, release } from "./rooms/holders.ts";
-import { close, endRoom, noSuchTab, restore, roomEnding } from "./ending/requests.ts";
-import { isManaged } from "./ending/schedule.ts";
-import { type LoadSignal, receiveFrame, receiveReport, receiveSignal, type TabFrame } from "./inbox.ts";
-import type { CrashCause } from "./state/load.ts";
-import type { Denial, Grant, HashedIdentity, JoinRequest, Revocation, RoomRecord, Tab, TabRecord } from "./state/model.ts";
-import { policyOf } from "./rooms/policy.ts";
+import { broadcast, cancel, type Selector, submit } from "./commands/orders.ts";
+import { abortCancelled, awaitsResult } from "./commands/replies.ts";
+import { viewLiveCommand } from "./commands/view.ts";
+import { closeTab, endRoom, noSuchTab, restore, roomEnding } from "./ending/requests.ts";
+import { beginErasure } from "./erasure/erase.ts";
+import { receiveFrame, type TabFrame } from "./inbox.ts";
 import { reconcile } from "./reconciler/reconcile.ts";
-import { addRoom, recallTab, useRoom } from "./state/create.ts";
-import { saveSamples, saveSamplesAtHandover } from "./tabs/samples.ts";
-import { isTroubled } from "./verdicts/judge.ts";
-import { stamped, viewTab } from "./view.ts";
-import { type Effect, type JournalEvent, World } from "./state/world.ts";
-
-/** An unsettled command comes with its tab. */
-export type Records = {
-  rooms: RoomRecord[];
-  tabs: TabRecord[];
-  commands?: CommandRecord[];
-  broadcasts?: BroadcastRecord[];
-  tombstones?: Tombstone[];
-  /** Among them, any that concern these tabs. */
-  revocations?: Revocation[];
-  /** For `recover`. Without it, all earlier time counts as time away. */
-  away?: AbsenceRecord;
-};
+import { recall, recover } from "./recovery.ts";
+import { requestLead } from "./rooms/election.ts";
+import { hold, noteRenewal, release } from "./rooms/holders.ts";
+import { setPolicy } from "./rooms/policy.ts";
+import { Capacity } from "./state/capacity.ts";
+import type { Effect, JournalEvent } from "./state/changes.ts";
+import type { Erasure, Subject } from "./state/erasures.ts";
+import type { Grant, Revocation } from "./state/grant.ts";
+import type { CrashCause } from "./state/load.ts";
+import type { Tab } from "./state/model.ts";
+import type { Order } from "./state/orders.ts";
+import type { HashedIdentity, JoinRequest } from "./state/requests.ts";
+import { World } from "./state/world.ts";
+import { type Records, takeBatch } from "./stored/batch.ts";
+import { encodeAbsences } from "./stored/codec.ts";
+import type { TabRecord } from "./stored/records.ts";
+import { admit } from "./tabs/admission.ts";
+import { type Cost, charge, tabFor, throttle } from "./tabs/allowance.ts";
+import { pong } from "./tabs/evidence.ts";
+import { recordJoin } from "./tabs/joins.ts";
+import { saveSamplesAtHandover } from "./tabs/samples.ts";
+import { type LoadSignal, receiveReport, receiveSignal } from "./tabs/signals.ts";
+import { socketClosed } from "./tabs/socket-close.ts";
+import { endToken, renewToken, revoke } from "./tabs/tokens.ts";
+import { journalGap, setPaused, stalled, tick } from "./time.ts";
+import { stamped } from "./util/stamps.ts";
+import { awaitedTabs } from "./verdicts/awaiting.ts";
+import { viewTab } from "./view.ts";
 
 const noReplies: readonly Effect[] = [];
 
@@ -78,82 +71,26 @@ export class Presence {
   }
 
   tick(now: number, stamp: number) {
-    this.#step(now, (world) => {
-      // Follows a wall clock that is set, and not its jitter.
-      if (Math.abs(stamp - now - world.stampOffset) > 50) world.stampOffset = stamp - now;
-      world.timers.fireUntil(now);
-      saveSamples(world);
-      forgetOld(world);
-    });
+    this.#step(now, (world) => tick(world, stamp));
   }
 
   /** Takes over a former writer's tabs. Leaders notice a silent server sooner than others, who get `othersMs`. */
   recover(records: Records, now: number, othersMs = returnMs) {
-    this.#step(now, (world) => {
-      world.resumedAt = now;
-      world.absences.restore(records.away ?? { absences: [], servedUntil: 0 }, now, world.stampOffset);
-      for (const room of records.rooms) addRoom(world, room);
-      for (const record of records.tabs) {
-        const tab = recallTab(world, record);
-        // Beats are not stored, so one that was beating may have been heard long after its record's last.
-        const { departure, silence, frozenAt } = tab.load;
-        if (!departure && !silence && frozenAt === null) tab.silentStamp ??= world.stamp;
-        tab.load.awaited = true;
-        tab.load.lost = { at: tab.storedWait.lostAt ?? now, code: null };
-        // Its deadlines start now, and must not start again with the next writer.
-        if (!record.times && (isManaged(tab) || tab.closing || isTroubled(tab.verdict.state))) world.store(tab);
-        excuseAbsence(world, tab, tab.home.leader === tab.id ? returnMs : othersMs);
-      }
-      const accepted = records.commands?.toSorted((a, b) => a.acceptedStamp - b.acceptedStamp);
-      for (const record of accepted ?? []) addCommand(world, record);
-    });
+    this.#step(now, (world) => recover(world, records, othersMs));
   }
 
   recall(found: Records, now: number) {
-    this.#step(now, (world) => {
-      const records = withoutErased(world, found);
-      for (const room of records.rooms) if (!world.rooms.has(room.name)) addRoom(world, room);
-      for (const record of records.tabs) {
-        if (world.tab(record.room, record.id)) continue;
-        const tab = recallTab(world, record);
-        const leftMs = world.resumedAt + returnMs - now;
-        if (leftMs > 0) excuse(world, tab, leftMs);
-        endIfRevoked(world, tab, records.revocations ?? []);
-      }
-      for (const record of records.commands ?? []) {
-        if (!this.knowsCommand(record.room, record.id)) addCommand(world, record);
-      }
-      for (const record of records.broadcasts ?? [])
-        if (!world.broadcasts.has(record.key)) keepBroadcast(world, record);
-    });
+    this.#step(now, (world) => recall(world, found));
   }
 
   /** The server has not run for `forMs`. Call this before any input that was waiting. */
   stalled(forMs: number, now: number) {
-    this.#step(now, (world) => {
-      world.resumedAt = now;
-      if (!world.paused) world.absences.add(now - forMs, now);
-      for (const tab of world.tabs()) excuseAbsence(world, tab, Math.min(forMs, returnMs));
-    });
+    this.#step(now, (world) => stalled(world, forMs));
   }
 
   /** The trouble that a pause is for began at `since`, before it was noticed. */
   setPaused(paused: boolean, now: number, since = now) {
-    this.#step(now, (world) => {
-      if (paused) world.pausedAt = Math.max(since, world.resumedAt);
-      else if (world.paused) world.absences.add(world.pausedAt, now);
-      world.paused = paused;
-      if (!paused) world.resumedAt = now;
-      for (const room of world.rooms.values()) world.touchedRooms.add(room);
-      for (const tab of world.tabs()) {
-        if (!tab.socket) world.touchedTabs.add(tab);
-        world.reply(tab, { t: "paused", paused });
-        if (paused) continue;
-        tab.changedAt = now;
-        tab.load.awaited ||= !tab.socket;
-        excuseAbsence(world, tab, returnMs);
-      }
-    });
+    this.#step(now, (world) => setPaused(world, paused, since));
   }
 
   /** Before a handover, writes the errors and census samples that are waiting. */
@@ -163,10 +100,7 @@ export class Presence {
 
   /** Journals that observations may have been lost: once for the server, and for the readers of each room in use. */
   gap(data: JournalEvent["data"], now: number) {
-    this.#step(now, (world) => {
-      world.journal("journal-gap", null, null, data);
-      for (const { name, used } of world.rooms.values()) if (used) world.journal("journal-gap", name, null, data);
-    });
+    this.#step(now, (world) => journalGap(world, data));
   }
 
   /** Journals something that is about the server, not about a room. */
@@ -178,18 +112,24 @@ export class Presence {
 
   /** Whether the sender's tab is within its rate, or null if there is no such tab. What it says is heard either way. */
   charge(sender: HashedIdentity & { spareId?: string }, cost: Cost, now: number) {
-    const tab = tabFor(this.#world, sender, sender.spareId);
-    return tab ? this.#step(now, (world) => charge(world, tab, cost)) : null;
+    return this.#charge(tabFor(this.#world, sender, sender.spareId), cost, now);
   }
 
   /** The same for a crash report, which its nonce proves. */
   chargeReport(room: string, id: string, now: number) {
-    const tab = this.#world.tab(room, id);
-    return tab ? this.#step(now, (world) => charge(world, tab, { requests: 1 })) : null;
+    return this.#charge(this.#world.tab(room, id), { requests: 1 }, now);
   }
 
-  arrive(newcomer: JoinRequest, now: number) {
-    this.#step(now, (world) => admit(world, newcomer));
+  #charge(tab: Tab | undefined, cost: Cost, now: number) {
+    if (!tab) return null;
+    const within = this.#step(now, (world) => charge(world, tab, cost));
+    if (!within) throttle(this.#world, tab);
+    return within;
+  }
+
+  /** A load is admitted, recorded, and then reconciled. */
+  arrive(request: JoinRequest, now: number) {
+    this.#step(now, (world) => recordJoin(world, request, admit(world, request)));
   }
 
   frame(socket: number, frame: TabFrame, now: number) {
@@ -202,7 +142,7 @@ export class Presence {
   }
 
   renew(socket: number, grant: Grant, now: number) {
-    this.#onSocket(socket, now, (world, tab) => renew(world, tab, grant));
+    this.#onSocket(socket, now, (world, tab) => renewToken(world, tab, grant));
   }
 
   /** The token that a connected tab sent to renew its own is no good. */
@@ -215,12 +155,7 @@ export class Presence {
   }
 
   closed(socket: number, code: number, reason: string, now: number) {
-    this.#step(now, (world) => {
-      const tab = world.tabsBySocket.get(socket);
-      world.tabsBySocket.delete(socket);
-      if (tab?.socket?.id === socket) socketClosed(world, tab, code, reason);
-      else if (tab) tab.contenders = tab.contenders.filter(({ greeting }) => greeting?.socket !== socket);
-    });
+    this.#step(now, (world) => socketClosed(world, socket, code, reason));
   }
 
   signal(sender: HashedIdentity, signal: LoadSignal, now: number) {
@@ -255,8 +190,8 @@ export class Presence {
     this.#step(now, (world) => noteRenewal(world, room, holder));
   }
 
-  release(room: string, holder: string, lease: number, now: number) {
-    return this.#step(now, (world) => release(world, room, holder, lease));
+  release(room: string, holder: string, generation: number, now: number) {
+    return this.#step(now, (world) => release(world, room, holder, generation));
   }
 
   // Operators
@@ -267,7 +202,7 @@ export class Presence {
   }
 
   close(room: string, id: string, force: boolean, now: number) {
-    return this.#onTab(room, id, now, (world, tab) => close(world, tab, force));
+    return this.#onTab(room, id, now, (world, tab) => closeTab(world, tab, force));
   }
 
   cancelClose(room: string, id: string, now: number) {
@@ -282,36 +217,21 @@ export class Presence {
     return roomEnding(this.#world, room, ids);
   }
 
-  moveLead(room: string, id: string, now: number): Denial | null {
-    return this.#onTab(room, id, now, (world, tab): Denial | null => {
-      if (tab.home.leader !== id && !isEligible(tab)) {
-        const needs = 'a leader must be present or busy, connected, in no dialog, and have "lead" in its token';
-        return { code: "conflict", message: `Tab ${id} is ${tab.verdict.state} and cannot lead: ${needs}.` };
-      }
-      moveLead(world, tab.home, tab, "operator");
-      return null;
-    });
+  moveLead(room: string, id: string, now: number) {
+    return this.#onTab(room, id, now, requestLead);
   }
 
-  setPolicy(name: string, policy: Partial<Policy>, now: number) {
-    this.#step(now, (world) => {
-      const room = useRoom(world, name);
-      room.policy = { ...room.policy, ...policy };
-      room.idleAt = null;
-      world.changes.rooms.add(room);
-      world.touchedRooms.add(room);
-      for (const tab of room.tabs.values()) world.touchedTabs.add(tab);
-      world.journal("policy-changed", name, null, { policy: policyOf(room) });
-    });
+  setPolicy(room: string, policy: Partial<Policy>, now: number) {
+    this.#step(now, (world) => setPolicy(world, room, policy));
   }
 
   revoke(revocation: Revocation, now: number) {
     this.#step(now, (world) => revoke(world, revocation));
   }
 
-  /** Drops the erasure's target from memory, and keeps it out until `endErasure`. */
+  /** Drops the erasure's target from memory, and shuts it out until `endErasure`. */
   beginErasure(erasure: Erasure, now: number, stored?: { room: string; tabs: string[] }) {
-    this.#step(now, (world) => forget(world, erasure, stored));
+    this.#step(now, (world) => beginErasure(world, erasure, stored));
   }
 
   endErasure(erasure: Erasure) {
@@ -321,7 +241,7 @@ export class Presence {
   // Outputs
 
   isBeingErased(subject: Subject) {
-    return isBeingErased(this.#world, subject);
+    return this.#world.isBeingErased(subject);
   }
 
   knows(room: string, tab: string) {
@@ -329,19 +249,18 @@ export class Presence {
   }
 
   knowsCommand(room: string, id: string) {
-    return this.#world.rooms.get(room)?.commands.has(id) ?? false;
+    return this.#world.command(room, id) !== undefined;
   }
 
   /** As it stands, which may not be committed yet. */
   command(room: string, id: string) {
-    const command = this.#world.rooms.get(room)?.commands.get(id);
-    return command && viewCommand(command);
+    const command = this.#world.command(room, id);
+    return command && viewLiveCommand(command);
   }
 
   /** Whether this load may upload that command's result. */
   awaitsResult(sender: HashedIdentity, id: string) {
-    const tab = this.#world.tab(sender.room, sender.tab);
-    return tab?.secretHash === sender.secretHash && tab.load.id === sender.load && awaitedFrom(tab, id) !== undefined;
+    return awaitsResult(this.#world, sender, id);
   }
 
   view(stored: TabRecord, leader: boolean, now: number): TabView {
@@ -364,8 +283,7 @@ export class Presence {
 
   /** What the next writer needs in order to move the deadlines. It holds once all that came before is committed. */
   get away() {
-    const { absences, paused, pausedAt, now, stampOffset } = this.#world;
-    return absences.record(paused ? pausedAt : now, stampOffset);
+    return encodeAbsences(this.#world);
   }
 
   get totals() {

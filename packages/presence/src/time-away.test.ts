@@ -180,7 +180,7 @@ test("a day of stalls takes bounded space, and leaves a deadline a little late a
   const stalls = new Absences();
   const day = 86_400_000;
   for (let at = 0; at < day; at += 5000) stalls.add(at + 4000, at + 5000);
-  expect(JSON.stringify(stalls.record(day, 0)).length).toBeLessThan(2000);
+  expect(JSON.stringify(stalls.all).length).toBeLessThan(2000);
   for (const age of [20_000, 600_000, 3_600_000, day]) {
     expect(stalls.after(day - age, 0.8 * age)).toBeWithin(day, day + 0.1 * age);
   }

@@ -28,7 +28,7 @@ test("a verdict is not explained by newer evidence for another cause", () => {
   expect(view()).toMatchObject({ cause: "silent", because: expect.stringMatching(/no beat for 3\.5 s/) });
 });
 
-test("a resting tab's verdict is not explained by the beat that will end it", () => {
+test("a throttled tab's verdict is not explained by the beat that will end it", () => {
   const page = new Timeline().open({ grant: { can: [] } });
   for (let n = 0; n < 100; n++) page.change({ url: `/${n}` }).beat({ lagMs: 9000 });
   page.timeline.now += 5000;

@@ -1,14 +1,13 @@
 import type { TabView } from "@tabwatch/protocol";
+import { closesAt, holdersOf, isManaged, reapsAt } from "./ending/schedule.ts";
+import type { Finding } from "./state/history.ts";
+import type { Tab } from "./state/model.ts";
+import type { World } from "./state/world.ts";
+import type { TabRecord } from "./stored/records.ts";
+import { iso, stamped } from "./util/stamps.ts";
 import { awaitsReturn } from "./verdicts/awaiting.ts";
 import { explain, explainAwaited } from "./verdicts/explain.ts";
-import { closesAt, holdersOf, isManaged, reapsAt } from "./ending/schedule.ts";
-import type { Finding, Tab, TabRecord } from "./state/model.ts";
 import { judge } from "./verdicts/judge.ts";
-import type { World } from "./state/world.ts";
-
-export const iso = (stamp: number) => new Date(stamp).toISOString();
-
-export const stamped = <Item extends { stamp: number }>({ stamp, ...rest }: Item) => ({ ...rest, at: iso(stamp) });
 
 /** Evidence that is newer than a verdict may show another, and its figures would then make nonsense of the sentence. */
 function stillShows({ load, socket }: Tab, { state, cause }: Finding) {
@@ -24,9 +23,9 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
   const current = sameLoad && live.verdict.sinceStamp === verdict.sinceStamp;
   const { load, grant, focusedStamp } = current ? live : stored;
   const ages = current && !verdict.gone && stillShows(live, verdict);
-  const kept = verdict.gone ? undefined : live;
+  const open = verdict.gone ? undefined : live;
   // Memory may be a commit ahead, and a close that has run its course there would read as dropped.
-  const endsAt = kept ? Math.min(closesAt(world, kept, stored.closing), reapsAt(world, kept)) : Infinity;
+  const endsAt = open ? Math.min(closesAt(world, open, stored.closing), reapsAt(world, open)) : Infinity;
   const ending = verdict.gone && load.departure ? null : stored.ending;
   // These are stored only along with other changes, so the record's may be hours old.
   const { heardAt, census, errors } = sameLoad ? live.load : stored.load;
@@ -62,7 +61,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     runningCommands: live ? [...live.commands].filter(({ startedIn }) => startedIn).length : 0,
     unsaved: load.unsaved,
     managed: isManaged({ grant }),
-    holders: kept ? holdersOf(kept).map(({ name, viewing, ttlMs }) => ({ name, viewing, ttlMs })) : [],
+    holders: open ? holdersOf(open).map(({ name, viewing, ttlMs }) => ({ name, viewing, ttlMs })) : [],
     closesAt: endsAt === Infinity ? null : iso(Math.round(endsAt + world.stampOffset)),
     ending: ending && { reason: ending.reason, force: ending.force },
   };

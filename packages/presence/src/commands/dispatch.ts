@@ -1,12 +1,15 @@
 // Moves unsettled commands on. A command is offered, accepted by the main thread, committed as started,
 // and only then told to go. So one that ends before that has not run and never will, whatever any clock says.
+//
+// `orders.ts` takes callers' requests and `replies.ts` the page's answers. `obstacles.ts` says why a command cannot
+// start, and `ledger.ts` adds, binds and settles commands. The reconciler calls the two dispatch functions here.
+
 import { beatSlackMs, returnMs } from "@tabwatch/protocol";
-import { Deadlines } from "../util/wakeup.ts";
 import { leaderOf } from "../rooms/election.ts";
-import type { Room, Tab } from "../state/model.ts";
+import type { Command, Room, Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
+import { Wakeup } from "../util/wakeup.ts";
 import { bind, settle } from "./ledger.ts";
-import type { Command } from "./view.ts";
 import {
   expired,
   isBuiltIn,
@@ -30,27 +33,28 @@ function runsUntil(world: World, { socket }: Tab, command: Command) {
   return Math.max(due, world.after(backAt, stayed ? beatSlackMs : returnMs));
 }
 
-export function unknown(world: World, command: Command, reason: string, why: string) {
+export function settleUnknown(world: World, command: Command, reason: string, why: string) {
   const because = `It started in tab ${command.bound?.tab}, and then ${why}. It may have taken effect, and is never run again.`;
   settle(world, command, { outcome: "unknown", reason, because });
 }
 
 /** Settles a command that has not started if it never will. Otherwise says whether it is free to start. */
-export function clear(world: World, command: Command, obstacle: Obstacle | null, deadlines: Deadlines) {
+export function settleOrClear(world: World, command: Command, obstacle: Obstacle | null, wakeup: Wakeup) {
   if (typeof obstacle === "string") command.waitsFor = obstacle;
   if (obstacle && typeof obstacle !== "string") settle(world, command, obstacle);
   // Time away counts here, since the caller wants no start after its timeout.
-  else if (deadlines.passed(command.deadlineAt)) settle(world, command, expired(command));
-  else world.timers.set(command.timer, deadlines.next);
-  return !obstacle && !command.ending;
+  else if (wakeup.dueOrSchedule(command.deadlineAt)) settle(world, command, expired(command));
+  else world.timers.set(command.timer, wakeup.at);
+  return !obstacle && !command.settlement;
 }
 
 function follow(world: World, tab: Tab, command: Command) {
-  const deadlines = new Deadlines(world.now);
-  if (tab.load.id !== command.startedIn) unknown(world, command, "load-ended", "its page was replaced");
-  else if (tab.verdict.gone) unknown(world, command, "load-ended", `the tab was found ${tab.verdict.state}`);
-  else if (deadlines.passed(runsUntil(world, tab, command))) unknown(world, command, "expired", "its deadline passed");
-  else world.timers.set(command.timer, deadlines.next);
+  const wakeup = new Wakeup(world.now);
+  if (tab.load.id !== command.startedIn) settleUnknown(world, command, "load-ended", "its page was replaced");
+  else if (tab.verdict.gone) settleUnknown(world, command, "load-ended", `the tab was found ${tab.verdict.state}`);
+  else if (wakeup.dueOrSchedule(runsUntil(world, tab, command)))
+    settleUnknown(world, command, "expired", "its deadline passed");
+  else world.timers.set(command.timer, wakeup.at);
 }
 
 export function dispatchTab(world: World, tab: Tab) {
@@ -60,12 +64,12 @@ export function dispatchTab(world: World, tab: Tab) {
       follow(world, tab, command);
       continue;
     }
-    const deadlines = new Deadlines(world.now);
+    const wakeup = new Wakeup(world.now);
     // Built-ins pass the queue, which may be waiting for a page that is not ready.
     const queued = behind && !isBuiltIn(command) ? `It is behind another command for tab ${tab.id}.` : null;
-    if (!clear(world, command, obstacleIn(tab, command, deadlines) ?? queued, deadlines)) {
+    if (!settleOrClear(world, command, obstacleIn(tab, command, wakeup) ?? queued, wakeup)) {
       command.offeredOn = null;
-      behind ||= !command.ending;
+      behind ||= !command.settlement;
     } else if (tab.socket && command.offeredOn !== tab.socket.id) {
       command.offeredOn = tab.socket.id;
       command.waitsFor = `The main thread of tab ${tab.id} has not taken it up.`;
@@ -80,7 +84,9 @@ export function dispatchRoom(world: World, room: Room) {
   if (leader) {
     for (const command of room.unbound) bind(world, command, leader);
     // They go ahead of those that were sent to this tab by name while they waited.
-    leader.commands = new Set([...leader.commands].sort((a, b) => a.acceptedStamp - b.acceptedStamp));
+    world.edit(leader, "quiet").commands = new Set(
+      [...leader.commands].sort((a, b) => a.acceptedStamp - b.acceptedStamp),
+    );
     return;
   }
   const candidates = wouldBeLeaders(room);
@@ -88,6 +94,6 @@ export function dispatchRoom(world: World, room: Room) {
   const obstacle = leaderlessObstacle(room, candidates);
   for (const command of room.unbound) {
     if (only && standsIn(only, command)) bind(world, command, only);
-    else clear(world, command, obstacle(command), new Deadlines(world.now));
+    else settleOrClear(world, command, obstacle(command), new Wakeup(world.now));
   }
 }

@@ -1,18 +1,19 @@
 // Why a command that has not started cannot start now, or never will.
+
 import { beatSlackMs, builtIns, fastBeatMs, registerMs, type TabState } from "@tabwatch/protocol";
-import { awaitsReturn } from "../verdicts/awaiting.ts";
-import type { Deadlines } from "../util/wakeup.ts";
 import { mayLead } from "../rooms/election.ts";
+import type { Command, Room, Tab } from "../state/model.ts";
+import type { Settlement } from "../state/orders.ts";
+import type { Wakeup } from "../util/wakeup.ts";
+import { awaitsReturn } from "../verdicts/awaiting.ts";
 import { explainAwaited, span } from "../verdicts/explain.ts";
-import type { Room, Tab } from "../state/model.ts";
 import { isTroubled } from "../verdicts/judge.ts";
-import type { Command, Ending } from "./view.ts";
 
-/** An ending, or a sentence that says what it waits for. */
-export type Obstacle = Ending | string;
+/** A settlement, or a sentence that says what it waits for. */
+export type Obstacle = Settlement | string;
 
-export const refused = (reason: string, because: string): Ending => ({ outcome: "refused", reason, because });
-const stale = (reason: string, because: string): Ending => ({ outcome: "stale", reason, because });
+export const refused = (reason: string, because: string): Settlement => ({ outcome: "refused", reason, because });
+const stale = (reason: string, because: string): Settlement => ({ outcome: "stale", reason, because });
 
 export const moved = (tab: string) =>
   stale(
@@ -69,14 +70,14 @@ function mismatch(command: Command, tab: Tab) {
 }
 
 /** Null if the command can be offered to its tab now. */
-export function obstacleIn(tab: Tab, command: Command, deadlines: Deadlines): Obstacle | null {
+export function obstacleIn(tab: Tab, command: Command, wakeup: Wakeup): Obstacle | null {
   const { verdict, load, socket } = tab;
   const wrong = mismatch(command, tab);
   if (wrong) return wrong;
 
   const standing = `Tab ${tab.id} is ${verdict.state}. ${awaitsReturn(tab, tab) ? explainAwaited(verdict) : verdict.because}`;
   const builtIn = isBuiltIn(command);
-  if (verdict.state === "hung" && !verdict.gone && !deadlines.passed(tab.recoversBy)) return standing;
+  if (verdict.state === "hung" && !verdict.gone && !wakeup.dueOrSchedule(tab.recoversBy)) return standing;
   if (verdict.gone || (isTroubled(verdict.state) && !(builtIn && verdict.state === "unresponsive"))) {
     const remedy = (!verdict.gone && remedies[verdict.state]) || "Open the page again";
     return command.order.wait ? standing : refused(verdict.state, `${standing} ${remedy}, or send it with wait.`);
@@ -93,7 +94,9 @@ export function obstacleIn(tab: Tab, command: Command, deadlines: Deadlines): Ob
     // A heavy boot registers its handlers as it ends, just after it connects or turns ready.
     const since = Math.max(socket.openedAt + fastBeatMs, tab.changedAt + beatSlackMs, load.arrivedAt + registerMs);
     const blocked = load.lagMs >= beatSlackMs && !socket.synced;
-    return !blocked && deadlines.passed(since) ? noHandler(command, tab) : `Tab ${tab.id} has no handler for it yet.`;
+    return !blocked && wakeup.dueOrSchedule(since)
+      ? noHandler(command, tab)
+      : `Tab ${tab.id} has no handler for it yet.`;
   }
   return connecting;
 }

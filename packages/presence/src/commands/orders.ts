@@ -1,13 +1,15 @@
 // What callers ask: to run a command, to cancel one, or to run one in many tabs.
+
 import { maxPendingArgsBytes, maxPendingCommands, overLimit, prefixCovers } from "@tabwatch/protocol";
 import { leaderOf, mayLead } from "../rooms/election.ts";
-import { tombstoneKey, wasErased } from "../erasure/erase.ts";
-import type { Denial, Tab } from "../state/model.ts";
 import { findRoom } from "../state/create.ts";
+import { tombstoneKey } from "../state/erasures.ts";
+import type { Tab } from "../state/model.ts";
+import type { BroadcastReceipt, Order } from "../state/orders.ts";
+import type { Denial } from "../state/requests.ts";
 import type { World } from "../state/world.ts";
-import { unknown } from "./dispatch.ts";
+import { settleUnknown } from "./dispatch.ts";
 import { addCommand, bind, countedBytes, linger, settle, tabOfCommand } from "./ledger.ts";
-import type { BroadcastRecord, Order } from "./view.ts";
 import { refused } from "./obstacles.ts";
 
 export type Selector = {
@@ -44,10 +46,10 @@ function argsDenial(world: World, order: Order, copies: number): Denial | null {
 
 function open(world: World, room: string, id: string, order: Order, tab: Tab | undefined) {
   const acceptedStamp = world.uniqueStamp();
-  const deadlineStamp = world.now + world.stampOffset + order.timeoutMs;
-  const unstarted = { bound: null, startedIn: null, cancelled: false, ending: null };
-  const command = addCommand(world, { room, id, order, acceptedStamp, deadlineStamp, ...unstarted }, false);
-  world.changes.commands.add(command);
+  const deadlineAt = world.now + order.timeoutMs;
+  const unstarted = { bound: null, startedIn: null, cancelled: false, settlement: null };
+  const command = addCommand(world, { room, id, order, acceptedStamp, deadlineAt, ...unstarted }, false);
+  world.editCommand(command);
   if (tab) bind(world, command, tab);
   // Only a broadcast gets this far with a full queue.
   if (tab && tab.commands.size > maxPendingCommands) settle(world, command, refused(queueFull.code, queueFull.message));
@@ -56,7 +58,7 @@ function open(world: World, room: string, id: string, order: Order, tab: Tab | u
 }
 
 export function submit(world: World, name: string, id: string, order: Order): Denial | null {
-  if (wasErased(world, tombstoneKey("command", name, id))) return null;
+  if (world.wasErased(tombstoneKey("command", name, id))) return null;
   const room = findRoom(world, name);
   const known = room.commands.get(id);
   if (known) return known.order.fingerprint === order.fingerprint ? null : idTaken;
@@ -71,20 +73,19 @@ export function submit(world: World, name: string, id: string, order: Order): De
 export function cancel(world: World, room: string, id: string) {
   const command = world.rooms.get(room)?.commands.get(id);
   // One whose deadline has passed may still be running.
-  if (!command || command.cancelled || (command.ending && command.ending.outcome !== "unknown")) return;
-  command.cancelled = true;
+  if (!command || command.cancelled || (command.settlement && command.settlement.outcome !== "unknown")) return;
+  world.editCommand(command).cancelled = true;
   if (!command.startedIn) return settle(world, command, refused("cancelled", "It was cancelled before it started."));
-  world.changes.commands.add(command);
-  if (!command.ending) unknown(world, command, "cancelled", "it was cancelled");
+  if (!command.settlement) settleUnknown(world, command, "cancelled", "it was cancelled");
   const tab = tabOfCommand(command);
   if (tab?.load.id === command.startedIn) world.tell(tab, { t: "abort", id });
 }
 
-export function keepBroadcast(world: World, record: BroadcastRecord) {
-  const kept = { record, storedAt: world.now };
-  world.broadcasts.set(record.key, kept);
-  linger(world, kept, () => world.broadcasts.delete(record.key));
-  return kept;
+export function addBroadcast(world: World, receipt: BroadcastReceipt) {
+  const added = { receipt, storedAt: world.now };
+  world.broadcasts.set(receipt.key, added);
+  linger(world, added, () => world.broadcasts.delete(receipt.key));
+  return added;
 }
 
 function* matchingTabs(world: World, { within, room, prefix, labels = {} }: Selector) {
@@ -99,8 +100,8 @@ function* matchingTabs(world: World, { within, room, prefix, labels = {} }: Sele
 }
 
 /** The tabs are chosen once: the same `key` again gives the same commands. */
-export function broadcast(world: World, key: string, selector: Selector, order: Order): BroadcastRecord | Denial {
-  const known = world.broadcasts.get(key)?.record;
+export function broadcast(world: World, key: string, selector: Selector, order: Order): BroadcastReceipt | Denial {
+  const known = world.broadcasts.get(key)?.receipt;
   if (known) return known.fingerprint === order.fingerprint ? known : idTaken;
   const tabs = [...matchingTabs(world, selector)];
   const denial = argsDenial(world, order, tabs.length);
@@ -110,7 +111,7 @@ export function broadcast(world: World, key: string, selector: Selector, order: 
     open(world, tab.room, id, { ...order, tab: tab.id }, tab);
     return { room: tab.room, id };
   });
-  const record = { key, fingerprint: order.fingerprint, stamp: world.stamp, commands };
-  world.changes.broadcasts.add(keepBroadcast(world, record));
-  return record;
+  const receipt = { key, fingerprint: order.fingerprint, stamp: world.stamp, commands };
+  world.changes.broadcasts.add(addBroadcast(world, receipt));
+  return receipt;
 }

@@ -187,7 +187,7 @@ test("a close is dropped for a page that objects, hangs or never answers", () =>
   expect(pages.map(({ view }) => [view.gone, view.closesAt])).toEqual(pages.map(() => [false, null]));
 });
 
-test("no tab yields to a leader whose silence is only excused", () => {
+test("no tab yields to a leader that is silent in its grace period", () => {
   const { time } = setUp({ extras: "yield" });
   time.open().cut();
   time.pass(2500).do((presence, now) => presence.stalled(10_000, now));

@@ -1,9 +1,11 @@
 // What operators ask: to close a tab, to take that back, and to end a room.
+
 import { endMs, isHealthy, type RoomEnding } from "@tabwatch/protocol";
-import type { Denial, Tab } from "../state/model.ts";
-import { iso } from "../view.ts";
+import type { Tab } from "../state/model.ts";
+import type { Denial } from "../state/requests.ts";
 import type { World } from "../state/world.ts";
-import { order, silenceOf } from "./offers.ts";
+import { iso } from "../util/stamps.ts";
+import { orderEnd, silenceOf } from "./offers.ts";
 import { closesAt } from "./schedule.ts";
 
 export const noSuchTab = (room: string, id: string): Denial => ({
@@ -19,24 +21,22 @@ const tooLate = ({ id, verdict }: Tab): Denial => ({
 });
 
 /** Closing it again changes no time, and can only add force. */
-export function close(world: World, tab: Tab, force: boolean): { closesAt: string } | Denial {
+export function closeTab(world: World, tab: Tab, force: boolean): { closesAt: string } | Denial {
   if (tab.verdict.gone) return tooLate(tab);
   const known = tab.closing;
-  if (!known) tab.tenancy.closingAt = world.now;
-  tab.closing = { force: force || known?.force === true };
-  const answer = { closesAt: iso(Math.round(closesAt(world, tab) + world.stampOffset)) };
-  if (known?.force !== tab.closing.force)
-    world.journal("close-scheduled", tab.room, tab.id, { ...answer, ...tab.closing });
-  world.amend(tab);
+  const closing = { force: force || known?.force === true };
+  if (!known) world.editLifetime(tab, "quiet").closingAt = world.now;
+  const answer = { closesAt: iso(Math.round(closesAt(world, tab, closing) + world.stampOffset)) };
+  if (known?.force !== closing.force) world.journal("close-scheduled", tab.room, tab.id, { ...answer, ...closing });
+  world.edit(tab).closing = closing;
   return answer;
 }
 
 /** An end that the page has been told of is out of reach. Should the page take it back, no close follows. */
 export function restore(world: World, tab: Tab): Denial | null {
   if (tab.closing) {
-    tab.closing = null;
     world.journal("close-cancelled", tab.room, tab.id, {});
-    world.amend(tab);
+    world.edit(tab).closing = null;
   }
   return tab.verdict.gone || tab.ending ? tooLate(tab) : null;
 }
@@ -45,16 +45,16 @@ export function restore(world: World, tab: Tab): Denial | null {
 export function endRoom(world: World, room: string, force: boolean) {
   const tabs = [...(world.rooms.get(room)?.tabs.values() ?? [])].filter(({ verdict }) => !verdict.gone);
   for (const tab of tabs) {
-    tab.tenancy.kept = null;
-    if (force) order(world, tab, "room-ended", true);
+    const lifetime = world.editLifetime(tab, "transient");
+    lifetime.declined = null;
+    if (force) orderEnd(world, tab, "room-ended", true);
     // In the middle of a reload, it is the next load that has to be asked.
-    if (!tab.ending || tab.load.departure?.kind === "goodbye") tab.tenancy.demandUntil = world.now + endMs;
-    world.touchedTabs.add(tab);
+    if (!tab.ending || tab.load.departure?.kind === "goodbye") lifetime.demandUntil = world.now + endMs;
   }
   return tabs.map(({ id }) => id);
 }
 
-/** A healthy page that has been told to end is running its handlers, and is not being kept. */
+/** A healthy page that has been told to end is running its handlers, and has not declined. */
 function whyOpen(tab: Tab) {
   const why = silenceOf(tab);
   return tab.ending && why !== "blocked" && isHealthy(why) ? "ending" : why;
@@ -66,13 +66,13 @@ export function roomEnding(world: World, room: string, ids: string[]) {
   let open = false;
   for (const id of ids) {
     const tab = world.tab(room, id);
-    const { kept = null, demandUntil = null } = tab?.tenancy ?? {};
+    const { declined = null, demandUntil = null } = tab?.lifetime ?? {};
     if (tab?.verdict.state === "ended") {
       answer.acknowledged.push(id);
       continue;
     }
-    (kept?.answered ? answer.declined : answer.silent).push(id);
-    answer.reasons[id] = kept?.answered ? kept.why : tab ? whyOpen(tab) : "gone";
+    (declined?.answered ? answer.declined : answer.silent).push(id);
+    answer.reasons[id] = declined?.answered ? declined.why : tab ? whyOpen(tab) : "gone";
     open ||= demandUntil !== null || !!tab?.ending;
   }
   return { answer, open };

@@ -1,7 +1,8 @@
 // When a tab is due to be asked to end.
+
 import { fastBeatMs } from "@tabwatch/protocol";
-import type { Tab } from "../state/model.ts";
 import { policyOf } from "../rooms/policy.ts";
+import type { Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
 
 export const holdersOf = (tab: Tab) => tab.home.holders.filter(({ tabs }) => !tabs || tabs.includes(tab.id));
@@ -9,34 +10,33 @@ export const holdersOf = (tab: Tab) => tab.home.holders.filter(({ tabs }) => !ta
 export const isManaged = ({ grant }: Pick<Tab, "grant">) => grant.can.includes("managed");
 
 export function trackUse(world: World, tab: Tab) {
-  const { tenancy, used } = tab;
+  const { used } = tab;
   const holders = holdersOf(tab);
   const held = tab.commands.size > 0 || holders.some(({ viewing }) => !viewing);
   const viewed = holders.some(({ viewing }) => viewing);
-  if (held !== (tenancy.heldUntil === Infinity) || viewed !== (tenancy.viewedUntil === Infinity))
-    world.changes.tabs.add(tab);
-  tenancy.heldUntil = held ? Infinity : Math.min(tenancy.heldUntil, world.now);
-  tenancy.viewedUntil = viewed ? Infinity : Math.min(tenancy.viewedUntil, world.now);
+  const changed = held !== (tab.lifetime.heldUntil === Infinity) || viewed !== (tab.lifetime.viewedUntil === Infinity);
+  const lifetime = world.editLifetime(tab, changed ? "immediate" : "quiet");
+  lifetime.heldUntil = held ? Infinity : Math.min(lifetime.heldUntil, world.now);
+  lifetime.viewedUntil = viewed ? Infinity : Math.min(lifetime.viewedUntil, world.now);
   if ((held && !used.held) || (viewed && !used.viewed)) {
-    tab.used = { held: held || used.held, viewed: viewed || used.viewed };
-    world.changes.tabs.add(tab);
+    world.edit(tab, "immediate").used = { held: held || used.held, viewed: viewed || used.viewed };
   }
 }
 
 export function reapsAt(world: World, tab: Tab) {
   if (!isManaged(tab)) return Infinity;
-  const { tenancy, used } = tab;
+  const { lifetime, used } = tab;
   const { releaseMs, unviewedMs, unusedMs } = policyOf(tab.home);
-  const from = tenancy.since;
+  const from = lifetime.since;
   if (!used.held && !used.viewed) return world.after(from, unusedMs);
   return Math.max(
-    used.held ? world.after(Math.max(from, tenancy.heldUntil), releaseMs) : -Infinity,
-    used.viewed ? world.after(Math.max(from, tenancy.viewedUntil), unviewedMs) : -Infinity,
+    used.held ? world.after(Math.max(from, lifetime.heldUntil), releaseMs) : -Infinity,
+    used.viewed ? world.after(Math.max(from, lifetime.viewedUntil), unviewedMs) : -Infinity,
   );
 }
 
 export const closesAt = (world: World, tab: Tab, closing = tab.closing) =>
-  closing ? world.after(tab.tenancy.closingAt, policyOf(tab.home).closeMs) : Infinity;
+  closing ? world.after(tab.lifetime.closingAt, policyOf(tab.home).closeMs) : Infinity;
 
 /** A tab that has just become ready gets a moment in which to claim the lead. */
 export function yieldsAt(tab: Tab) {

@@ -1,22 +1,26 @@
-// The one place where evidence becomes verdicts and decisions. It costs what was touched or is due.
+// The one place where evidence becomes verdicts and decisions. It runs after every input, and looks only at what the
+// input has marked. First come the input's tasks (`tasks.ts`), then tabs, then rooms, then the tabs' command queues.
+// Only this folder gives a verdict (`verdict.ts`) or moves the lead (`lead.ts`).
 
-import { settleContenders } from "../tabs/admission.ts";
-import { countTab, isResting } from "../tabs/capacity.ts";
 import { dispatchRoom, dispatchTab } from "../commands/dispatch.ts";
-import { Deadlines } from "../util/wakeup.ts";
-import { elect, placeCandidate } from "../rooms/election.ts";
-import { tendEnding } from "../ending/offers.ts";
-import { expireHolders } from "../rooms/holders.ts";
+import { advanceEnding } from "../ending/offers.ts";
+import { placeCandidate } from "../rooms/election.ts";
 import { countHealthy, watchExpected, watchExtras } from "../rooms/health.ts";
-import { lapse } from "../tabs/timeouts.ts";
-import type { Room, Tab } from "../state/model.ts";
+import { expireHolders } from "../rooms/holders.ts";
 import { notePeer, tellPeers } from "../rooms/peers.ts";
-import { recordVerdict } from "./verdict.ts";
 import { isActive, useRoom } from "../state/create.ts";
-import { storeWait } from "../tabs/waits.ts";
+import type { Room, Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
+import { countTab } from "../tabs/capacity.ts";
+import { applyTimeouts } from "../tabs/timeouts.ts";
+import { storeWait } from "../tabs/waits.ts";
+import { Wakeup } from "../util/wakeup.ts";
+import { elect } from "./lead.ts";
+import { runTasks, settleContenders } from "./tasks.ts";
+import { updateVerdict } from "./verdict.ts";
 
 export function reconcile(world: World) {
+  if (world.tasks.length > 0) runTasks(world);
   while (world.touchedTabs.size > 0 || world.touchedRooms.size > 0 || world.touchedQueues.size > 0) {
     // A Set's iterator also visits what is added on the way.
     for (const tab of world.touchedTabs) {
@@ -36,56 +40,66 @@ export function reconcile(world: World) {
 
 function reconcileTab(world: World, tab: Tab) {
   if (tab.home.tabs.get(tab.id) !== tab) return;
-  if (isResting(world, tab)) {
-    tab.dueAt = tab.restsUntil;
+  const edited = world.edit(tab, "quiet");
+  if (world.isThrottled(tab)) {
+    edited.dueAt = world.writesOf(tab).inDebtUntil;
     return world.timers.set(tab.timer, tab.dueAt);
   }
   if (tab.unwritten) {
-    world.store(tab);
-    tab.unwritten = false;
+    world.mark(tab);
+    // This pass is the one that the mark asks for.
+    world.touchedTabs.delete(tab);
+    edited.unwritten = false;
   }
-  const deadlines = new Deadlines(world.now);
-  const untilSilent = new Deadlines(world.now);
-  if (tab.contenders.length > 0) settleContenders(world, tab, deadlines);
+  const wakeup = new Wakeup(world.now);
+  const untilSilent = new Wakeup(world.now);
+  if (tab.contenders.length > 0) settleContenders(world, tab, wakeup);
   const wasGone = tab.verdict.gone;
-  if (!world.paused) lapse(world, tab, deadlines, untilSilent);
-  recordVerdict(world, tab);
-  countTab(world, tab, deadlines);
-  storeWait(world, tab, deadlines);
+  if (!world.paused) applyTimeouts(world, tab, wakeup, untilSilent);
+  updateVerdict(world, tab);
+  const expired = countTab(world, tab, wakeup);
+  if (expired) updateVerdict(world, expired);
+  storeWait(world, tab, wakeup);
   placeCandidate(world, tab);
   countHealthy(world, tab);
-  tendEnding(world, tab, deadlines);
+  advanceEnding(world, tab, wakeup);
   notePeer(world, tab);
   if (tab.commands.size > 0) world.touchedQueues.add(tab);
-  // What lapses for a live tab, such as its token, was passed over while it was gone.
-  if (wasGone && !tab.verdict.gone) world.touchedTabs.add(tab);
+  // The timeouts of a live tab, such as that of its token, were passed over while it was gone.
+  if (wasGone && !tab.verdict.gone) world.touch(tab);
 
   if (tab.verdict.gone && tab.contenders.length > 0) {
-    if (!wasGone) world.touchedTabs.add(tab);
-  } else if (tab.verdict.gone && tab.commands.size === 0 && !world.paused && deadlines.passed(world.leavesAt(tab))) {
+    if (!wasGone) world.touch(tab);
+  } else if (
+    tab.verdict.gone &&
+    tab.commands.size === 0 &&
+    !world.paused &&
+    wakeup.dueOrSchedule(world.leavesAt(tab))
+  ) {
     tab.home.tabs.delete(tab.id);
-    world.capacity.unseat(tab);
-    world.touchedRooms.add(tab.home);
-    deadlines.next = untilSilent.next = Infinity;
+    world.capacity.remove(tab);
+    world.touchRoom(tab.home);
+    wakeup.at = untilSilent.at = Infinity;
   }
-  tab.dueAt = deadlines.next;
-  world.timers.set(tab.timer, Math.min(tab.dueAt, untilSilent.next));
+  edited.dueAt = wakeup.at;
+  world.timers.set(tab.timer, Math.min(tab.dueAt, untilSilent.at));
 }
 
 function reconcileRoom(world: World, room: Room) {
-  const deadlines = new Deadlines(world.now);
-  elect(world, room, deadlines);
+  const wakeup = new Wakeup(world.now);
+  elect(world, room, wakeup);
   if (!world.paused) {
     if (room.unbound.size > 0) dispatchRoom(world, room);
     // A keeper must be able to see the command that waits.
     if (room.unbound.size > 0) useRoom(world, room.name);
-    expireHolders(world, room, deadlines);
+    expireHolders(world, room, wakeup);
     watchExtras(world, room);
-    watchExpected(world, room, deadlines);
-    tellPeers(world, room, deadlines);
+    watchExpected(world, room, wakeup);
+    tellPeers(world, room, wakeup);
   }
-  room.idleAt = room.tabs.size + room.commands.size > 0 || isActive(room) ? null : (room.idleAt ?? world.now);
-  if (room.idleAt !== null && !world.paused && deadlines.passed(world.leavesAt(room, room.idleAt)))
+  world.editRoom(room, "quiet").idleAt =
+    room.tabs.size + room.commands.size > 0 || isActive(room) ? null : (room.idleAt ?? world.now);
+  if (room.idleAt !== null && !world.paused && wakeup.dueOrSchedule(world.leavesAt(room, room.idleAt)))
     world.rooms.delete(room.name);
-  world.timers.set(room.timer, deadlines.next);
+  world.timers.set(room.timer, wakeup.at);
 }

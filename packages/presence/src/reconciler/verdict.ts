@@ -1,11 +1,13 @@
-// Journals a tab's verdict when the evidence has changed it.
+// Gives a tab the verdict that its evidence shows, and journals any change.
+
 import { closeReplaced, closeSuperseded, type TabState } from "@tabwatch/protocol";
-import { explain } from "../verdicts/explain.ts";
+import { type LoadSummary, summaryOf } from "../state/history.ts";
 import type { Load } from "../state/load.ts";
-import type { LoadRow, Tab } from "../state/model.ts";
-import { isTroubled, judge } from "../verdicts/judge.ts";
-import { stamped } from "../view.ts";
+import type { Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
+import { stamped } from "../util/stamps.ts";
+import { explain } from "../verdicts/explain.ts";
+import { isTroubled, judge } from "../verdicts/judge.ts";
 
 const isDeath = (state: TabState) => state === "crashed" || state === "vanished";
 
@@ -15,7 +17,7 @@ const lastMoments = ({ activity, census, errors }: Load) => ({
   errors: errors.map(stamped),
 });
 
-export function recordVerdict(world: World, tab: Tab) {
+export function updateVerdict(world: World, tab: Tab) {
   const { load, verdict: was } = tab;
   const finding = judge(load, tab.socket !== null);
   const { state, cause, gone } = finding;
@@ -39,54 +41,32 @@ export function recordVerdict(world: World, tab: Tab) {
       journal("tab-gone", {});
     }
 
-    if (isTroubled(state) && !isTroubled(was.state)) tab.troubledAt = world.now;
-    tab.changedAt = world.now;
-    tab.silentStamp =
+    const edited = world.edit(tab, "immediate");
+    if (isTroubled(state) && !isTroubled(was.state)) edited.troubledAt = world.now;
+    edited.changedAt = world.now;
+    edited.silentStamp =
       load.heardAt === null ? null : Math.max(Math.round(load.heardAt + world.stampOffset), tab.silentStamp ?? 0);
     world.totals.countTab(was, -1);
     world.totals.countTab(finding, 1);
-    tab.verdict = { state, cause, gone, because, sinceStamp: moved ? world.stamp : was.sinceStamp };
-    load.everHung ||= state === "hung";
-    world.changes.tabs.add(tab);
-    world.touchedRooms.add(tab.home);
+    edited.verdict = { state, cause, gone, because, sinceStamp: moved ? world.stamp : was.sinceStamp };
+    if (state === "hung") world.editLoad(tab, "immediate").everHung = true;
+    world.touchRoom(tab.home);
     if (gone)
       world.hangUp(tab, load.departure?.kind === "goodbye" ? closeSuperseded : closeReplaced, `the tab is ${state}`);
   } else if (!unwritten) {
     return;
   }
-  recordLoad(world, tab);
+  updateSummary(world, tab);
 }
 
-export function loadRow({
-  room,
-  id,
-  load,
-  verdict,
-  row,
-}: Pick<Tab, "room" | "id" | "load" | "verdict" | "row">): LoadRow {
-  const { state, cause, gone, sinceStamp } = verdict;
-  return {
-    room,
-    tab: id,
-    load: load.id,
-    stamp: load.arrivedStamp,
-    build: load.build,
-    browser: load.browser,
-    url: load.url,
-    nonce: load.nonce,
-    hung: load.everHung,
-    neverReady: !load.ready && (load.overslow || (gone && state !== "closed" && state !== "ended")),
-    fate: gone ? { state, cause, stamp: row?.fate?.stamp ?? sinceStamp, census: load.census.map(stamped) } : null,
-  };
-}
+const isSameOutcome = (a: LoadSummary, b: LoadSummary) =>
+  a.hung === b.hung &&
+  a.neverReady === b.neverReady &&
+  a.fate?.state === b.fate?.state &&
+  a.fate?.cause === b.fate?.cause;
 
-function recordLoad(world: World, tab: Tab) {
-  const row = loadRow(tab);
-  const gist = ({ hung, neverReady, fate }: LoadRow) => `${hung} ${neverReady} ${fate?.state} ${fate?.cause}`;
-  if (!tab.row || gist(tab.row) !== gist(row)) writeLoadRow(world, row);
-  tab.row = row;
-}
-
-export function writeLoadRow(world: World, row: LoadRow) {
-  world.changes.loads.set(`${row.room} ${row.tab} ${row.load}`, row);
+function updateSummary(world: World, tab: Tab) {
+  const row = summaryOf(tab);
+  if (!tab.row || !isSameOutcome(tab.row, row)) world.changes.addLoad(row);
+  world.edit(tab, "quiet").row = row;
 }

@@ -5,17 +5,20 @@ import {
   freshMs,
   isHealthy,
   type Lead,
-  pingMs,
   reloadMs,
   returnMs,
   slowBeatMs,
 } from "@tabwatch/protocol";
-import type { Deadlines } from "../util/wakeup.ts";
-import { isInDialog, isStuckInDialog } from "../verdicts/dialog.ts";
 import type { Room, Tab } from "../state/model.ts";
-import { policyOf } from "./policy.ts";
-import { isTroubled } from "../verdicts/judge.ts";
+import type { Denial } from "../state/requests.ts";
 import type { World } from "../state/world.ts";
+import { isInDialog, isStuckInDialog } from "../verdicts/dialog.ts";
+import { isTroubled } from "../verdicts/judge.ts";
+import { policyOf } from "./policy.ts";
+
+// Which tabs may lead a room, and when a leader should be replaced. The reconciler moves the lead.
+// The rest of this folder is what else belongs to a room as a whole: its policy, its holders, its count of healthy
+// tabs, and the lists of peers.
 
 export const mayLead = (tab: Tab) => tab.grant.can.includes("lead");
 
@@ -32,95 +35,55 @@ export function leadOf(tab: Tab): Lead & { beatMs: number } {
   return { leader, term: tab.home.term, beatMs: leader || tab.load.visibility === "visible" ? fastBeatMs : slowBeatMs };
 }
 
-export function moveLead(world: World, room: Room, next: Tab | undefined, reason: string) {
-  const previous = leaderOf(room);
-  const from = room.leader;
-  const to = next?.id ?? null;
-  if (from === to) return;
-  room.leader = to;
-  room.term += 1;
-  world.changes.rooms.add(room);
-  world.touchedRooms.add(room);
-  world.journal("leader-changed", room.name, to ?? from, { from, to, term: room.term, reason });
-  for (const tab of [previous, next]) {
-    if (!tab) continue;
-    world.changes.tabs.add(tab);
-    if (tab.commands.size > 0) world.touchedQueues.add(tab);
-    // One that is still to be welcomed learns it there.
-    if (tab.socket?.beatMs) world.tell(tab, { t: "lead", ...leadOf(tab) });
-  }
-}
-
 /** From when the leader counts as unfit, on the evidence so far. */
 function unfitAt(world: World, { verdict, load, socket, troubledAt, recoversBy, commands }: Tab) {
   // It may be blocking on the work that it was given. It is looked at again as each command settles.
   if (verdict.state === "hung" && commands.values().some(({ startedIn }) => startedIn === load.id)) return Infinity;
   if (verdict.state === "hung") return Math.max(troubledAt, recoversBy);
   if (isTroubled(verdict.state)) return troubledAt;
-  if (load.departure) return load.unprovenHeir ? world.after(load.departure.at, reloadMs) : Infinity;
+  if (load.departure) return load.unprovenSuccessor ? world.after(load.departure.at, reloadMs) : Infinity;
   if (load.dialog && socket) return world.after(load.dialog.at, dialogMs);
   if (!load.ready) return world.after(load.arrivedAt, reloadMs);
   return socket ? Infinity : world.after(load.lost?.at ?? load.arrivedAt, returnMs);
 }
 
-/**
- * What stopped the leader (a cut network, a shared process that hangs) may have stopped its
- * successor too, which shows later if that one beats slowly. So only a tab that was just heard will do.
- */
-function failOver(world: World, room: Room, leader: Tab, deadlines: Deadlines) {
-  const reason = !isHealthy(leader.verdict.state) ? leader.verdict.state : leader.socket ? "dialog" : "no-socket";
-  const oldest = room.eligible.first?.item();
-  if (!oldest) return;
-  // Tabs that were silent together come back together, so the leader gets a moment more.
-  const settled = () => deadlines.passed(room.allSilentAt + fastBeatMs);
-  if (isFresh(world, oldest)) return settled() && moveLead(world, room, oldest, reason);
-
-  if (world.now - room.polledAt > freshMs) {
-    room.polledAt = world.now;
-    for (const slot of room.eligible.slots) world.reply(slot.item(), { t: "poke" });
-  }
-  if (!deadlines.passed(room.polledAt + pingMs)) return;
-  const fresh = room.eligible.slots.filter((slot) => isFresh(world, slot.item()));
-  if (fresh.length === 0) {
-    room.allSilentAt = world.now;
-    deadlines.passed(world.now + pingMs);
-  } else if (settled()) {
-    moveLead(world, room, fresh.reduce((a, b) => (b.key < a.key ? b : a)).item(), reason);
-  }
-}
-
 /** A leader that is heard gets the time to open a socket once, however often the server is away. */
-function excusedUntil(world: World, { load: { awaited, lost, excusedUntil } }: Tab) {
-  return lost && !awaited ? Math.min(excusedUntil, world.after(lost.at, returnMs)) : excusedUntil;
+function graceEndsAt(world: World, { load: { awaited, lost, graceUntil } }: Tab) {
+  return lost && !awaited ? Math.min(graceUntil, world.after(lost.at, returnMs)) : graceUntil;
 }
 
-export function elect(world: World, room: Room, deadlines: Deadlines) {
-  if (world.paused) return;
-  const leader = leaderOf(room);
-  if (!leader || leader.verdict.gone || !mayLead(leader)) {
-    const reason = !leader ? "vacant" : leader.verdict.gone ? leader.verdict.state : "not-allowed";
-    return moveLead(world, room, room.eligible.first?.item(), reason);
-  }
-  const failsOverAt = world.after(unfitAt(world, leader), policyOf(room).failoverMs ?? Infinity);
-  if (deadlines.passed(Math.max(failsOverAt, excusedUntil(world, leader)))) failOver(world, room, leader, deadlines);
+/** When another tab should take over from the leader, on the evidence so far. */
+export function failsOverAt(world: World, leader: Tab) {
+  const at = world.after(unfitAt(world, leader), policyOf(leader.home).failoverMs ?? Infinity);
+  return Math.max(at, graceEndsAt(world, leader));
 }
 
-export function claim(world: World, tab: Tab) {
+/** The page asks for the lead. */
+export function receiveClaim(world: World, tab: Tab, n: number) {
   const room = tab.home;
   const leader = leaderOf(room);
-  if (leader === tab) return true;
   const working = leader?.verdict.state === "busy" && !isStuckInDialog(leader);
   const blocked = world.paused || working || world.now - room.claimedAt < claimGapMs;
-  if (blocked || !isEligible(tab)) return false;
-  room.claimedAt = world.now;
-  moveLead(world, room, tab, "claimed");
-  return true;
+  if (leader === tab || blocked || !isEligible(tab))
+    return world.tell(tab, { t: "claimed", n, granted: leader === tab });
+  world.editRoom(room, "quiet").claimedAt = world.now;
+  world.tasks.push({ kind: "lead", tab, claim: n });
 }
 
-/** Keeps the room's list of eligible tabs in step with this tab. */
+/** An operator asks that this tab lead. */
+export function requestLead(world: World, tab: Tab): Denial | null {
+  if (tab.home.leader !== tab.id && !isEligible(tab)) {
+    const needs = 'a leader must be present or busy, connected, in no dialog, and have "lead" in its token';
+    return { code: "conflict", message: `Tab ${tab.id} is ${tab.verdict.state} and cannot lead: ${needs}.` };
+  }
+  world.tasks.push({ kind: "lead", tab });
+  return null;
+}
+
+/** Updates this tab's place among its room's eligible tabs. */
 export function placeCandidate(world: World, tab: Tab) {
   const key = isEligible(tab) ? tab.createdStamp : Infinity;
   if (key === tab.candidacy.key && tab.home.leader !== tab.id) return;
   tab.home.eligible.set(tab.candidacy, key);
-  world.touchedRooms.add(tab.home);
+  world.touchRoom(tab.home);
 }

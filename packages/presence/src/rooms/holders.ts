@@ -1,29 +1,29 @@
-// Who keeps a room's tabs alive.
+// The holds that stop a room's managed tabs from being ended.
+
 import { type HolderView, maxHolders } from "@tabwatch/protocol";
-import type { Deadlines } from "../util/wakeup.ts";
-import { tombstoneKey, wasErased } from "../erasure/erase.ts";
-import type { Denial, Holder, Room } from "../state/model.ts";
 import { useRoom } from "../state/create.ts";
+import { tombstoneKey } from "../state/erasures.ts";
+import type { Holder, Room } from "../state/model.ts";
+import type { Denial } from "../state/requests.ts";
 import type { World } from "../state/world.ts";
+import type { Wakeup } from "../util/wakeup.ts";
 
 function replace(world: World, room: Room, old: Holder | undefined, next: Holder | undefined) {
-  room.holders = [...room.holders.filter((holder) => holder !== old), ...(next ? [next] : [])];
-  world.changes.rooms.add(room);
-  world.touchedRooms.add(room);
+  world.editRoom(room).holders = [...room.holders.filter((holder) => holder !== old), ...(next ? [next] : [])];
 }
 
 function touchHeld(world: World, room: Room, holder: Holder | undefined) {
   for (const id of holder ? (holder.tabs ?? room.tabs.keys()) : []) {
     const tab = room.tabs.get(id);
-    if (tab) world.touchedTabs.add(tab);
+    if (tab) world.touch(tab);
   }
 }
 
-/** Each hold gets a new lease, so that a release that was delayed cannot undo a later hold. */
+/** Each hold gets a new generation, so that a release that was delayed cannot undo a later hold. */
 export function hold(world: World, name: string, asked: HolderView): { lease: number } | Denial {
   const room = useRoom(world, name);
   // A holder that renews by itself would bring the id of an erased tab back.
-  const erased = (id: string) => !room.tabs.has(id) && wasErased(world, tombstoneKey("tab", name, id));
+  const erased = (id: string) => !room.tabs.has(id) && world.wasErased(tombstoneKey("tab", name, id));
   const wanted = { ...asked, tabs: asked.tabs?.filter((id) => !erased(id)) ?? null };
   const old = room.holders.find((holder) => holder.name === wanted.name);
   if (!old && room.holders.length >= maxHolders) {
@@ -33,32 +33,32 @@ export function hold(world: World, name: string, asked: HolderView): { lease: nu
       message: `The room is over the limit maxHolders (${maxHolders}).`,
     };
   }
-  const holder = { ...wanted, lease: ++room.leases };
+  const holder = { ...wanted, generation: ++world.editRoom(room).generation };
   replace(world, room, old, holder);
   room.renewedAt.set(holder.name, world.now);
 
   const renewal = old?.viewing === holder.viewing && JSON.stringify(old.tabs) === JSON.stringify(holder.tabs);
   if (!renewal) {
-    const { name: holderName, ...rest } = holder;
-    world.journal("hold-taken", name, null, { holder: holderName, ...rest });
+    const { name: holderName, ...rest } = wanted;
+    world.journal("hold-taken", name, null, { holder: holderName, ...rest, lease: holder.generation });
     for (const changed of [old, holder]) touchHeld(world, room, changed);
   }
-  return { lease: holder.lease };
+  return { lease: holder.generation };
 }
 
 function drop(world: World, room: Room, holder: Holder, reason: "released" | "expired") {
   replace(world, room, holder, undefined);
   room.renewedAt.delete(holder.name);
-  world.journal("hold-released", room.name, null, { holder: holder.name, lease: holder.lease, reason });
+  world.journal("hold-released", room.name, null, { holder: holder.name, lease: holder.generation, reason });
   touchHeld(world, room, holder);
 }
 
-export function release(world: World, name: string, holderName: string, lease: number): Denial | null {
+export function release(world: World, name: string, holderName: string, generation: number): Denial | null {
   const room = world.rooms.get(name);
   const holder = room?.holders.find((other) => other.name === holderName);
   if (!room || !holder) return null;
-  if (holder.lease !== lease) {
-    return { code: "conflict", message: `Lease ${lease} is not the holder's current one, so the hold stays.` };
+  if (holder.generation !== generation) {
+    return { code: "conflict", message: `Lease ${generation} is not the holder's current one, so the hold stays.` };
   }
   drop(world, room, holder, "released");
   return null;
@@ -68,14 +68,13 @@ export function release(world: World, name: string, holderName: string, lease: n
 export function noteRenewal(world: World, name: string, holderName: string) {
   const room = world.rooms.get(name);
   if (!room?.renewedAt.has(holderName)) return;
-  room.renewedAt.set(holderName, world.now);
-  world.changes.rooms.add(room);
+  world.editRoom(room, "immediate").renewedAt.set(holderName, world.now);
 }
 
-export function expireHolders(world: World, room: Room, deadlines: Deadlines) {
+export function expireHolders(world: World, room: Room, wakeup: Wakeup) {
   for (const holder of room.holders) {
     const from = room.renewedAt.get(holder.name) ?? world.now;
-    if (holder.ttlMs !== null && deadlines.passed(world.after(from, holder.ttlMs)))
+    if (holder.ttlMs !== null && wakeup.dueOrSchedule(world.after(from, holder.ttlMs)))
       drop(world, room, holder, "expired");
   }
 }

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { maxPeerFramesPerTurn, maxPeers, maxPeersBytes, peersMs } from "@tabwatch/protocol";
 import { Presence } from "../presence.ts";
-import { Timeline } from "../testing/timeline.ts";
 import { World } from "../state/world.ts";
+import { Timeline } from "../testing/timeline.ts";
 
 const can = ["lead", "peers"];
 const seeing = (user = null, labels = {}) => ({ grant: { can, user }, status: { labels } });
@@ -16,7 +16,7 @@ const knownTo = (page) =>
     peers: [],
     count: 0,
   });
-const gist = (page) =>
+const listed = (page) =>
   knownTo(page).peers.map(({ user, state, leader }) => `${user} ${state}${leader ? " leads" : ""}`);
 
 test("a tab with peers follows the others' states, lead and labels, and a tab without hears nothing", () => {
@@ -38,13 +38,13 @@ test("a tab with peers follows the others' states, lead and labels, and a tab wi
   expect(framesOf(bob).at(-1).peers).toEqual([expect.objectContaining({ labels: { screen: "b" } }), 1]);
   cy.send({ t: "claim", n: 1 });
   time.pass(turnMs);
-  expect(gist(bob)).toEqual(["cy present leads", "ann present"]);
+  expect(listed(bob)).toEqual(["cy present leads", "ann present"]);
   ann.block();
   time.pass(4000);
-  expect(gist(bob)).toEqual(["cy present leads", "ann hung"]);
+  expect(listed(bob)).toEqual(["cy present leads", "ann hung"]);
   cy.goodbye().drop();
   time.pass(3000);
-  expect([gist(bob), knownTo(bob).count]).toEqual([["ann hung"], 1]);
+  expect([listed(bob), knownTo(bob).count]).toEqual([["ann hung"], 1]);
   expect(framesOf(ann)).toEqual([]);
 });
 
@@ -90,24 +90,24 @@ test("a new socket gets the whole list: after a reconnect, a reload and a restar
   bob.hello();
   time.pass(turnMs);
   const all = ["ann present leads", "cy present"];
-  expect(gist(bob)).toEqual(all);
+  expect(listed(bob)).toEqual(all);
 
   // The server has not seen the old socket close.
   bob.hello();
   time.pass(turnMs);
-  expect(gist(bob)).toEqual(all);
+  expect(listed(bob)).toEqual(all);
 
   const reloaded = bob.reload();
   time.pass(turnMs);
-  expect(gist(reloaded)).toEqual(all);
+  expect(listed(reloaded)).toEqual(all);
 
   time.restart();
   reloaded.hello();
   time.pass(turnMs);
-  expect(gist(reloaded)).toEqual(all);
+  expect(listed(reloaded)).toEqual(all);
   ann.hello();
   time.pass(120_000);
-  expect(gist(reloaded)).toEqual(["ann present leads"]);
+  expect(listed(reloaded)).toEqual(["ann present leads"]);
 });
 
 test("a renewed token gains or loses peers, and so does a new socket's", () => {
@@ -119,7 +119,7 @@ test("a renewed token gains or loses peers, and so does a new socket's", () => {
     time.pass(turnMs);
   };
   renew(can);
-  expect(gist(bob)).toEqual(["ann present leads"]);
+  expect(listed(bob)).toEqual(["ann present leads"]);
   renew(can);
   expect(framesOf(bob)).toHaveLength(1);
   renew(["lead"]);

@@ -1,46 +1,24 @@
 // Tells the tabs with `peers` in their token who else is in their room. A change only asks for a turn. A turn reads the
 // room once and tells a bounded number of tabs, those that have waited longest first.
-import {
-  maxPeerBytesPerTurn,
-  maxPeerFramesPerTurn,
-  maxPeers,
-  maxPeersBytes,
-  type Peer,
-  peersMs,
-} from "@tabwatch/protocol";
-import type { Deadlines } from "../util/wakeup.ts";
-import { leaderOf } from "./election.ts";
-import type { Room, Tab } from "../state/model.ts";
-import { isTroubled } from "../verdicts/judge.ts";
+
+import { maxPeerBytesPerTurn, maxPeerFramesPerTurn, maxPeers, maxPeersBytes, peersMs } from "@tabwatch/protocol";
+import type { Audience, PeerEntry, PeerListing, Room, Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
+import type { Wakeup } from "../util/wakeup.ts";
+import { isTroubled } from "../verdicts/judge.ts";
+import { leaderOf } from "./election.ts";
 
-/** An unchanged peer keeps its entry, so entries compare by identity. */
-type Entry = { peer: Peer; json: string; bytes: number };
-type Listing = { entries: Entry[]; count: number };
-
-export type Audience = {
-  /** What each was last told, and on which socket. */
-  members: Map<Tab, { socket: number; told: Listing | null }>;
-  /** Members that may be behind. */
-  waiting: Set<Tab>;
-  listing: Listing;
-  /** The room may have changed since the listing was made. */
-  stale: boolean;
-  term: number;
-  turnAt: number;
-};
-
-const nobody: Listing = { entries: [], count: 0 };
+const nobody: PeerListing = { entries: [], count: 0 };
 const utf8 = new TextEncoder();
 
 export const maySeePeers = (tab: Tab) => tab.grant.can.includes("peers");
 
-/** Keeps the room's audience in step with this tab, and notes whether the tab has changed. */
+/** Updates this tab's place in its room's audience, and notes whether the tab has changed. */
 export function notePeer(world: World, tab: Tab) {
   const { home: room, socket } = tab;
   const sees = socket !== null && maySeePeers(tab);
   if (!sees && !room.audience) return;
-  room.audience ??= {
+  const audience = room.audience ?? {
     members: new Map(),
     waiting: new Set(),
     listing: nobody,
@@ -48,7 +26,7 @@ export function notePeer(world: World, tab: Tab) {
     term: room.term,
     turnAt: Infinity,
   };
-  const { audience } = room;
+  world.editRoom(room, "quiet").audience = audience;
   const member = audience.members.get(tab);
   const changed = world.changes.tabs.has(tab);
 
@@ -60,14 +38,14 @@ export function notePeer(world: World, tab: Tab) {
     if (member.socket === socket?.id) world.tell(tab, { t: "peers", peers: [], count: 0 });
     audience.members.delete(tab);
     audience.waiting.delete(tab);
-    if (audience.members.size === 0) room.audience = null;
+    if (audience.members.size === 0) world.editRoom(room, "quiet").audience = null;
   }
   audience.stale ||= changed;
-  if (audience.stale || audience.waiting.size > 0) world.touchedRooms.add(room);
+  if (audience.stale || audience.waiting.size > 0) world.touchRoom(room);
 }
 
 /** The leader and the first of the rest. It holds one more than a tab is told, since each leaves itself out. */
-function list(room: Room, previous: Listing): Listing {
+function list(room: Room, previous: PeerListing): PeerListing {
   const leader = leaderOf(room);
   const first: Tab[] = [];
   let count = 0;
@@ -80,7 +58,7 @@ function list(room: Room, previous: Listing): Listing {
   if (leader && !leader.verdict.gone) first.unshift(leader);
 
   const known = new Map(previous.entries.map((entry) => [entry.json, entry]));
-  const entries: Entry[] = [];
+  const entries: PeerEntry[] = [];
   let bytes = "[".length;
   for (const tab of first.slice(0, maxPeers + 1)) {
     const { id, verdict, grant, load } = tab;
@@ -95,10 +73,10 @@ function list(room: Room, previous: Listing): Listing {
   return isSame(listing, previous) ? previous : listing;
 }
 
-const isSame = (a: Listing, b: Listing) =>
+const isSame = (a: PeerListing, b: PeerListing) =>
   a.count === b.count && a.entries.length === b.entries.length && a.entries.every((entry, i) => entry === b.entries[i]);
 
-const seenBy = (tab: Tab, { entries, count }: Listing): Listing => ({
+const seenBy = (tab: Tab, { entries, count }: PeerListing): PeerListing => ({
   entries: entries.filter(({ peer }) => peer.id !== tab.id).slice(0, maxPeers),
   count: count - 1,
 });
@@ -115,7 +93,7 @@ function takeTurn(world: World, room: Room, audience: Audience) {
     if (frames >= maxPeerFramesPerTurn || bytes >= maxPeerBytesPerTurn) return;
     waiting.delete(tab);
     const member = members.get(tab);
-    // Frames would pile up for a page that is not reading. Its recovery is a change, which puts it back in line.
+    // Frames would pile up for a page that is not reading. Its recovery is a change, which puts it back in the queue.
     if (!member || member.told === listing || isTroubled(tab.verdict.state)) continue;
     const before = member.told && seenBy(tab, member.told);
     const next = seenBy(tab, listing);
@@ -131,7 +109,7 @@ function takeTurn(world: World, room: Room, audience: Audience) {
   }
 }
 
-export function tellPeers(world: World, room: Room, deadlines: Deadlines) {
+export function tellPeers(world: World, room: Room, wakeup: Wakeup) {
   const { audience } = room;
   if (!audience) return;
   audience.stale ||= audience.term !== room.term;
@@ -141,5 +119,5 @@ export function tellPeers(world: World, room: Room, deadlines: Deadlines) {
   }
   if (!audience.stale && audience.waiting.size === 0) return;
   audience.turnAt = Math.min(audience.turnAt, world.now + peersMs);
-  deadlines.passed(audience.turnAt);
+  wakeup.schedule(audience.turnAt);
 }

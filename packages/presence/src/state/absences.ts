@@ -3,10 +3,7 @@
 /** One that was merged from several has less `awayMs` than its length. */
 type Absence = [from: number, to: number, awayMs: number];
 
-/** In wall time, for the next writer. From `servedUntil` to its own start is one more absence. */
-export type AbsenceRecord = { absences: Absence[]; servedUntil: number };
-
-const keptAbsences = 48;
+const maxAbsences = 48;
 
 export class Absences {
   readonly #list: Absence[] = [];
@@ -14,7 +11,7 @@ export class Absences {
   add(since: number, to: number, awayMs = Infinity) {
     const from = Math.max(since, this.#list.at(-1)?.[1] ?? since);
     if (to > from) this.#list.push([from, to, Math.min(awayMs, to - from)]);
-    if (this.#list.length > keptAbsences) this.#merge(to);
+    if (this.#list.length > maxAbsences) this.#merge(to);
   }
 
   /** Joins the two that are closest for their age. A deadline that began between them is then a little late, never early. */
@@ -43,14 +40,7 @@ export class Absences {
     return this.#list.findLast(([from]) => from < time)?.[1] ?? -Infinity;
   }
 
-  record(servedUntil: number, stampOffset: number): AbsenceRecord {
-    const stamp = (at: number) => Math.round(at + stampOffset);
-    const absences = this.#list.map(([from, to, awayMs]): Absence => [stamp(from), stamp(to), Math.ceil(awayMs)]);
-    return { absences, servedUntil: stamp(servedUntil) };
-  }
-
-  restore({ absences, servedUntil }: AbsenceRecord, now: number, stampOffset: number) {
-    for (const [from, to, awayMs] of absences) this.add(from - stampOffset, Math.min(to - stampOffset, now), awayMs);
-    this.add(servedUntil - stampOffset, now);
+  get all(): readonly Absence[] {
+    return this.#list;
   }
 }

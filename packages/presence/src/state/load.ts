@@ -11,18 +11,15 @@ import {
   type Pulse,
   type Visibility,
 } from "@tabwatch/protocol";
-import { onlyZero, type Skipped } from "../tabs/emits.ts";
 import { none } from "../util/none.ts";
+import type { TokenEnd } from "./grant.ts";
 
 /** Why a dropped page cannot be called crashed. */
 export type Doubt = "while-hidden" | "while-hung" | "discarded" | "unobserved";
 export type CrashCause = "oom" | "unresponsive" | "reported";
 
-/** Why a load's token no longer holds. */
-export type TokenEnd = "lapsed" | "other-user";
-
 /** A departure turns `final` once nothing has followed it in time. */
-export type Departure =
+export type Departure = Readonly<
   | {
       kind: "goodbye";
       at: number;
@@ -48,17 +45,26 @@ export type Departure =
       thawing: boolean;
       /** When a beat came that may have been sent before the drop. */
       stirredAt: number | null;
-    };
+    }
+>;
 
-export type Silence = {
+export type Silence = Readonly<{
   /** `mute`: no beats, but the browser answers pings. */
   kind: "mute" | "unreachable" | "not-returned";
   at: number;
   /** One beat has come since, which may be an old one. */
   doubted?: boolean;
-};
+}>;
 
-export type Load = {
+export type Gap = readonly [first: number, last: number];
+
+/** The numbers up to a load's `emitted` that are not stored, lowest first. Of those below `knownFrom` nothing is known. */
+export type Skipped = { gaps: readonly Gap[]; knownFrom: number };
+
+export const onlyZero: Skipped = { gaps: [[0, 0]], knownFrom: 0 };
+
+/** Change it through `World.editLoad`. */
+export type Load = Readonly<{
   id: string;
   first: boolean;
   arrivedAt: number;
@@ -73,7 +79,7 @@ export type Load = {
   ready: boolean;
   printing: boolean;
   /** It is `overdue` once it has waited for `dialogMs`. */
-  dialog: { at: number; overdue: boolean } | null;
+  dialog: Readonly<{ at: number; overdue: boolean }> | null;
   dialogClosedAt: number | null;
   unsaved: boolean;
   frozenAt: number | null;
@@ -100,30 +106,31 @@ export type Load = {
   report: CrashCause | null;
   /** Whether the browser has told of the page's destruction. Null if it never would. */
   destroyed: boolean | null;
-  /** Still not ready, long after it arrived. */
+  /** It is still not ready, long after it arrived. */
   overslow: boolean;
-  /** Waited for long enough: gone, whatever its state. */
+  /** The server has waited long enough for it. The tab is gone, whatever its state. */
   expired: boolean;
   everHung: boolean;
   /** A load that may follow it in the same browser tab, and has shown no token yet. It is not stored. */
-  unprovenHeir: { load: string; at: number } | null;
+  unprovenSuccessor: { load: string; at: number } | null;
 
   /** A beacon of this load has arrived, so its goodbye could too. */
   beacon: boolean;
   /** A drop before this time may have had a goodbye that was lost. */
   blindUntil: number;
-  /** Until this time, or its next sign of life with a socket, silence is the server's doing. */
-  excusedUntil: number;
+  /** Until this time, or its next sign of life with a socket, silence is not held against it, because the server or a proxy may have caused it. */
+  graceUntil: number;
   /** Not heard since the server came back. */
   awaited: boolean;
   thawedAt: number | null;
   /** How its last socket ended. No code means that a restart ended it. */
   lost: { at: number; code: number | null } | null;
-};
+}>;
 
 export function newLoad(
   id: string,
-  arrival: Arrival & { first: boolean; browser: string | null },
+  first: boolean,
+  { arrival, browser }: { arrival: Arrival; browser: string | null },
   now: number,
   stamp: number,
 ): Load {
@@ -138,16 +145,16 @@ export function newLoad(
     silence: null,
     report: null,
     expired: false,
-    excusedUntil: 0,
+    graceUntil: 0,
     awaited: false,
     dialogClosedAt: null,
 
     id,
-    first: arrival.first,
+    first,
     arrivedAt: now,
     arrivedStamp: stamp,
     build: arrival.build ?? null,
-    browser: arrival.browser,
+    browser,
     nonce: arrival.nonce ?? null,
     workerless: false,
     destroyed: arrival.tellsDestroyed ? false : null,
@@ -169,7 +176,7 @@ export function newLoad(
     skipped: onlyZero,
     overslow: false,
     everHung: false,
-    unprovenHeir: null,
+    unprovenSuccessor: null,
     beacon: false,
     blindUntil: 0,
     thawedAt: null,

@@ -1,70 +1,20 @@
-import type {
-  Arrival,
-  EndReason,
-  Hello,
-  HolderView,
-  Identity,
-  PageStatus,
-  Policy,
-  Refusal,
-  TabState,
-} from "@tabwatch/protocol";
-import type { Command } from "../commands/view.ts";
-import type { Skipped } from "../tabs/emits.ts";
+// Tabs, rooms and commands. They refer to each other, so they share a file.
+// Their fields are read-only: `World.edit` and its relatives give write access. The maps and sets in them are indexes,
+// which are never stored.
+
+import type { EndReason, HolderView, Peer, Policy } from "@tabwatch/protocol";
 import type { MinHeap, Slot } from "../util/heap.ts";
-import type { Load, TokenEnd } from "./load.ts";
-import type { Path } from "../verdicts/proxies.ts";
-import type { Audience } from "../rooms/peers.ts";
-import type { TabRecord } from "../stored/records.ts";
-import type { Wait } from "../tabs/waits.ts";
 import type { Timer } from "../util/timers.ts";
+import type { TokenBucket } from "../util/token-bucket.ts";
+import type { Grant } from "./grant.ts";
+import type { LoadSummary, PastLoad, Verdict } from "./history.ts";
+import type { Load } from "./load.ts";
+import type { Order, Settlement } from "./orders.ts";
+import type { Contender } from "./requests.ts";
+import type { Socket } from "./socket.ts";
 
-export type { TabRecord };
-
-/** What a verified token allows. */
-export type Grant = {
-  user: string | null;
-  can: string[];
-  tokenId: string | null;
-  issuedStamp: number | null;
-  expiresStamp: number | null;
-  /** The server has ended it, so only a hello with another brings the tab back. */
-  ended?: TokenEnd;
-};
-
-export type Finding = { state: TabState; cause: string | null; gone: boolean };
-export type Verdict = Finding & { because: string; sinceStamp: number };
-
-/** A load's line in the history that crash lists and build health are drawn from. */
-export type LoadRow = {
-  room: string;
-  tab: string;
-  load: string;
-  stamp: number;
-  build: string | null;
-  browser: string | null;
-  url: string | null;
-  nonce: string | null;
-  hung: boolean;
-  neverReady: boolean;
-  /** How it ended, once it has. */
-  fate: { state: TabState; cause: string | null; stamp: number; census: unknown[] } | null;
-};
-
-export type PastLoad = {
-  id: string;
-  /** It is known to have left, so whatever it still says is late. */
-  over: boolean;
-  emitted: number;
-  skipped?: Skipped;
-  /** Null for a load that the server knows only from its successor. */
-  row: LoadRow | null;
-  /** It was ended by force and never heard that, so it ends if it returns. */
-  forcedAs?: EndReason;
-};
-
-/** The part of a tab that is stored. */
-type TabFields = {
+/** The fields of a tab that are stored as they are. */
+export type TabFacts = Readonly<{
   room: string;
   id: string;
   secretHash: string;
@@ -72,165 +22,168 @@ type TabFields = {
   focusedStamp: number | null;
   grant: Grant;
   loads: number;
-  load: Load;
   past: readonly PastLoad[];
   verdict: Verdict;
   /** Whether it has ever had a holder, and a viewer. */
-  used: { held: boolean; viewed: boolean };
+  used: Readonly<{ held: boolean; viewed: boolean }>;
   /** A close that can still be restored. */
-  closing: { force: boolean } | null;
+  closing: Readonly<{ force: boolean }> | null;
   /** This load has been told to end. */
-  ending: { reason: EndReason; force: boolean; load: string } | null;
-};
+  ending: Readonly<{ reason: EndReason; force: boolean; load: string }> | null;
+}>;
 
-/** The times and the offer behind a tab's end. */
-export type Tenancy = {
+/** What decides when a tab is ended, and how far that has got. */
+export type Lifetime = Readonly<{
   /** When it arrived or came back. `Infinity` while it is gone. */
   since: number;
   /** `Infinity` while it lasts. */
   heldUntil: number;
   viewedUntil: number;
   closingAt: number;
-  /** Its room is being ended, which is dropped if the page has not taken it up by then. */
+  /** Its room is being ended. The demand is dropped if the page has not taken it up by this time. */
   demandUntil: number | null;
   offer: { n: number; reason: EndReason; socket: number; at: number } | null;
   offers: number;
   endingAt: number;
   /** The socket on which it was told to end. */
   toldOn: number | null;
-  /** Why it was last kept. */
-  kept: { reason: EndReason; why: string; answered: boolean; at: number } | null;
-};
+  /** Why its last end did not happen. */
+  declined: { reason: EndReason; why: string; answered: boolean; at: number } | null;
+}>;
 
-export type Socket = {
-  id: number;
-  /** The `beatMs` of its welcome, or 0 before that. */
-  beatMs: number;
-  openedAt: number;
-  toldAt: number;
-  /** The page has said which commands it has started, so it can be offered more. */
-  synced: boolean;
-  path: Path;
-  /** When the ping that is still unanswered was sent. */
-  pingedAt: number | null;
-  /** The first and last of the browser's pongs since the last beat. */
-  pongs: { firstAt: number; lastAt: number } | null;
-  /** When a crash report came while it was open. */
-  reportedAt?: number;
-};
+/** Since when a tab has had no socket, and since when the server has waited to hear of it. */
+export type Wait = Readonly<{ lostAt: number | null; unheardAt: number | null }>;
 
-/** Who is speaking: an identity whose secret the shell has hashed. */
-export type HashedIdentity = Omit<Identity, "secret"> & { room: string; secretHash: string };
+export type Tab = TabFacts &
+  Readonly<{
+    load: Load;
+    home: Room;
+    socket: Socket | null;
+    lifetime: Lifetime;
+    contenders: readonly Contender[];
+    /** Its unsettled commands, in the order they were accepted. */
+    commands: Set<Command>;
+    /** The last few loads that asked for this tab's id and got their own. */
+    copies: readonly { load: string; id: string }[];
+    /** When it last stopped being fit to lead. */
+    troubledAt: number;
+    /** A result overtakes the beat that ends a hang, so until this time a hang is not held against the tab. */
+    recoversBy: number;
+    /** When the server came back from an absence. After several, it is the first one since the tab was heard. */
+    unheardAt: number | null;
+    storedWait: Wait;
+    /** When its verdict last changed. */
+    changedAt: number;
+    /** When it was last handed to the journal, or recalled. */
+    storedAt: number;
+    /** The hash of the list of handlers that the database has. */
+    storedHandlersHash: string | null;
+    /** Where a gap counts from: its last beat before its verdict, or the takeover if no beat has come since. */
+    silentStamp: number | null;
+    /** The load's summary as last written, or null before that. */
+    row: LoadSummary | null;
+    /** The watched-only token whose quota it counts against. */
+    quotaKey: string | null;
+    /** The writes that it may still cause. Most tabs have no limit, and no bucket. */
+    writes: TokenBucket | null;
+    /** It has changed while it was throttled. */
+    unwritten: boolean;
+    timer: Timer;
+    /** When it must next be looked at even if it goes on beating. */
+    dueAt: number;
+    /** Its place in its room's `eligible`. */
+    candidacy: Slot<() => Tab>;
+  }>;
 
-/** A load that has shown up, by signal or with a hello. */
-export type JoinRequest = HashedIdentity & {
-  arrival: Arrival;
-  status: PageStatus;
-  /** What it has said by beacon while it waited for an id. */
-  laterStatus?: PageStatus;
-  browser: string | null;
-  grant: Grant | null;
-  greeting: Greeting | null;
-};
+/** Each hold gets a new generation, which the API calls `lease`. */
+export type Holder = Readonly<HolderView & { generation: number }>;
 
-export type Greeting = {
-  socket: number;
-  hello: Omit<Hello, "token" | "secret">;
-  grant: Grant;
-  /** As the socket's handshake named it. */
-  browser: string | null;
-  /** The id that it gets if it cannot have the one that it asks for. The same each time it asks. */
-  spareId: string;
-};
-
-/** A load that wants a tab's id while the tab's current load may still be alive. */
-export type Contender = JoinRequest & { at: number };
-
-export type Tab = TabFields & {
-  home: Room;
-  socket: Socket | null;
-  tenancy: Tenancy;
-  contenders: readonly Contender[];
-  /** Its unsettled commands, in the order they were accepted. */
-  commands: Set<Command>;
-  /** The last few loads that asked for this tab's id and got their own. */
-  copies: readonly { load: string; id: string }[];
-  /** When it last stopped being fit to lead. */
-  troubledAt: number;
-  /** A result overtakes the beat that ends a hang, so until then a hang is not held against it. */
-  recoversBy: number;
-  /** When the server came back from the first absence since which nothing may have been heard of it. */
-  unheardAt: number | null;
-  storedWait: Wait;
-  /** When its verdict last changed. */
-  changedAt: number;
-  /** When it was last handed to the journal, or recalled. */
-  storedAt: number;
-  /** Of the list of handlers that the database has. */
-  storedHandlersHash: string | null;
-  /** Where a gap counts from: its last beat before its verdict, or the takeover if no beat has come since. */
-  silentStamp: number | null;
-  /** The load's row as last written, or null before that. */
-  row: LoadRow | null;
-  /** The watched-only token that it is counted against. */
-  seat: string | null;
-  /** A watched-only tab that has written too much is not written before this. */
-  restsUntil: number;
-  /** It has changed while it rested. */
-  unwritten: boolean;
-  timer: Timer;
-  /** When it must next be looked at even if it goes on beating. */
-  dueAt: number;
-  candidacy: Slot<() => Tab>;
-};
-
-export type RoomRecord = {
+/** The fields of a room that are stored. */
+export type RoomFacts = Readonly<{
   name: string;
   leader: string | null;
   term: number;
   policy: Partial<Policy>;
-  holders: Holder[];
-  /** How many holds it has given out. */
-  leases: number;
+  holders: readonly Holder[];
+  /** The generation of the newest hold. */
+  generation: number;
   missingStamp: number | null;
-  /** `renewedAt` by lease, and `shortAt`, in wall time. Release 0.1.0 leaves them out. */
-  times?: { renewedAt: Record<number, number>; shortAt: number | null };
+  /** Since when it has had fewer healthy tabs than it expects. */
+  shortAt: number | null;
+}>;
+
+/** An unchanged peer reuses its entry, so entries compare by identity. */
+export type PeerEntry = { peer: Peer; json: string; bytes: number };
+export type PeerListing = { entries: PeerEntry[]; count: number };
+
+/** The tabs of a room that are told of their peers. */
+export type Audience = {
+  /** What each was last told, and on which socket. */
+  members: Map<Tab, { socket: number; told: PeerListing | null }>;
+  /** Members that may be behind. */
+  waiting: Set<Tab>;
+  listing: PeerListing;
+  /** The room may have changed since the listing was made. */
+  stale: boolean;
+  term: number;
+  turnAt: number;
 };
 
-export type Holder = HolderView & { lease: number };
+export type Room = RoomFacts &
+  Readonly<{
+    /** False for a room that only a refused command has named. It has no record, and is not listed. */
+    used: boolean;
+    tabs: Map<string, Tab>;
+    /** The tabs that could lead, oldest first. */
+    eligible: MinHeap<() => Tab>;
+    /** Unsettled and recently settled commands. */
+    commands: Map<string, Command>;
+    /** Those that wait for a leader, in the order they were accepted. */
+    unbound: Set<Command>;
+    /** When each holder last renewed. */
+    renewedAt: Map<string, number>;
+    /** Its tabs that are present or busy. */
+    healthy: Set<Tab>;
+    /** The healthy leader that extra tabs yield to. */
+    yieldsTo: Tab | null;
+    /** Null unless a connected tab may see its peers. */
+    audience: Audience | null;
+    claimedAt: number;
+    /** When the eligible tabs were last asked for a beat, during a failover. */
+    polledAt: number;
+    /** When none of them was last known to answer. */
+    allSilentAt: number;
+    idleAt: number | null;
+    storedAt: number;
+    timer: Timer;
+  }>;
 
-export type Room = Omit<RoomRecord, "times"> & {
-  /** One that only a refused command has named has no record, and is not listed. */
-  used: boolean;
-  tabs: Map<string, Tab>;
-  /** The tabs that could lead, oldest first. */
-  eligible: MinHeap<() => Tab>;
-  /** Unsettled and recently settled commands. */
-  commands: Map<string, Command>;
-  /** Those that wait for a leader, in the order they were accepted. */
-  unbound: Set<Command>;
-  /** When each holder last renewed. */
-  renewedAt: Map<string, number>;
-  /** Its tabs that are present or busy. */
-  healthy: Set<Tab>;
-  /** Since when it has had fewer of those than it expects. */
-  shortAt: number | null;
-  /** The healthy leader that extra tabs yield to. */
-  yieldsTo: Tab | null;
-  /** Null unless a connected tab may see its peers. */
-  audience: Audience | null;
-  claimedAt: number;
-  /** When the eligible tabs were last asked for a beat, during a failover. */
-  polledAt: number;
-  /** When none of them was last known to answer. */
-  allSilentAt: number;
-  idleAt: number | null;
+/** The fields of a command that are stored. */
+export type CommandFacts = Readonly<{
+  room: string;
+  id: string;
+  order: Order;
+  /** Strictly rising, so it also gives the order of acceptance. */
+  acceptedStamp: number;
+  /** Before any time away is added. */
+  deadlineAt: number;
+  /** Its tab, for good, and the place where that tab then was. */
+  bound: { tab: string; place: string | null } | null;
+  /** The load that was told to go. */
+  startedIn: string | null;
+  cancelled: boolean;
+  progress?: unknown;
+  settlement: Settlement | null;
+}>;
+
+export type Command = CommandFacts & {
+  readonly home: Room;
+  /** When it was last handed to the journal, or recalled. */
   storedAt: number;
+  argsStored: boolean;
+  /** The socket on which it is on offer. */
+  offeredOn: number | null;
+  /** What it is waiting for, as a sentence. */
+  waitsFor: string;
   timer: Timer;
 };
-
-export type Revocation = { room: string; by: "token" | "user"; subject: string; stamp: number };
-
-/** Why a request was not carried out. */
-export type Denial =
-  { code: "not-found" | "conflict"; message: string } | ({ code: "too-large" | "over-limit" } & Refusal);

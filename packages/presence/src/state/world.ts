@@ -1,64 +1,51 @@
 import {
-  type CommandView,
   type EventKind,
   type Goodbye,
   type LimitName,
   lingerMs,
   type ServerFrame,
+  sampleWriteBurst,
+  sampleWriteMs,
   type TabState,
+  watchedWriteBurst,
+  watchedWriteMs,
 } from "@tabwatch/protocol";
-import { Absences } from "./absences.ts";
-import { Capacity, chargeWrite, isResting } from "../tabs/capacity.ts";
-import type { Broadcast, Command } from "../commands/view.ts";
-import type { Erasure, Tombstone } from "../erasure/erase.ts";
-import type { Load } from "./load.ts";
-import type { HashedIdentity, LoadRow, Revocation, Room, Socket, Tab } from "./model.ts";
-import { countPing } from "../verdicts/proxies.ts";
 import { Timers } from "../util/timers.ts";
+import { TokenBucket } from "../util/token-bucket.ts";
+import { Absences } from "./absences.ts";
+import { Capacity } from "./capacity.ts";
+import { Changes, type Effect, type JournalEvent, type Stored } from "./changes.ts";
+import type { Erasure, Subject, Tombstone } from "./erasures.ts";
+import { isWatchedOnly } from "./grant.ts";
+import type { Load } from "./load.ts";
+import type { Command, Room, Tab } from "./model.ts";
+import type { Broadcast } from "./orders.ts";
+import type { HashedIdentity } from "./requests.ts";
+import { countPing, type Socket } from "./socket.ts";
+import type { Task } from "./tasks.ts";
 import { Totals } from "./totals.ts";
+import { writable } from "./writable.ts";
 
-export type JournalEvent = {
-  stamp: number;
-  room: string | null;
-  tab: string | null;
-  kind: EventKind;
-  state: TabState | null;
-  data: Record<string, unknown>;
-};
+// `World` holds all of the core's state, and is the only way to change it. The other files of this folder define what
+// it holds: `model.ts` tabs, rooms and commands, `load.ts` a page load, and `changes.ts` what waits for the journal.
 
-export type Effect =
-  | { kind: "send"; socket: number; frame: ServerFrame }
-  /** Nothing waits for the answer to one that is no `probe`. */
-  | { kind: "ping"; socket: number; probe: boolean }
-  | { kind: "close"; socket: number; code: number; reason: string; limit?: LimitName };
+/**
+ * What must follow from a change.
+ * - `durable`: it is reconciled, and written with the next batch. A throttled tab is written when its throttle ends.
+ * - `immediate`: it is written with the next batch, whatever the throttle. For what has been decided or acknowledged.
+ * - `transient`: it is reconciled, and written only along with a later change.
+ * - `quiet`: nothing. For healthy beats, for bookkeeping, and for what the reconciler is about to judge anyway.
+ */
+export type Change = "durable" | "immediate" | "transient" | "quiet";
 
-/** `storedAt` is when it was last handed to the journal, or recalled. */
-type Stored = { storedAt: number };
+/** What one tab may send outside a socket, and what its closed sockets had sent and not earned back. */
+export type Allowance = { requests: TokenBucket; frames: TokenBucket; throttledUntil: number };
 
-/** What has happened since the shell last took it for the journal. */
-export class Changes {
-  readonly events: JournalEvent[] = [];
-  readonly tabs = new Set<Tab>();
-  readonly rooms = new Set<Room>();
-  readonly loads = new Map<string, LoadRow>();
-  readonly revocations: Revocation[] = [];
-  readonly commands = new Set<Command>();
-  readonly broadcasts = new Set<Broadcast>();
-  /** Outcomes that callers may be told once this is committed. */
-  readonly settled: CommandView[] = [];
-  /** To be carried out only once all of the above is committed. */
-  readonly effects: Effect[] = [];
+/** Storing the waits of a whole crowd would hold up its return. A tab that is left out only gets its time again. */
+const waitWriteBurst = 200;
+const waitWriteMs = 20;
 
-  has(subject: Stored) {
-    const { tabs, rooms, commands, broadcasts } = this;
-    return [tabs, rooms, commands, broadcasts].some((changed: ReadonlySet<Stored>) => changed.has(subject));
-  }
-
-  get empty() {
-    const rows = this.tabs.size + this.rooms.size + this.loads.size + this.commands.size + this.broadcasts.size;
-    return rows + this.events.length + this.effects.length === 0;
-  }
-}
+const add = <Item>(set: ReadonlySet<Item>, item: Item) => (set as Set<Item>).add(item);
 
 /** All that the core knows, and what it has yet to hand to the shell. */
 export class World {
@@ -78,23 +65,26 @@ export class World {
   readonly tabsBySocket = new Map<number, Tab>();
   readonly totals = new Totals();
   capacity = new Capacity();
+  readonly allowances = new WeakMap<Tab, Allowance>();
   readonly timers = new Timers();
   /** Goodbyes that overtook their load's arrival, oldest first. */
   readonly earlyGoodbyes = new Map<string, Goodbye & { at: number }>();
   /** Sockets that ended just now with no goodbye, oldest first. */
   readonly losses = new Map<Load, { at: number; tab: Tab }>();
   readonly erasures = new Set<Erasure>();
-  /** Those that were recalled just now, oldest first. */
+  /** Tombstones that were recalled just now, oldest first. */
   readonly tombstones = new Map<string, Tombstone & { at: number }>();
-  /** Tabs whose latest samples wait to be written, longest first, and when the next may be. */
-  readonly unsaved = { errors: new Set<Tab>(), news: new Set<Tab>(), routine: new Set<Tab>(), nextAt: -Infinity };
+  /** Tabs whose latest samples wait to be written, longest first. */
+  readonly unsaved = { errors: new Set<Tab>(), news: new Set<Tab>(), routine: new Set<Tab>() };
+  readonly sampleWrites = new TokenBucket(sampleWriteBurst, sampleWriteMs);
+  readonly waitWrites = new TokenBucket(waitWriteBurst, waitWriteMs);
+  /** Most sockets were lost at once, so until this time a further loss is not held against its tab. */
   stormUntil = 0;
-  /** Runs behind `now` by what is left of the allowance for storing waits. */
-  waitStoredAt = -Infinity;
   /** When a proxy last closed a socket in a way that no browser does. */
   proxyClosedAt = -Infinity;
   #newestStamp = 0;
 
+  readonly tasks: Task[] = [];
   /** Tabs and rooms with new evidence, for the reconciler. */
   readonly touchedTabs = new Set<Tab>();
   readonly touchedRooms = new Set<Room>();
@@ -139,6 +129,10 @@ export class World {
     return this.rooms.get(room)?.tabs.get(id);
   }
 
+  command(room: string, id: string) {
+    return this.rooms.get(room)?.commands.get(id);
+  }
+
   /** A copy speaks under the original's id until it has read its welcome. */
   tabOf({ room, tab: id, load, secretHash }: HashedIdentity, spareId?: string) {
     const named = this.tab(room, id);
@@ -151,23 +145,85 @@ export class World {
     for (const room of this.rooms.values()) yield* room.tabs.values();
   }
 
-  /** New evidence that must be stored even if it changes no verdict. */
-  amend(tab: Tab) {
-    this.store(tab);
+  isBeingErased(subject: Subject) {
+    return this.erasures.size > 0 && this.erasures.values().some((erasure) => erasure.covers(subject));
+  }
+
+  wasErased(key: string) {
+    return this.tombstones.has(key) || this.erasures.values().some(({ found }) => found.has(key));
+  }
+
+  // Changing state. Each `edit` marks its subject and returns it with write access: `world.edit(tab).closing = null`.
+
+  edit(tab: Tab, change: Change = "durable") {
+    this.mark(tab, change);
+    return writable(tab);
+  }
+
+  editLoad(tab: Tab, change: Change = "durable") {
+    return writable(this.edit(tab, change).load);
+  }
+
+  editLifetime(tab: Tab, change: Change = "durable") {
+    return writable(this.edit(tab, change).lifetime);
+  }
+
+  editRoom(room: Room, change: Change = "durable") {
+    if (change === "durable" || change === "immediate") add(this.changes.rooms, room);
+    if (change === "durable" || change === "transient") this.touchRoom(room);
+    return writable(room);
+  }
+
+  /** A command's tab or room is reconciled in its place, so this only has it written. */
+  editCommand(command: Command, change: "immediate" | "quiet" = "immediate") {
+    if (change === "immediate") add(this.changes.commands, command);
+    return writable(command);
+  }
+
+  /** Marks a tab as `edit` does, for a change that shows only later that it matters. */
+  mark(tab: Tab, change: Change = "durable") {
+    if (change === "quiet") return;
+    if (change === "immediate") return void add(this.changes.tabs, tab);
+    this.touch(tab);
+    if (change === "transient" || this.changes.tabs.has(tab)) return;
+    writable(tab).unwritten = this.isThrottled(tab);
+    if (tab.unwritten) return;
+    add(this.changes.tabs, tab);
+    this.#chargeWrite(tab);
+  }
+
+  /** Has the reconciler look at a tab that has not changed itself, as when its timer fires. */
+  touch(tab: Tab) {
     this.touchedTabs.add(tab);
   }
 
-  store(tab: Tab) {
-    if (this.changes.tabs.has(tab)) return;
-    tab.unwritten = isResting(this, tab);
-    if (tab.unwritten) return void this.touchedTabs.add(tab);
-    this.changes.tabs.add(tab);
-    chargeWrite(this, tab);
+  touchRoom(room: Room) {
+    this.touchedRooms.add(room);
   }
+
+  // Throttling. All that a throttled tab says is heard, but it is judged and written only when the throttle ends.
+
+  /** A watched-only tab is throttled for causing too many writes, and any tab for being over its allowance. */
+  isThrottled(tab: Tab) {
+    if (tab.writes === null || tab.writes.inDebtUntil <= this.now) return false;
+    return isWatchedOnly(tab.grant) || (this.allowances.get(tab)?.throttledUntil ?? -Infinity) > this.now;
+  }
+
+  writesOf(tab: Tab) {
+    const writes = tab.writes ?? new TokenBucket(watchedWriteBurst, watchedWriteMs);
+    writable(tab).writes = writes;
+    return writes;
+  }
+
+  #chargeWrite(tab: Tab) {
+    if (isWatchedOnly(tab.grant)) this.writesOf(tab).borrow(1, this.now, 1);
+  }
+
+  // Outputs
 
   journal(kind: EventKind, room: string | null, tab: string | null, data: JournalEvent["data"], state?: TabState) {
     const subject = room && tab && this.tab(room, tab);
-    if (subject) chargeWrite(this, subject);
+    if (subject) this.#chargeWrite(subject);
     this.changes.events.push({ stamp: this.stamp, room, tab, kind, state: state ?? null, data });
   }
 
@@ -193,7 +249,7 @@ export class World {
   hangUp(tab: Tab, code: number, reason: string) {
     if (!tab.socket) return;
     this.refuse(tab.socket.id, code, reason);
-    tab.socket = null;
-    tab.load.lost = { at: this.now, code };
+    writable(tab).socket = null;
+    writable(tab.load).lost = { at: this.now, code };
   }
 }

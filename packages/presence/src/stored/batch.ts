@@ -1,11 +1,26 @@
-// Hands what has changed to the journal.
+// What the shell reads for the core, and what it writes for it.
+
 import type { CommandView } from "@tabwatch/protocol";
-import { commandRecord } from "../commands/ledger.ts";
-import type { BroadcastRecord, CommandRecord } from "../commands/view.ts";
-import type { LoadRow, Revocation, RoomRecord, TabRecord } from "../state/model.ts";
-import { roomRecord, tabRecord } from "../state/create.ts";
-import { waitOf } from "../tabs/waits.ts";
-import { Changes, type Effect, type JournalEvent, type World } from "../state/world.ts";
+import { Changes, type Effect, type JournalEvent } from "../state/changes.ts";
+import type { Tombstone } from "../state/erasures.ts";
+import type { Revocation } from "../state/grant.ts";
+import { waitOf } from "../state/wait.ts";
+import type { World } from "../state/world.ts";
+import { encodeBroadcast, encodeCommand, encodeRoom, encodeTab } from "./codec.ts";
+import type { AbsenceRecord, BroadcastRecord, CommandRecord, LoadRow, RoomRecord, TabRecord } from "./records.ts";
+
+/** What the shell has read from the database. An unsettled command comes with its tab. */
+export type Records = {
+  rooms: RoomRecord[];
+  tabs: TabRecord[];
+  commands?: CommandRecord[];
+  broadcasts?: BroadcastRecord[];
+  tombstones?: Tombstone[];
+  /** Among them, any that concern these tabs. */
+  revocations?: Revocation[];
+  /** For `recover`. Without it, all earlier time counts as time away. */
+  away?: AbsenceRecord;
+};
 
 /**
  * To be written in one transaction. Only then may its effects be carried out.
@@ -29,15 +44,16 @@ export function takeBatch(world: World): Batch {
   return {
     events,
     rooms: Array.from(rooms, (room) => {
-      room.storedAt = world.now;
-      return roomRecord(world, room);
+      world.editRoom(room, "quiet").storedAt = world.now;
+      return encodeRoom(world, room);
     }),
-    tabs: Array.from(tabs, (tab) => {
+    tabs: Array.from(tabs, (changed) => {
+      const tab = world.edit(changed, "quiet");
       const newHandlers = tab.storedHandlersHash !== tab.load.handlersHash;
       tab.storedHandlersHash = tab.load.handlersHash;
       tab.storedAt = world.now;
       tab.storedWait = waitOf(tab);
-      return { record: tabRecord(world, tab), leader: tab.home.leader === tab.id, newHandlers };
+      return { record: encodeTab(world, tab), leader: tab.home.leader === tab.id, newHandlers };
     }),
     loads: [...loads.values()],
     revocations,
@@ -45,11 +61,11 @@ export function takeBatch(world: World): Batch {
       const newArgs = !command.argsStored;
       command.argsStored = true;
       command.storedAt = world.now;
-      return { record: commandRecord(world, command), newArgs };
+      return { record: encodeCommand(world, command), newArgs };
     }),
     broadcasts: Array.from(broadcasts, (broadcast) => {
       broadcast.storedAt = world.now;
-      return broadcast.record;
+      return encodeBroadcast(broadcast.receipt);
     }),
     effects,
     settled,

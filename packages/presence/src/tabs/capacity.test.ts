@@ -24,7 +24,7 @@ test("a full server takes back every tab that it knows, and a new one once anoth
   expect(time.open().verdict).toBe("present");
 });
 
-test("a watched-only tab holds its seat until it leaves memory, so coming and going gains nothing", () => {
+test("a watched-only tab counts against its quota until it leaves memory, so coming and going gains nothing", () => {
   const time = smallServer();
   for (let n = 0; n < 50; n++) time.page(watched()).arrive().goodbye().timeline.pass(100);
   expect(time.stored.tabs.size).toBe(2);
@@ -107,7 +107,7 @@ test.each(Object.keys(flaps))(
   },
 );
 
-test("a tab with abilities never rests", () => {
+test("a tab with abilities is never throttled for its writes", () => {
   const time = new Timeline();
   const page = time.open();
   for (let n = 0; n < 200; n++) flaps.hangs(page, n);

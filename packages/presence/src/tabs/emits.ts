@@ -1,19 +1,13 @@
 // Stores each of a load's numbered events once, in whatever order they come, and acknowledges no other.
 import { type ClientFrame, keptEmitGaps } from "@tabwatch/protocol";
-import type { Load } from "../state/load.ts";
+import type { Gap, Load } from "../state/load.ts";
 import type { Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
-
-type Gap = readonly [first: number, last: number];
-
-/** The numbers up to a load's `emitted` that are not stored, lowest first. Of those below `knownFrom` nothing is known. */
-export type Skipped = { gaps: readonly Gap[]; knownFrom: number };
-
-export const onlyZero: Skipped = { gaps: [[0, 0]], knownFrom: 0 };
+import type { Writable } from "../state/writable.ts";
 
 const holds = ([first, last]: Gap, n: number) => first <= n && n <= last;
 
-function noteStored(load: Load, n: number) {
+function noteStored(load: Writable<Load>, n: number) {
   const { emitted, skipped } = load;
   load.emitted = Math.max(emitted, n);
   if (n === emitted + 1) return;
@@ -34,8 +28,7 @@ export function receiveEmit(world: World, tab: Tab, { n, name, data = null }: Ex
     return refuse(`it may not be stored: its number is over the limit keptEmitGaps (${keptEmitGaps})`);
   if (n > load.emitted || load.skipped.gaps.some((gap) => holds(gap, n))) {
     if (!tab.grant.can.includes("emit")) return refuse('the token lacks "emit"');
-    noteStored(load, n);
-    world.changes.tabs.add(tab);
+    noteStored(world.editLoad(tab, "immediate"), n);
     world.journal("app-event", tab.room, tab.id, { name, data });
   }
   world.tell(tab, { t: "emitted", n });

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { leavingMs, lingerMs, readyMs } from "@tabwatch/protocol";
 import { Presence } from "../presence.ts";
-import { Timeline } from "../testing/timeline.ts";
 import { World } from "../state/world.ts";
+import { Timeline } from "../testing/timeline.ts";
 
 function openWorld() {
   const [time, world] = [new Timeline(), new World()];

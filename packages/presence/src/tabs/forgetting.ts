@@ -1,4 +1,5 @@
 // Drops the evidence that belongs to no tab, once it can no longer matter.
+
 import { leavingMs, lingerMs, readyMs } from "@tabwatch/protocol";
 import type { World } from "../state/world.ts";
 

@@ -1,40 +1,39 @@
-// Silence that the server or its proxy caused is no evidence against a tab.
+// Silence that the server or its proxy caused is no evidence against a tab, so the tab gets a grace period.
+
 import { beatSlackMs, leavingMs, returnMs } from "@tabwatch/protocol";
-import { forgetOld } from "./forgetting.ts";
 import type { Tab } from "../state/model.ts";
+import { unheardSince } from "../state/wait.ts";
 import type { World } from "../state/world.ts";
+import { forgetOld } from "./forgetting.ts";
 
 /** Fewer sockets than this, lost together, are as likely to be one browser as one proxy. */
 const stormSockets = 5;
 
-export function excuse(world: World, tab: Tab, forMs: number) {
-  const { load, socket } = tab;
-  load.excusedUntil = Math.max(load.excusedUntil, world.now + forMs);
+export function giveGrace(world: World, tab: Tab, forMs: number) {
+  const { socket } = tab;
+  const load = world.editLoad(tab, "transient");
+  load.graceUntil = Math.max(load.graceUntil, world.now + forMs);
   load.blindUntil = world.now + leavingMs;
-  if (load.departure?.kind === "dropped" && !load.departure.final) load.departure.doubt ??= "unobserved";
+  if (load.departure?.kind === "dropped" && !load.departure.final && !load.departure.doubt)
+    load.departure = { ...load.departure, doubt: "unobserved" };
   if (socket) socket.pingedAt = null;
   for (const contender of tab.contenders) contender.at = world.now;
-  world.touchedTabs.add(tab);
-}
-
-export function unheardSince({ load, unheardAt }: Tab) {
-  const newsAt = Math.max(load.arrivedAt, load.heardAt ?? -Infinity, load.departure?.at ?? -Infinity);
-  return unheardAt !== null && newsAt < unheardAt ? unheardAt : null;
 }
 
 /**
  * The server is back. A tab that has been silent since an earlier absence gets only the rest of its time,
  * or the moment that it takes to read what was waiting.
  */
-export function excuseAbsence(world: World, tab: Tab, forMs: number) {
-  tab.unheardAt = unheardSince(tab) ?? world.now;
-  excuse(world, tab, Math.max(world.after(tab.unheardAt, forMs) - world.now, Math.min(forMs, beatSlackMs)));
+export function giveGraceAfterAbsence(world: World, tab: Tab, forMs: number) {
+  const unheardAt = unheardSince(tab) ?? world.now;
+  world.edit(tab, "transient").unheardAt = unheardAt;
+  giveGrace(world, tab, Math.max(world.after(unheardAt, forMs) - world.now, Math.min(forMs, beatSlackMs)));
 }
 
-/** Notes a socket that ended with no goodbye, and excuses them all if most did so at once. */
+/** Notes a socket that ended with no goodbye, and gives them all grace if most did so at once. */
 export function noteLoss(world: World, tab: Tab) {
   const { losses, now } = world;
-  if (now < world.stormUntil) return excuse(world, tab, returnMs);
+  if (now < world.stormUntil) return giveGrace(world, tab, returnMs);
 
   forgetOld(world);
   losses.delete(tab.load);
@@ -44,7 +43,7 @@ export function noteLoss(world: World, tab: Tab) {
 
   for (const [load, loss] of losses) {
     const unexplained = loss.tab.load === load && !loss.tab.socket && load.departure?.kind !== "goodbye";
-    if (unexplained) excuse(world, loss.tab, returnMs);
+    if (unexplained) giveGrace(world, loss.tab, returnMs);
     else losses.delete(load);
   }
   if (losses.size >= least) world.stormUntil = now + leavingMs;

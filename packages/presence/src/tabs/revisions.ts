@@ -1,7 +1,8 @@
 // Later evidence about a load that has been succeeded. It revises history, and never the tab's current load.
+
 import type { TabState } from "@tabwatch/protocol";
-import type { PastLoad, Tab } from "../state/model.ts";
-import { writeLoadRow } from "../reconciler/verdict.ts";
+import type { PastLoad } from "../state/history.ts";
+import type { Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
 
 /** A `fate` of null says that the load is alive after all. */
@@ -15,9 +16,9 @@ export function revisePast(
   const was = past.row?.fate;
   if (!past.row || !was || was.state === "closed" || was.state === "ended") return;
   if (was.state === fate?.state && was.cause === fate.cause) return;
-  past.row = { ...past.row, fate: fate && { ...was, ...fate } };
-  writeLoadRow(world, past.row);
-  world.changes.tabs.add(tab);
+  const row = { ...past.row, fate: fate && { ...was, ...fate } };
+  world.edit(tab, "immediate").past = tab.past.map((load) => (load.id === past.id ? { ...load, row } : load));
+  world.changes.addLoad(row);
   world.journal("verdict-revised", tab.room, tab.id, {
     load: past.id,
     from: was.state,

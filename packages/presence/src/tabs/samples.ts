@@ -1,13 +1,5 @@
 // A load's last errors and census samples. They are written behind, at a bounded rate, so that they outlast a restart.
-import {
-  type CensusSample,
-  censusMs,
-  keptSamples,
-  type PageError,
-  sampleWriteBurst,
-  sampleWriteMs,
-} from "@tabwatch/protocol";
-import { isResting } from "./capacity.ts";
+import { type CensusSample, censusMs, keptSamples, type PageError } from "@tabwatch/protocol";
 import type { Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
 
@@ -19,7 +11,7 @@ const mostAtHandover = 1000;
 const withSample = <Sample>(samples: readonly Sample[], sample: Sample) => [...samples, sample].slice(-keptSamples);
 
 export function receiveError(world: World, tab: Tab, error: PageError) {
-  tab.load.errors = withSample(tab.load.errors, { ...error, stamp: world.stamp });
+  world.editLoad(tab, "quiet").errors = withSample(tab.load.errors, { ...error, stamp: world.stamp });
   world.unsaved.errors.add(tab);
   saveSamples(world);
 }
@@ -31,7 +23,7 @@ export function receiveCensus(world: World, tab: Tab, sample: CensusSample) {
   // A steady history is written as often as it is wholly replaced, once it has filled.
   else if (load.census.length < keptSamples || world.now - tab.storedAt >= keptSamples * censusMs)
     world.unsaved.routine.add(tab);
-  load.census = withSample(load.census, { ...sample, stamp: world.stamp });
+  world.editLoad(tab, "quiet").census = withSample(load.census, { ...sample, stamp: world.stamp });
   saveSamples(world);
 }
 
@@ -45,17 +37,16 @@ function isUnsaved(world: World, tab: Tab) {
 
 /** Errors go first, and within each kind the tab that has waited longest. */
 export function saveSamples(world: World) {
-  const { unsaved, now } = world;
+  const { unsaved, sampleWrites, now } = world;
   if (world.paused) return;
   for (const waiting of [unsaved.errors, unsaved.news, unsaved.routine]) {
     for (const tab of waiting) {
-      if (unsaved.nextAt > now) return;
+      if (sampleWrites.tokens(now) < 0) return;
       waiting.delete(tab);
       if (!isUnsaved(world, tab)) continue;
-      unsaved.nextAt = Math.max(unsaved.nextAt, now - sampleWriteBurst * sampleWriteMs) + sampleWriteMs;
+      sampleWrites.borrow(1, now);
       // Not charged to a watched-only tab, whose verdicts would then have to wait.
-      if (isResting(world, tab)) world.store(tab);
-      else world.changes.tabs.add(tab);
+      world.mark(tab, world.isThrottled(tab) ? "durable" : "immediate");
     }
   }
 }
@@ -63,5 +54,5 @@ export function saveSamples(world: World) {
 export function saveSamplesAtHandover(world: World) {
   const { errors, news } = world.unsaved;
   const tabs = [...new Set([...errors, ...news, ...world.tabs()])].filter((tab) => isUnsaved(world, tab));
-  for (const tab of tabs.slice(0, mostAtHandover)) world.changes.tabs.add(tab);
+  for (const tab of tabs.slice(0, mostAtHandover)) world.mark(tab, "immediate");
 }

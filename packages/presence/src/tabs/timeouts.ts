@@ -1,4 +1,5 @@
 // Turns the passing of time into evidence, which then stays with the load until a sign of life clears it.
+
 import {
   beatSlackMs,
   closeTokenExpired,
@@ -13,13 +14,16 @@ import {
   suspendedGoneMs,
   unreachableGoneMs,
 } from "@tabwatch/protocol";
-import type { Deadlines } from "../util/wakeup.ts";
-import { endToken } from "./tokens.ts";
 import type { Departure, Load, Silence } from "../state/load.ts";
-import type { Socket, Tab } from "../state/model.ts";
+import type { Tab } from "../state/model.ts";
+import type { Socket } from "../state/socket.ts";
 import type { World } from "../state/world.ts";
+import type { Wakeup } from "../util/wakeup.ts";
+import { endToken } from "./tokens.ts";
 
-type Passed = (at: number) => boolean;
+/** As `Wakeup.dueOrSchedule`, but nothing is due during the load's grace period. */
+const overdueOrSchedule = (wakeup: Wakeup, load: Load, at: number) =>
+  wakeup.dueOrSchedule(Math.max(at, load.graceUntil));
 
 /** Early enough that the pong, and the beat that a live page would follow it with, come before the verdict. */
 const probeLeadMs = pongMs + beatSlackMs / 2;
@@ -39,9 +43,9 @@ export function postpone(world: World, tab: Tab) {
 }
 
 /** `untilSilent` takes the deadlines that a beat puts off. */
-export function lapse(world: World, tab: Tab, deadlines: Deadlines, untilSilent: Deadlines) {
-  const { load, grant } = tab;
-  const passed: Passed = (at) => deadlines.passed(Math.max(at, load.excusedUntil));
+export function applyTimeouts(world: World, tab: Tab, wakeup: Wakeup, untilSilent: Wakeup) {
+  const { grant } = tab;
+  const load = world.editLoad(tab, "quiet");
   if (tab.verdict.gone && load.expired) return;
 
   if (!load.departure && !tab.verdict.gone && grant.expiresStamp !== null) {
@@ -49,58 +53,58 @@ export function lapse(world: World, tab: Tab, deadlines: Deadlines, untilSilent:
     // A tab renews over its socket, so one without a socket gets the time to open one.
     if (
       tab.socket
-        ? deadlines.passed(expiresAt)
-        : passed(world.after(Math.max(expiresAt, load.lost?.at ?? -Infinity), returnMs))
+        ? wakeup.dueOrSchedule(expiresAt)
+        : overdueOrSchedule(wakeup, load, world.after(Math.max(expiresAt, load.lost?.at ?? -Infinity), returnMs))
     ) {
       endToken(world, tab, closeTokenExpired, "token expired");
     }
   }
   if (load.departure) {
-    const awaitsToken = load.unprovenHeir !== null && load.departure.kind === "goodbye";
-    load.departure.final ||= passed(
-      awaitsToken ? world.after(load.departure.at, readyMs) : departureDeadline(world, load.departure),
-    );
+    const awaitsToken = load.unprovenSuccessor !== null && load.departure.kind === "goodbye";
+    const finalAt = awaitsToken ? world.after(load.departure.at, readyMs) : departureDeadline(world, load.departure);
+    if (!load.departure.final && overdueOrSchedule(wakeup, load, finalAt))
+      load.departure = { ...load.departure, final: true };
     return;
   }
   // It has not left, so the other is a copy.
-  if (load.unprovenHeir && passed(load.unprovenHeir.at + successionAfterRestartMs)) load.unprovenHeir = null;
+  if (load.unprovenSuccessor && overdueOrSchedule(wakeup, load, load.unprovenSuccessor.at + successionAfterRestartMs))
+    load.unprovenSuccessor = null;
   if (load.frozenAt !== null) {
-    load.expired = passed(world.after(load.frozenAt, suspendedGoneMs));
+    load.expired = overdueOrSchedule(wakeup, load, world.after(load.frozenAt, suspendedGoneMs));
     return;
   }
-  if (load.dialog && !load.dialog.overdue && passed(world.after(load.dialog.at, dialogMs))) {
-    load.dialog.overdue = true;
-    // No verdict changes, and the next writer would take the tab for healthy.
-    world.store(tab);
+  if (load.dialog && !load.dialog.overdue && overdueOrSchedule(wakeup, load, world.after(load.dialog.at, dialogMs))) {
+    // No verdict changes, so without a write the next writer would take the tab for healthy.
+    world.editLoad(tab).dialog = { ...load.dialog, overdue: true };
   }
   const bootsFrom = load.dialogClosedAt ?? load.arrivedAt;
-  if (!load.ready && !load.dialog) load.overslow ||= passed(world.after(bootsFrom, readyMs));
+  if (!load.ready && !load.dialog) load.overslow ||= overdueOrSchedule(wakeup, load, world.after(bootsFrom, readyMs));
   if (load.heardAt === null) {
-    load.expired = passed(world.after(bootsFrom, readyMs + unreachableGoneMs));
+    load.expired = overdueOrSchedule(wakeup, load, world.after(bootsFrom, readyMs + unreachableGoneMs));
     // A tab that is given up cannot stay `busy`.
     if (load.expired && load.dialog) load.silence = { kind: "unreachable", at: world.now };
     return;
   }
-  heedSilence(world, tab, untilSilent);
+  checkSilence(world, tab, untilSilent);
 }
 
-function heedSilence(world: World, tab: Tab, deadlines: Deadlines) {
-  const { load } = tab;
-  const passed: Passed = (at) => deadlines.passed(Math.max(at, load.excusedUntil));
-  if (tab.socket) probe(world, tab, tab.socket, Math.max(silentAt(load), load.excusedUntil) - probeLeadMs, deadlines);
-  const kind = passed(silentAt(load)) ? kindOfSilence(load, tab.socket, passed) : null;
+function checkSilence(world: World, tab: Tab, wakeup: Wakeup) {
+  const load = world.editLoad(tab, "quiet");
+  if (tab.socket) probe(world, tab, tab.socket, Math.max(silentAt(load), load.graceUntil) - probeLeadMs, wakeup);
+  const kind = overdueOrSchedule(wakeup, load, silentAt(load)) ? kindOfSilence(load, tab.socket, wakeup) : null;
   if (kind && kind !== load.silence?.kind) load.silence = { kind, at: world.now };
 
   if (load.silence?.kind === "mute") {
-    load.expired = load.visibility === "hidden" && passed(world.after(load.silence.at, suspendedGoneMs));
+    load.expired =
+      load.visibility === "hidden" && overdueOrSchedule(wakeup, load, world.after(load.silence.at, suspendedGoneMs));
   } else if (load.silence) {
-    load.expired = passed(world.after(load.silence.at, unreachableGoneMs));
+    load.expired = overdueOrSchedule(wakeup, load, world.after(load.silence.at, unreachableGoneMs));
   }
 }
 
-function probe(world: World, tab: Tab, socket: Socket, from: number, deadlines: Deadlines) {
+function probe(world: World, tab: Tab, socket: Socket, from: number, wakeup: Wakeup) {
   if (socket.pingedAt !== null) return;
-  if (!deadlines.passed(Math.max(from, socket.pongs ? socket.pongs.lastAt + tab.load.nextMs : from))) return;
+  if (!wakeup.dueOrSchedule(Math.max(from, socket.pongs ? socket.pongs.lastAt + tab.load.nextMs : from))) return;
   socket.pingedAt = world.now;
   world.ping(socket, true);
   // A hidden page with no Worker has throttled timers, but still answers a message.
@@ -108,15 +112,18 @@ function probe(world: World, tab: Tab, socket: Socket, from: number, deadlines: 
 }
 
 /** Null while the answer is not in. */
-function kindOfSilence(load: Load, socket: Socket | null, passed: Passed): Silence["kind"] | null {
+function kindOfSilence(load: Load, socket: Socket | null, wakeup: Wakeup): Silence["kind"] | null {
   if (!socket) {
     if (load.silence && load.silence.kind !== "mute") return load.silence.kind;
     return load.awaited ? "not-returned" : "unreachable";
   }
-  if (socket.pingedAt !== null && passed(socket.pingedAt + (socket.pongs ? missedBeats : 1) * pongMs)) {
+  if (
+    socket.pingedAt !== null &&
+    overdueOrSchedule(wakeup, load, socket.pingedAt + (socket.pongs ? missedBeats : 1) * pongMs)
+  ) {
     socket.pongs = null;
     return "unreachable";
   }
   // A browser that wakes answers the ping first and beats just after, which is no hang.
-  return socket.pongs && passed(socket.pongs.firstAt + pongMs) ? "mute" : null;
+  return socket.pongs && overdueOrSchedule(wakeup, load, socket.pongs.firstAt + pongMs) ? "mute" : null;
 }

@@ -1,42 +1,40 @@
 import { closeInvalidToken, closeTokenExpired } from "@tabwatch/protocol";
-import type { TokenEnd } from "../state/load.ts";
-import type { Grant, Revocation, Tab } from "../state/model.ts";
+import { type Grant, isRevoked, type Revocation, type TokenEnd } from "../state/grant.ts";
+import type { Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
 
-export function isRevoked(grant: Grant, { by, subject, stamp }: Omit<Revocation, "room">) {
-  if (by === "token") return grant.tokenId === subject;
-  return grant.user === subject && (grant.issuedStamp ?? 0) <= stamp;
-}
+// The expiry, renewal and revocation of a tab's token.
 
 export const expiresInMs = (world: World, { expiresStamp }: Grant) =>
   expiresStamp === null ? null : expiresStamp - world.stamp;
-
-export const endOf = (grant: Grant) => grant.ended;
 
 export const hasTokenExpired = (world: World, grant: Grant) => (expiresInMs(world, grant) ?? Infinity) <= 0;
 
 /** Whether a page that beats with no socket has no token to come back with. It is then closed, whatever it was. */
 export function refuseReturn(world: World, tab: Tab) {
-  const { grant, load, verdict } = tab;
+  const { grant, verdict } = tab;
   // A tab that is not gone has the time to open a socket and renew.
   if (!grant.ended && !(verdict.gone && hasTokenExpired(world, grant))) return false;
-  load.departure = { kind: "token-ended", at: world.now, final: verdict.gone, token: grant.ended ?? "lapsed" };
-  world.amend(tab);
+  world.editLoad(tab).departure = {
+    kind: "token-ended",
+    at: world.now,
+    final: verdict.gone,
+    token: grant.ended ?? "lapsed",
+  };
   return true;
 }
 
 /** Only a hello with a good token brings the load back. */
 export function endToken(world: World, tab: Tab, code: number, reason: string, token: TokenEnd = "lapsed") {
   world.hangUp(tab, code, reason);
-  // Also keeps out any later load that arrives by signal alone.
-  tab.grant = {
+  // Also shuts out any later load that arrives by signal alone.
+  world.edit(tab).grant = {
     ...tab.grant,
     ended: token,
     expiresStamp: Math.min(tab.grant.expiresStamp ?? Infinity, world.stamp),
   };
-  world.amend(tab);
   if (tab.load.departure || tab.verdict.gone) return;
-  tab.load.departure = { kind: "token-ended", at: world.now, final: false, token };
+  world.editLoad(tab).departure = { kind: "token-ended", at: world.now, final: false, token };
 }
 
 /** For a tab that was not in memory when its token was revoked. */
@@ -46,12 +44,13 @@ export function endIfRevoked(world: World, tab: Tab, revocations: Revocation[]) 
     endToken(world, tab, closeInvalidToken, "token revoked");
 }
 
-export function renew(world: World, tab: Tab, grant: Grant) {
+export function renewToken(world: World, tab: Tab, grant: Grant) {
   // Another user is another tab, which the next hello sorts out.
   if (grant.user !== tab.grant.user)
     return endToken(world, tab, closeTokenExpired, "the token is another user's", "other-user");
-  tab.grant = grant;
-  world.amend(tab);
+  world.edit(tab, "quiet").grant = grant;
+  // Marked afterwards, because the new token decides whether the tab is throttled.
+  world.mark(tab);
   world.tell(tab, { t: "renewed", expiresInMs: expiresInMs(world, grant) });
 }
 
@@ -61,7 +60,7 @@ export function revoke(world: World, revocation: Revocation) {
   world.journal("tokens-revoked", room, null, { [by]: subject });
   for (const tab of world.rooms.get(room)?.tabs.values() ?? []) {
     if (isRevoked(tab.grant, revocation)) endToken(world, tab, closeInvalidToken, "token revoked");
-    tab.contenders = tab.contenders.filter(({ greeting }) => {
+    world.edit(tab, "quiet").contenders = tab.contenders.filter(({ greeting }) => {
       if (!greeting || !isRevoked(greeting.grant, revocation)) return true;
       world.refuse(greeting.socket, closeInvalidToken, "token revoked");
       return false;

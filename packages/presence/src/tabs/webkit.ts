@@ -1,9 +1,10 @@
 // WebKit lets nothing out of a hung page, and sends no close frame for a dead one. What follows can tell of both.
+
 import { fastBeatMs, hungMs, leavingMs, overdueMs, type PageStatus, type Pulse } from "@tabwatch/protocol";
-import { engineOf } from "../verdicts/browsers.ts";
 import type { Departure, Load } from "../state/load.ts";
 import type { Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
+import { engineOf } from "../verdicts/browsers.ts";
 
 const isWebKit = (load: Load) => engineOf(load.browser) === "webkit";
 
@@ -17,7 +18,7 @@ export function doubtsBeat(world: World, tab: Tab, { lagMs }: Pulse, status?: Pa
   if (silence?.kind !== "mute" || silence.doubted || load.workerless || !isWebKit(load)) return false;
   const bringsNews = lagMs >= hungMs || (status !== undefined && (status.rev ?? Infinity) > load.rev);
   if (bringsNews) return false;
-  silence.doubted = true;
+  world.editLoad(tab, "quiet").silence = { ...silence, doubted: true };
   world.reply(tab, { t: "poke" });
   return true;
 }

@@ -146,7 +146,7 @@ export class Page {
   #enter(greeting) {
     const { before, discarded, returning, reloadMs, tellsDestroyed } = this;
     const arrival = { before, discarded, returning, reloadMs, tellsDestroyed };
-    const newcomer = {
+    const request = {
       ...this.sender,
       arrival,
       status: this.status,
@@ -154,7 +154,7 @@ export class Page {
       grant: this.grant,
     };
     this.timeline.recall(this.id);
-    this.timeline.do((presence, now) => presence.arrive({ ...newcomer, greeting }, now));
+    this.timeline.do((presence, now) => presence.arrive({ ...request, greeting }, now));
     return this;
   }
 

@@ -1,6 +1,6 @@
 import { type EndReason, missedBeats, readyMs } from "@tabwatch/protocol";
+import type { Finding } from "../state/history.ts";
 import type { CrashCause, Doubt, Load } from "../state/load.ts";
-import type { Finding } from "../state/model.ts";
 
 export function span(ms: number) {
   if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
@@ -91,7 +91,7 @@ function evidence({ state, cause }: Finding, load: Load, now: number, connected:
     case "loading":
       return "The page has arrived and has not yet said that it is ready";
     case "reloading":
-      if (load.departure && load.unprovenHeir) return "A new load has arrived and has not yet shown its token";
+      if (load.departure && load.unprovenSuccessor) return "A new load has arrived and has not yet shown its token";
       return load.departure ? closing(load) : "A new load has arrived and has not yet said that it is ready";
     case "hung":
       return cause

@@ -1,8 +1,12 @@
 import { busyMs, hungMs, type TabState } from "@tabwatch/protocol";
+import type { Finding } from "../state/history.ts";
 import type { Load } from "../state/load.ts";
-import type { Finding } from "../state/model.ts";
 
-/** The state that the evidence about a load shows. The first line that fits wins. */
+// What the evidence about a load shows. Everything in this folder only reads: the reconciler gives the verdicts.
+// `judge` finds the state and `explain.ts` words it. The other files hold what is known of browsers, dialogs, proxies
+// and memory.
+
+/** The state that the evidence about a load shows. The first rule that fits wins. */
 export function judge(load: Load, connected: boolean): Finding {
   const gone = (state: TabState, cause: string | null) => ({ state, cause, gone: true });
   const is = (state: TabState, cause: string | null = null) => ({ state, cause, gone: load.expired });
@@ -11,7 +15,7 @@ export function judge(load: Load, connected: boolean): Finding {
   if (departure?.kind === "goodbye") {
     if (departure.cause === "ended") return gone("ended", departure.endedAs ?? null);
     if (departure.final) return gone("closed", departure.cause);
-    return is(departure.reload || load.unprovenHeir ? "reloading" : "leaving");
+    return is(departure.reload || load.unprovenSuccessor ? "reloading" : "leaving");
   }
   if (departure?.kind === "token-ended") return departure.final ? gone("closed", "disconnected") : is("leaving");
   // Whoever else receives crash reports could forge one, but cannot close the page's socket.

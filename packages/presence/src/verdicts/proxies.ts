@@ -1,38 +1,7 @@
 // Whether a socket's pongs and close frame are the browser's. A proxy that ends WebSockets itself makes its own.
-import { beatsWhileHung } from "./browsers.ts";
 import type { Load } from "../state/load.ts";
-
-export type Path = {
-  /** The handshake named no browser. */
-  anonymous: boolean;
-  /** The hello said that a Worker sends the beats. */
-  fromWorker: boolean;
-  pings: number;
-  pongs: number;
-  pongsSincePing: number;
-  /** Each proxy that answers a ping and also passes it on adds one. The last is the browser's. */
-  pongsPerPing: number;
-};
-
-export const newPath = (browser: string | null, workerless: boolean | undefined): Path => ({
-  anonymous: browser === null,
-  fromWorker: workerless === false,
-  pings: 0,
-  pongs: 0,
-  pongsSincePing: 0,
-  pongsPerPing: 1,
-});
-
-export function countPing(path: Path) {
-  path.pings++;
-  path.pongsSincePing = 0;
-}
-
-export function countPong(path: Path) {
-  path.pongs++;
-  path.pongsSincePing++;
-  path.pongsPerPing = Math.max(path.pongsPerPing, Math.ceil(path.pongs / Math.max(path.pings, 1)));
-}
+import type { Path } from "../state/socket.ts";
+import { beatsWhileHung } from "./browsers.ts";
 
 const relaysPings = (path: Path) => path.pongsPerPing > 1;
 

@@ -65,7 +65,8 @@ export class Operator {
     const { process, stored } = this.story.server;
     process.step((presence, now) => {
       presence.recall({ rooms: [stored.room], tabs: [] }, now);
-      for (const { name, lease } of process.world.rooms.get(room).holders) presence.release(room, name, lease, now);
+      for (const { name, generation } of process.world.rooms.get(room).holders)
+        presence.release(room, name, generation, now);
       presence.setPolicy(room, { expect: null }, now);
     });
   }

@@ -7,12 +7,12 @@ import {
   leaseRenewMs,
   leaseTrustMs,
 } from "@tabwatch/protocol";
-import { isRevoked } from "../../tabs/tokens.ts";
-import { newSlot } from "../../util/heap.ts";
 import { Presence } from "../../presence.ts";
 import { isActive } from "../../state/create.ts";
-import { Timers } from "../../util/timers.ts";
+import { isRevoked } from "../../state/grant.ts";
 import { World } from "../../state/world.ts";
+import { newSlot } from "../../util/heap.ts";
+import { Timers } from "../../util/timers.ts";
 import { Gate, Spans } from "./clock.ts";
 
 export const room = "room";

@@ -1,0 +1,52 @@
+import type { CommandView, EventKind, LimitName, ServerFrame, TabState } from "@tabwatch/protocol";
+import type { Revocation } from "./grant.ts";
+import type { LoadSummary } from "./history.ts";
+import type { Command, Room, Tab } from "./model.ts";
+import type { Broadcast } from "./orders.ts";
+
+export type JournalEvent = {
+  stamp: number;
+  room: string | null;
+  tab: string | null;
+  kind: EventKind;
+  state: TabState | null;
+  data: Record<string, unknown>;
+};
+
+export type Effect =
+  | { kind: "send"; socket: number; frame: ServerFrame }
+  /** Only the answer to a `probe` is waited for. */
+  | { kind: "ping"; socket: number; probe: boolean }
+  | { kind: "close"; socket: number; code: number; reason: string; limit?: LimitName };
+
+/** `storedAt` is when it was last handed to the journal, or recalled. */
+export type Stored = { readonly storedAt: number };
+
+/** What has happened since the shell last took it for the journal. */
+export class Changes {
+  readonly events: JournalEvent[] = [];
+  readonly tabs: ReadonlySet<Tab> = new Set();
+  readonly rooms: ReadonlySet<Room> = new Set();
+  readonly loads = new Map<string, LoadSummary>();
+  readonly revocations: Revocation[] = [];
+  readonly commands: ReadonlySet<Command> = new Set();
+  readonly broadcasts = new Set<Broadcast>();
+  /** Outcomes that callers may be told once this is committed. */
+  readonly settled: CommandView[] = [];
+  /** To be carried out only once all of the above is committed. */
+  readonly effects: Effect[] = [];
+
+  addLoad(row: LoadSummary) {
+    this.loads.set(`${row.room} ${row.tab} ${row.load}`, row);
+  }
+
+  has(subject: Stored) {
+    const { tabs, rooms, commands, broadcasts } = this;
+    return [tabs, rooms, commands, broadcasts].some((changed: ReadonlySet<Stored>) => changed.has(subject));
+  }
+
+  get empty() {
+    const rows = this.tabs.size + this.rooms.size + this.loads.size + this.commands.size + this.broadcasts.size;
+    return rows + this.events.length + this.effects.length === 0;
+  }
+}

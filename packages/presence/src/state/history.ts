@@ -1,0 +1,54 @@
+// Verdicts, and what is remembered of a tab's loads.
+import type { EndReason, TabState } from "@tabwatch/protocol";
+import { stamped } from "../util/stamps.ts";
+import type { Load, Skipped } from "./load.ts";
+
+export type Finding = Readonly<{ state: TabState; cause: string | null; gone: boolean }>;
+export type Verdict = Finding & Readonly<{ because: string; sinceStamp: number }>;
+
+/** A load's entry in the history that crash lists and build health are drawn from. */
+export type LoadSummary = {
+  room: string;
+  tab: string;
+  load: string;
+  stamp: number;
+  build: string | null;
+  browser: string | null;
+  url: string | null;
+  nonce: string | null;
+  hung: boolean;
+  neverReady: boolean;
+  /** How it ended, once it has. */
+  fate: { state: TabState; cause: string | null; stamp: number; census: unknown[] } | null;
+};
+
+export type PastLoad = Readonly<{
+  id: string;
+  /** It is known to have left, so whatever it still says is late. */
+  over: boolean;
+  emitted: number;
+  skipped?: Skipped;
+  /** Null for a load that the server knows only from its successor. */
+  row: LoadSummary | null;
+  /** It was ended by force and never heard that, so it ends if it returns. */
+  forcedAs?: EndReason;
+}>;
+
+type Summarised = { room: string; id: string; load: Load; verdict: Verdict; row: LoadSummary | null };
+
+export function summaryOf({ room, id, load, verdict, row }: Summarised): LoadSummary {
+  const { state, cause, gone, sinceStamp } = verdict;
+  return {
+    room,
+    tab: id,
+    load: load.id,
+    stamp: load.arrivedStamp,
+    build: load.build,
+    browser: load.browser,
+    url: load.url,
+    nonce: load.nonce,
+    hung: load.everHung,
+    neverReady: !load.ready && (load.overslow || (gone && state !== "closed" && state !== "ended")),
+    fate: gone ? { state, cause, stamp: row?.fate?.stamp ?? sinceStamp, census: load.census.map(stamped) } : null,
+  };
+}

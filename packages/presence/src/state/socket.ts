@@ -1,0 +1,51 @@
+// A tab's open connection. Nothing of it is stored, so its fields may be set directly.
+
+export type Socket = {
+  id: number;
+  /** The `beatMs` of its welcome, or 0 before that. */
+  beatMs: number;
+  openedAt: number;
+  toldAt: number;
+  /** The page has said which commands it has started, so it can be offered more. */
+  synced: boolean;
+  path: Path;
+  /** When the ping that is still unanswered was sent. */
+  pingedAt: number | null;
+  /** The first and last of the browser's pongs since the last beat. */
+  pongs: { firstAt: number; lastAt: number } | null;
+  /** When a crash report came while it was open. */
+  reportedAt?: number;
+};
+
+/** What is known of the proxies between the browser and the server. */
+export type Path = {
+  /** The handshake named no browser. */
+  anonymous: boolean;
+  /** The hello said that a Worker sends the beats. */
+  fromWorker: boolean;
+  pings: number;
+  pongs: number;
+  pongsSincePing: number;
+  /** Each proxy that answers a ping and also passes it on adds one. The last is the browser's. */
+  pongsPerPing: number;
+};
+
+export const newPath = (browser: string | null, workerless: boolean | undefined): Path => ({
+  anonymous: browser === null,
+  fromWorker: workerless === false,
+  pings: 0,
+  pongs: 0,
+  pongsSincePing: 0,
+  pongsPerPing: 1,
+});
+
+export function countPing(path: Path) {
+  path.pings++;
+  path.pongsSincePing = 0;
+}
+
+export function countPong(path: Path) {
+  path.pongs++;
+  path.pongsSincePing++;
+  path.pongsPerPing = Math.max(path.pongsPerPing, Math.ceil(path.pongs / Math.max(path.pings, 1)));
+}

@@ -1,0 +1,271 @@
+// Turns what is in memory into records and back. The defaults for older records are here and nowhere else.
+// A monotonic clock means nothing to the next process, so times are converted to and from wall time.
+// A record shares objects with what it was made from, so it must be serialised before the next input.
+
+import { returnMs } from "@tabwatch/protocol";
+import { addRoom, addTab } from "../state/create.ts";
+import { summaryOf } from "../state/history.ts";
+import { type Departure, type Load, onlyZero } from "../state/load.ts";
+import type { CommandFacts, Room, Tab } from "../state/model.ts";
+import type { BroadcastReceipt } from "../state/orders.ts";
+import { waitOf } from "../state/wait.ts";
+import type { World } from "../state/world.ts";
+import { none } from "../util/none.ts";
+import {
+  type AbsenceRecord,
+  type BroadcastRecord,
+  type CommandRecord,
+  type LoadRecord,
+  type RoomRecord,
+  recordVersion,
+  type TabRecord,
+} from "./records.ts";
+
+const toStamp = (world: World, at: number) => Math.round(at + world.stampOffset);
+const toTime = (world: World, stamp: number) => world.timeOf(stamp);
+
+/** For the start of a deadline. It rounds up, so that the deadline never comes early. */
+const toStart = (world: World, at: number | null) =>
+  at === null || at === Infinity ? null : Math.ceil(at + world.stampOffset);
+const fromStart = (world: World, stamp: number | null) => (stamp === null ? null : world.timeOf(stamp));
+
+const withTime = (departure: Departure, at: number): Departure =>
+  departure.kind === "dropped" ? { ...departure, at, stirredAt: null } : { ...departure, at };
+
+function encodeLoad(world: World, load: Load): Required<LoadRecord> {
+  const { departure, silence, dialog } = load;
+  return {
+    seq: load.seq,
+    heardAt: load.heardAt === null ? null : toStamp(world, load.heardAt),
+    lagMs: load.lagMs,
+    nextMs: load.nextMs,
+    activity: load.activity,
+    departure: departure && withTime(departure, toStamp(world, departure.at)),
+    silence: silence && { ...silence, at: toStamp(world, silence.at) },
+    report: load.report,
+    expired: load.expired,
+    awaited: load.awaited,
+    dialogClosedAt: load.dialogClosedAt ? toStamp(world, load.dialogClosedAt) : null,
+    id: load.id,
+    first: load.first,
+    arrivedAt: toStamp(world, load.arrivedAt),
+    arrivedStamp: load.arrivedStamp,
+    build: load.build,
+    browser: load.browser,
+    nonce: load.nonce,
+    workerless: load.workerless,
+    destroyed: load.destroyed,
+    rev: load.rev,
+    visibility: load.visibility,
+    ready: load.ready,
+    printing: load.printing,
+    dialog: dialog ? { ...dialog, at: toStamp(world, dialog.at) } : null,
+    unsaved: load.unsaved,
+    frozenAt: load.frozenAt === null ? null : toStamp(world, load.frozenAt),
+    url: load.url,
+    place: load.place,
+    labels: load.labels,
+    handlers: load.handlers,
+    handlersHash: load.handlersHash,
+    census: load.census,
+    errors: load.errors,
+    emitted: load.emitted,
+    skipped: load.skipped,
+    overslow: load.overslow,
+    everHung: load.everHung,
+    beacon: load.beacon,
+  };
+}
+
+/** The fields are in the order of `newLoad`, because loads of two shapes would slow every beat. */
+export function decodeLoad(world: World, record: LoadRecord): Load {
+  const { departure, silence, dialog } = record;
+  return {
+    seq: record.seq,
+    heardAt: record.heardAt === null ? null : toTime(world, record.heardAt),
+    lagMs: record.lagMs,
+    nextMs: record.nextMs,
+    activity: record.activity,
+    departure: departure && withTime(departure, toTime(world, departure.at)),
+    silence: silence && { ...silence, at: toTime(world, silence.at) },
+    report: record.report,
+    expired: record.expired,
+    graceUntil: 0,
+    awaited: record.awaited,
+    dialogClosedAt: record.dialogClosedAt ? toTime(world, record.dialogClosedAt) : null,
+    id: record.id,
+    first: record.first,
+    arrivedAt: toTime(world, record.arrivedAt),
+    arrivedStamp: record.arrivedStamp,
+    build: record.build,
+    browser: record.browser,
+    nonce: record.nonce,
+    workerless: record.workerless,
+    destroyed: record.destroyed ?? null,
+    rev: record.rev,
+    visibility: record.visibility,
+    ready: record.ready,
+    printing: record.printing,
+    dialog: dialog ? { ...dialog, at: toTime(world, dialog.at) } : null,
+    unsaved: record.unsaved,
+    frozenAt: record.frozenAt === null ? null : toTime(world, record.frozenAt),
+    url: record.url,
+    place: record.place,
+    labels: record.labels,
+    handlers: none,
+    handlersHash: record.handlersHash,
+    census: record.census,
+    errors: record.errors,
+    emitted: record.emitted,
+    skipped: record.skipped ?? onlyZero,
+    overslow: record.overslow,
+    everHung: record.everHung,
+    unprovenSuccessor: null,
+    beacon: record.beacon,
+    blindUntil: 0,
+    thawedAt: null,
+    lost: null,
+  };
+}
+
+export function encodeTab(world: World, tab: Tab): Required<TabRecord> {
+  const { since, heldUntil, viewedUntil, closingAt } = tab.lifetime;
+  const { lostAt, unheardAt } = waitOf(tab);
+  return {
+    version: recordVersion,
+    room: tab.room,
+    id: tab.id,
+    secretHash: tab.secretHash,
+    createdStamp: tab.createdStamp,
+    focusedStamp: tab.focusedStamp,
+    grant: tab.grant,
+    loads: tab.loads,
+    past: tab.past,
+    verdict: tab.verdict,
+    used: tab.used,
+    closing: tab.closing,
+    ending: tab.ending,
+    load: encodeLoad(world, tab.load),
+    times: {
+      since: toStart(world, since),
+      heldUntil: toStart(world, heldUntil),
+      viewedUntil: toStart(world, viewedUntil),
+      closingAt: toStart(world, closingAt),
+      troubledAt: toStart(world, tab.troubledAt),
+      lostAt: toStart(world, lostAt),
+      unheardAt: toStart(world, unheardAt),
+    },
+  };
+}
+
+/** Brings a stored tab into memory. If its record has no `times`, its deadlines all start now. */
+export function decodeTab(world: World, record: TabRecord): Tab {
+  const tab = world.edit(addTab(world, record, decodeLoad(world, record.load)), "quiet");
+  const { times, load, verdict } = record;
+  if (times) {
+    const lifetime = world.editLifetime(tab, "quiet");
+    lifetime.since = fromStart(world, times.since) ?? Infinity;
+    lifetime.heldUntil = fromStart(world, times.heldUntil) ?? Infinity;
+    lifetime.viewedUntil = fromStart(world, times.viewedUntil) ?? Infinity;
+    lifetime.closingAt = fromStart(world, times.closingAt) ?? Infinity;
+    tab.troubledAt = fromStart(world, times.troubledAt) ?? world.now;
+    tab.unheardAt = fromStart(world, times.unheardAt);
+    tab.storedWait = { lostAt: fromStart(world, times.lostAt), unheardAt: tab.unheardAt };
+  }
+  tab.row = summaryOf(tab);
+  tab.storedHandlersHash = load.handlersHash;
+  // The last beat of a tab that did not return may never have been stored.
+  if (load.silence?.kind === "not-returned") tab.silentStamp = Math.max(load.heardAt ?? 0, load.silence.at - returnMs);
+  else if (verdict.gone) tab.silentStamp = load.heardAt;
+  return tab;
+}
+
+export function emptyRoom(name: string): RoomRecord {
+  return { name, leader: null, term: 0, policy: {}, holders: [], leases: 0, missingStamp: null };
+}
+
+export function encodeRoom(world: World, room: Room): Required<RoomRecord> {
+  const { name, leader, term, policy, missingStamp } = room;
+  const renewedAt: Record<number, number> = {};
+  for (const holder of room.holders)
+    renewedAt[holder.generation] = Math.ceil((room.renewedAt.get(holder.name) ?? world.now) + world.stampOffset);
+  return {
+    version: recordVersion,
+    name,
+    leader,
+    term,
+    policy,
+    holders: room.holders.map(({ generation, ...holder }) => ({ ...holder, lease: generation })),
+    leases: room.generation,
+    missingStamp,
+    times: { renewedAt, shortAt: toStart(world, room.shortAt) },
+  };
+}
+
+/** Brings a stored room into memory. */
+export function decodeRoom(
+  world: World,
+  { name, leader, term, policy, holders, leases, missingStamp, times }: RoomRecord,
+) {
+  const room = addRoom(world, {
+    name,
+    leader,
+    term,
+    policy,
+    holders: holders.map(({ lease, ...holder }) => ({ ...holder, generation: lease })),
+    generation: leases,
+    missingStamp,
+    shortAt: times?.shortAt ? world.timeOf(times.shortAt) : null,
+  });
+  for (const holder of holders)
+    room.renewedAt.set(holder.name, world.timeOf(times?.renewedAt[holder.lease] ?? Infinity));
+  // With no `times` its TTLs start now. That is stored, so that they do not start again with the next writer.
+  if (!times && holders.length > 0) world.editRoom(room);
+}
+
+export function encodeCommand(world: World, command: CommandFacts): Required<CommandRecord> {
+  const { room, id, order, acceptedStamp, bound, startedIn, cancelled, progress, settlement: ending } = command;
+  const deadlineStamp = toStamp(world, command.deadlineAt);
+  return {
+    version: recordVersion,
+    room,
+    id,
+    order,
+    acceptedStamp,
+    deadlineStamp,
+    bound,
+    startedIn,
+    cancelled,
+    progress,
+    ending,
+  };
+}
+
+export function decodeCommand(world: World, record: CommandRecord): CommandFacts {
+  const { room, id, order, acceptedStamp, bound, startedIn, cancelled, progress, ending: settlement } = record;
+  const deadlineAt = record.deadlineStamp - world.stampOffset;
+  return { room, id, order, acceptedStamp, deadlineAt, bound, startedIn, cancelled, progress, settlement };
+}
+
+export const encodeBroadcast = (receipt: BroadcastReceipt): Required<BroadcastRecord> => ({
+  version: recordVersion,
+  ...receipt,
+});
+
+export const decodeBroadcast = ({ version: _, ...receipt }: BroadcastRecord): BroadcastReceipt => receipt;
+
+export const encodeAbsences = (world: World): AbsenceRecord => ({
+  absences: world.absences.all.map(([from, to, awayMs]) => [
+    toStamp(world, from),
+    toStamp(world, to),
+    Math.ceil(awayMs),
+  ]),
+  servedUntil: toStamp(world, world.paused ? world.pausedAt : world.now),
+});
+
+/** With no record, all earlier time counts as time away. */
+export function decodeAbsences(world: World, record: AbsenceRecord | undefined) {
+  const { absences, stampOffset, now } = world;
+  for (const [from, to, awayMs] of record?.absences ?? []) absences.add(from - stampOffset, world.timeOf(to), awayMs);
+  absences.add((record?.servedUntil ?? 0) - stampOffset, now);
+}

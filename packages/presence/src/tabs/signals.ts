@@ -1,0 +1,85 @@
+// Takes what a page sends over HTTP, and a browser's crash report, to the load that it is about.
+
+import type { LimitName, Signal, SignalAnswer } from "@tabwatch/protocol";
+import type { CrashCause } from "../state/load.ts";
+import type { Tab } from "../state/model.ts";
+import { goodbyeKey, type HashedIdentity } from "../state/requests.ts";
+import type { World } from "../state/world.ts";
+import { crashes } from "../verdicts/explain.ts";
+import { tabFor } from "./allowance.ts";
+import { readmit } from "./capacity.ts";
+import { applyPageStatus, beat, goodbye } from "./evidence.ts";
+import { revisePast } from "./revisions.ts";
+import { nextLoadMs, stopAwaitingToken } from "./unproven.ts";
+
+export type LoadSignal = Exclude<Signal, { t: "arrive" | "wait" }>;
+
+const maxEarlyGoodbyes = 10_000;
+
+export function receiveSignal(
+  world: World,
+  sender: HashedIdentity,
+  signal: LoadSignal,
+): SignalAnswer & { limit?: LimitName } {
+  const tab = tabFor(world, sender);
+  const refusal = tab && readmit(world, tab);
+  if (refusal) return { socket: false, leader: false, problem: refusal.message, limit: refusal.limit };
+
+  if (tab?.load.id === sender.load) {
+    if (signal.t === "beat") beat(world, tab, signal, signal.status, signal.down);
+    else if (signal.t === "goodbye") goodbye(world, tab, signal);
+    else if (signal.t === "destroyed") world.editLoad(tab).destroyed = true;
+    else {
+      world.editLoad(tab, "quiet").beacon = true;
+      applyPageStatus(world, tab, signal.status);
+    }
+    return { socket: tab.socket !== null, leader: tab.home.leader === tab.id };
+  }
+
+  const contender = tab?.contenders.find(({ load }) => load === sender.load);
+  if (contender && signal.t === "status" && (signal.status.rev ?? 0) >= (contender.laterStatus?.rev ?? 0)) {
+    contender.laterStatus = signal.status;
+  }
+
+  if (signal.t === "goodbye") {
+    if (tab?.load.unprovenSuccessor?.load === sender.load) stopAwaitingToken(world, tab, nextLoadMs(signal));
+    const past = tab?.past.find((load) => load.id === sender.load);
+    if (tab && past) {
+      world.edit(tab, "quiet").past = tab.past.map((load) => (load === past ? { ...load, over: true } : load));
+      revisePast(
+        world,
+        tab,
+        past,
+        { state: "closed", cause: signal.cause === "ended" ? "goodbye" : signal.cause },
+        "Its goodbye arrived late.",
+      );
+    } else {
+      const { earlyGoodbyes } = world;
+      const key = goodbyeKey(sender);
+      earlyGoodbyes.delete(key);
+      earlyGoodbyes.set(key, { t: "goodbye", cause: signal.cause, reload: signal.reload, at: world.now });
+      if (earlyGoodbyes.size > maxEarlyGoodbyes) earlyGoodbyes.delete(earlyGoodbyes.keys().next().value as string);
+    }
+  }
+  return { socket: false, leader: false };
+}
+
+export function receiveReport(world: World, tab: Tab, loadId: string, cause: CrashCause) {
+  if (readmit(world, tab)) return;
+  if (tab.load.id === loadId) {
+    world.editLoad(tab).report = cause;
+    if (tab.socket) tab.socket.reportedAt = world.now;
+    return;
+  }
+  const past = tab.past.find((load) => load.id === loadId);
+  if (past && !world.isThrottled(tab)) revisePast(world, tab, past, { state: "crashed", cause }, `${crashes[cause]}.`);
+}
+
+/** For a load that has just got its tab, and whose goodbye overtook its arrival. */
+export function applyEarlyGoodbye(world: World, tab: Tab, sender: HashedIdentity) {
+  if (world.earlyGoodbyes.size === 0) return;
+  const key = goodbyeKey(sender);
+  const early = world.earlyGoodbyes.get(key);
+  if (early) goodbye(world, tab, early);
+  world.earlyGoodbyes.delete(key);
+}
