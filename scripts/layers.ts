@@ -14,7 +14,11 @@ type Rules = {
 
 const parts: Record<string, Rules> = {
   "packages/protocol": { uses: [], packages: ["zod"], layers: ["base", "wire", "api", "routes"] },
-  "packages/presence": { uses: ["protocol"], packages: [] },
+  "packages/presence": {
+    uses: ["protocol"],
+    packages: [],
+    layers: ["util", "state", "stored", "verdicts", "tabs", "rooms", "commands", "ending", "erasure", "reconciler"],
+  },
   "packages/client": { uses: ["protocol"], packages: ["react"], layers: ["base", "worker", "commands", "page"] },
   "packages/api": { uses: ["protocol"] },
   "packages/view-model": { uses: ["protocol", "api"], packages: [] },
@@ -90,7 +94,7 @@ export function importFaults(sources: Record<string, string>) {
       const target = name.startsWith(".") ? posix.join(file, "..", name) : null;
       const objection = objectionTo(file, name, target);
       if (objection) faults.push(`${file} imports ${name}, but ${objection}.`);
-      else if (target && !file.startsWith("packages/presence/")) {
+      else if (target) {
         const [from, to] = siblingsOf(file, target);
         graph.set(from, (graph.get(from) ?? new Set()).add(to));
       }

@@ -1,6 +1,6 @@
 // Simulated time: the event loop, the times at which something was true, and threads that can stop.
 import { drainMicrotasks } from "bun:jsc";
-import { MinHeap, newSlot } from "../../../packages/presence/src/heap.ts";
+import { MinHeap, newSlot } from "../../../packages/presence/src/util/heap.ts";
 
 export type Action = () => unknown;
 

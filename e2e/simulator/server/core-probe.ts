@@ -2,7 +2,7 @@
 // and what the core holds in memory at that moment. It changes nothing that the core does.
 import type { JournalEvent } from "@tabwatch/presence";
 import type { Engine } from "@tabwatch/server/engine/engine";
-import { World } from "../../../packages/presence/src/world.ts";
+import { World } from "../../../packages/presence/src/state/world.ts";
 import { fail, type Stage } from "../base/stage.ts";
 
 const maxTimersInOneStep = 10_000;
@@ -84,7 +84,7 @@ export class CoreProbe {
 
   hasUnsettledCommand(room: string, tab: string) {
     const commands = this.#world.rooms.get(room)?.commands.values() ?? [];
-    return [...commands].some(({ bound, ending }) => bound?.tab === tab && !ending);
+    return [...commands].some(({ bound, settlement }) => bound?.tab === tab && !settlement);
   }
 
   get memory() {

@@ -16,8 +16,8 @@ const byTitle = [
   "e2e/system/limits/large",
   "e2e/system/limits/open-files",
   "e2e/system/limits/slow-journal",
-  "packages/presence/src/capacity",
-  "packages/presence/src/emits",
+  "packages/presence/src/tabs/capacity",
+  "packages/presence/src/tabs/emits",
 ]
   .map((file) => read(`${file}.test.ts`))
   .flatMap((text) => [...text.matchAll(/^(?:test\("| {2}"| {2})([\w, ]+): /gm)])
