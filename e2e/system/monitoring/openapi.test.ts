@@ -7,6 +7,7 @@ import jwt from "jsonwebtoken";
 import { generateApi } from "swagger-typescript-api";
 import { z } from "zod";
 import { createApp } from "../../../apps/server/src/app.ts";
+import { Metrics } from "../../../apps/server/src/base/metrics.ts";
 import { FakePage } from "../../support/fake-page.ts";
 import { RawTab } from "../../support/raw-tab.ts";
 import { ADMIN_KEY, Server } from "../../support/server.ts";
@@ -28,7 +29,9 @@ test("the document is valid, and describes every route under a name of its own",
 
   const operations = operationsOf(document);
   const undescribed = /^ALL |\*|^(GET|DELETE) \/mcp$|\/api\/(docs|openapi\.json)$/;
-  const served = createApp({}).routes.map(({ method, path }) => `${method} ${path.replace(/:(\w+)/g, "{$1}")}`);
+  const served = createApp({ metrics: new Metrics() }).routes.map(
+    ({ method, path }) => `${method} ${path.replace(/:(\w+)/g, "{$1}")}`,
+  );
   expect(new Set(operations.map(({ method, path }) => `${method} ${path}`))).toEqual(
     new Set(served.filter((route) => !undescribed.test(route))),
   );
