@@ -7,6 +7,8 @@ import {
   sampleWriteBurst,
   sampleWriteMs,
   type TabState,
+  waitWriteBurst,
+  waitWriteMs,
   watchedWriteBurst,
   watchedWriteMs,
 } from "@tabwatch/protocol";
@@ -40,10 +42,6 @@ export type Change = "durable" | "immediate" | "transient" | "quiet";
 
 /** What one tab may send outside a socket, and what its closed sockets had sent and not earned back. */
 export type Allowance = { requests: TokenBucket; frames: TokenBucket; throttledUntil: number };
-
-/** Storing the waits of a whole crowd would hold up its return. A tab that is left out only gets its time again. */
-const waitWriteBurst = 200;
-const waitWriteMs = 20;
 
 const add = <Item>(set: ReadonlySet<Item>, item: Item) => (set as Set<Item>).add(item);
 

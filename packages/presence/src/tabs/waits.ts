@@ -1,11 +1,9 @@
 // Decides when a tab's wait is stored.
+import { storeWaitAfterMs } from "@tabwatch/protocol";
 import type { Tab } from "../state/model.ts";
 import { waitOf } from "../state/wait.ts";
 import type { World } from "../state/world.ts";
 import type { Wakeup } from "../util/wakeup.ts";
-
-/** Most tabs are back sooner, and so cost no write. */
-const storeWaitAfterMs = 2000;
 
 function isDue(world: World, stored: number | null, at: number | null, wakeup: Wakeup) {
   if (stored === at) return false;

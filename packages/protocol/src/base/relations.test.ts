@@ -52,6 +52,11 @@ describe("leadership", () => {
 });
 
 describe("the writer", () => {
+  ascending(
+    "a wait is stored before it runs out, so restarts cannot extend it for ever",
+    t.storeWaitAfterMs,
+    t.returnMs,
+  );
   ascending("a stall that is too short to notice makes no ping look unanswered", t.stallMs, t.pongMs);
   ascending("a writer stops trusting its lease before another can take it", t.leaseTrustMs, t.leaseMs);
   ascending("a renewal that takes as long as its query may is still in time", 3 * t.leaseRenewMs, t.leaseTrustMs);

@@ -35,6 +35,11 @@ export const lingerMs = 30_000;
 /** Errors and census samples cause one write in this long, over all tabs, after a burst of this many. */
 export const sampleWriteMs = 20;
 export const sampleWriteBurst = 50;
+/** A tab that the server waits for is written down after this long. Most are back sooner, and cost no write. */
+export const storeWaitAfterMs = 2000;
+/** The pace of those writes, since writing a whole crowd down would delay its return. A tab left out only gets its time again. */
+export const waitWriteMs = 20;
+export const waitWriteBurst = 200;
 
 // Leadership
 export const claimGapMs = 2000;
