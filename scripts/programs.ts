@@ -25,7 +25,7 @@ const isPresent = {
   tmux: () => onPath("tmux"),
 };
 
-const missingPackages = () => Object.entries(isPresent).flatMap(([name, check]) => (check() ? [] : name));
+type Package = keyof typeof isPresent;
 
 const unpacked = join(import.meta.dir, "../node_modules/.cache/programs");
 
@@ -51,11 +51,14 @@ function ensurePromtool() {
 
 /** Installs the missing programs through apt-get, or throws an error that names the command. */
 export function ensurePrograms(): void {
-  ensurePackages();
+  ensurePackages(Object.keys(isPresent) as Package[]);
   ensurePromtool();
 }
 
-function ensurePackages() {
+export const ensurePostgres = () => ensurePackages(["postgresql"]);
+
+function ensurePackages(needed: Package[]) {
+  const missingPackages = () => needed.filter((name) => !isPresent[name]());
   // Debian keeps haproxy, nginx and pgbouncer off an ordinary user's PATH.
   process.env.PATH += `${delimiter}/usr/sbin`;
 

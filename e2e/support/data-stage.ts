@@ -1,6 +1,8 @@
 import { createClient } from "@tabwatch/api";
 import { RawTab } from "./raw-tab.ts";
-import { ADMIN_KEY, type Server } from "./server.ts";
+import { ADMIN_KEY, type Server as ChildServer } from "./server.ts";
+
+type Server = Pick<ChildServer, "url" | "api">;
 
 export const clientOf = ({ url }: Server, key = ADMIN_KEY) => createClient({ url, key });
 

@@ -1,15 +1,22 @@
 import { identityHeader } from "@tabwatch/protocol";
 import { newIdentity } from "./raw-tab.ts";
 import type { Server } from "./server.ts";
+import { until } from "./wait.ts";
 
 type Context = { progress: (progress: unknown) => void; signal: AbortSignal };
 export type Handlers = Record<string, (args: never, context: Context) => unknown>;
 
 /** A page that takes commands over the raw frames, and comes back after a restart as the SDK does. */
 export class FakePage {
-  static async open(server: Server, room: string, handlers: Handlers = {}, hello: object = {}, user?: string) {
+  static async open(
+    server: Pick<Server, "url" | "api">,
+    room: string,
+    handlers: Handlers = {},
+    hello: object = {},
+    user?: string,
+  ) {
     const page = new FakePage(server.url, room, handlers, { token: await server.api.token(room, { user }), ...hello });
-    await server.process.until("the page's handlers", async () => {
+    await until("the page's handlers", async () => {
       const { tabs } = await server.api.tabs(room);
       return tabs.some(({ id, state, commands }) => id === page.id && state === "present" && commands.length > 0);
     });

@@ -19,7 +19,7 @@ import { keyHandlers } from "./features/keys/routes.ts";
 import { mcpHandlers } from "./features/mcp/routes.ts";
 import { countRequests, routeOf } from "./features/monitoring/count-requests.ts";
 import { monitoringHandlers } from "./features/monitoring/routes.ts";
-import { scraperKeys } from "./features/monitoring/scrapers.ts";
+import { ScraperKeys } from "./features/monitoring/scrapers.ts";
 import { mountDescription } from "./features/openapi/routes.ts";
 import { roomHandlers } from "./features/rooms/routes.ts";
 import { signInHandlers } from "./features/sign-in/routes.ts";
@@ -36,7 +36,7 @@ function wireFeatures(runtime: Runtime, services: Services, outgoing: Outgoing):
   const { database, keys, tokens, feed, gateway, writer, forwarder } = services;
   const { membership, eraser, dispatcher, reportedLoads } = services;
   const { publicUrl, dashboardUrl, crashReportsUrl, metrics, stopping } = runtime;
-  const scrapers = scraperKeys(keys);
+  const scrapers = new ScraperKeys(keys);
   return {
     handlers: {
       ...roomHandlers({ database }),

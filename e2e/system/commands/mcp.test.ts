@@ -67,13 +67,6 @@ describe.each(["http", "stdio"])("over %s", (transport) => {
   });
 });
 
-test("/mcp needs a key, and takes only POST", async () => {
-  const { api } = suite.server;
-  expect((await api.as(null).request("POST", "/mcp", {})).status).toBe(401);
-  expect((await api.as("wrong").request("POST", "/mcp", {})).status).toBe(401);
-  expect((await api.request("GET", "/mcp")).status).toBe(405);
-});
-
 test("a file is shown as what it is, and text is cut by characters", async () => {
   const file = ([text, type]) => new Blob([type.startsWith("image") ? Buffer.from(text, "hex") : text], { type });
   using _page = await FakePage.open(suite.server, "files", { file });

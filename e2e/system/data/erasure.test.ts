@@ -272,29 +272,6 @@ test.concurrent.each(["user", "room"])(
   },
 );
 
-test("a request that may have meant less erases nothing", async () => {
-  const { api } = suite.server;
-  const tab = await join(suite.server, "meant", "kim");
-  for (const [path, body, named] of [
-    ["/api/rooms/meant?user=lee", undefined, "user"],
-    ["/api/rooms/meant", { user: "lee" }, "body"],
-    ["/api/users/kim?prefix=other", undefined, "prefix"],
-    ["/api/users/kim", { room: "other" }, "body"],
-    // A URL resolves this to the room itself.
-    ["/api/rooms/meant/holders/..", undefined, "slash"],
-  ] as const) {
-    const response = await api.request("DELETE", path, body);
-    expect([path, response.status, await response.text()]).toEqual([path, 400, expect.stringContaining(named)]);
-  }
-  expect(tab.closed).toBeNull();
-  expect(await api.json("DELETE", "/api/users/kim/", {})).toMatchObject({ tabs: 1 });
-});
-
-test.each([".", ".."])("a user whose id is %p can be erased", async (user) => {
-  await join(suite.server, "dots", user);
-  expect(await clientOf(suite.server).eraseUser(user)).toMatchObject({ tabs: 1 });
-});
-
 test("tabwatch erase asks first", async () => {
   const settings = settingsFor(suite.server);
   const [tab] = await Promise.all([join(suite.server, "cli", "hal"), join(suite.server, "cli", "ivy")]);

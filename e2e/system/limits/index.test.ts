@@ -33,7 +33,7 @@ const elsewhere = {
     `[true, ${(limits.maxAgentChars + 1).toLocaleString("en").replace(",", "_")}`,
   ],
   maxAgentImageBytes: ["e2e/browser/commands/results.spec.ts", 'toContain("maxAgentImageBytes")'],
-  maxWebhooks: ["e2e/system/webhooks/managing.test.ts", 'toContain("maxWebhooks")'],
+  maxWebhooks: ["apps/server/src/features/webhooks/routes.test.ts", 'toContain("maxWebhooks")'],
   webhookScanEvents: ["e2e/system/webhooks/delivery.test.ts", "backlog: webhookScanEvents"],
 };
 

@@ -105,13 +105,6 @@ test("the metrics count what happened, and name no room, user, build or path", a
   expectPromtoolToPass(["check", "metrics"], text);
 });
 
-test("a scrape needs a key with no prefix", async () => {
-  const { api } = suite.server;
-  const keys = [null, "wrong", (await newKey(api, { prefix: "a" })).key, (await newKey(api)).key];
-  const answers = await Promise.all(keys.map((key) => api.as(key).request("GET", "/metrics")));
-  expect(answers.map(({ status }) => status)).toEqual([401, 401, 403, 200]);
-});
-
 test("the writer and a standby can be scraped while the database is away, but not with a revoked key", async () => {
   const direct = new URL(await suite.cluster.createDatabase());
   using relay = await startRelay(Number(direct.port));

@@ -1,16 +1,11 @@
 import { expect, test } from "bun:test";
-import { RawTab } from "../../support/raw-tab.ts";
-import { Server } from "../../support/server.ts";
-import { openStream } from "../../support/stream.ts";
-import { useSuite } from "../../support/suite.ts";
-import { until } from "../../support/wait.ts";
+import { openStream, until, useServer } from "../../testing/index.ts";
 
-const suite = useSuite();
+const server = useServer();
 
-async function join({ api, url }, room) {
-  const tab = await RawTab.join(url, room, await api.token(room));
-  await api.untilEvent(room, { tab: tab.id, state: "present" });
-  await api.untilEvent(room, { kind: "leader-changed" });
+async function join(room) {
+  const tab = await server.join(room);
+  await server.api.untilEvent(room, { kind: "leader-changed" });
   return tab;
 }
 
@@ -20,16 +15,13 @@ function emit(tab, from, to) {
 const counted = (n) => ({ kind: "app-event", data: { name: "count", data: n } });
 
 test("pages of events are oldest first, and match the journal", async () => {
-  const { api, databaseUrl } = suite.server;
-  const tab = await join(suite.server, "paged");
+  const { api } = server;
+  const tab = await join("paged");
   emit(tab, 1, 10);
   await api.untilEvent("paged", counted(10));
 
   const events = await api.events({ room: "paged", limit: "3" });
-  const rows = await suite.cluster.psql(
-    databaseUrl,
-    "select seq from tabwatch.events where room = 'paged' order by seq",
-  );
+  const rows = await server.sql("select seq from tabwatch.events where room = 'paged' order by seq");
   expect(events.map(({ seq }) => `${seq}`)).toEqual(rows.flat());
   expect(events.slice(-10).map(({ data }) => data.data)).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10]);
   expect((await api.json("GET", "/api/events?room=paged&limit=3")).events).toEqual(events.slice(0, 3));
@@ -43,22 +35,22 @@ test("pages of events are oldest first, and match the journal", async () => {
 });
 
 test("a stream continues from a snapshot's cursor, with its own room only", async () => {
-  const { api } = suite.server;
-  await join(suite.server, "snapshot");
+  const { api } = server;
+  await join("snapshot");
   const { cursor } = await api.tabs("snapshot");
-  const missed = await join(suite.server, "snapshot");
+  const missed = await join("snapshot");
 
   await using stream = await openStream(api, `room=snapshot&after=${cursor}`);
-  await join(suite.server, "elsewhere");
-  const live = await join(suite.server, "snapshot");
+  await join("elsewhere");
+  const live = await join("snapshot");
   await stream.untilEvent({ tab: live.id, state: "present" });
   expect(stream.events.filter(({ state }) => state === "present").map(({ tab }) => tab)).toEqual([missed.id, live.id]);
   expect(stream.events).toEqual(await api.events({ room: "snapshot", after: cursor }));
 });
 
 test("a reader that keeps resuming from Last-Event-ID under traffic gets each event once", async () => {
-  const { api } = suite.server;
-  const tab = await join(suite.server, "resumed");
+  const { api } = server;
+  const tab = await join("resumed");
   const { cursor } = await api.tabs("resumed");
   const read = [];
   let headers = {};
@@ -77,17 +69,16 @@ test("a reader that keeps resuming from Last-Event-ID under traffic gets each ev
   expect(read.map(({ data }) => data.data)).toEqual(Array.from({ length: 300 }, (_, index) => index + 1));
 });
 
-test("a drain ends a stream cleanly, and it resumes on the next process", async () => {
-  await using server = await Server.start(await suite.cluster.createDatabase());
+test("a drain ends a stream cleanly, and it resumes on the next server", async () => {
   const { cursor } = await server.api.json("GET", "/api/events");
   const query = `room=deploy&after=${cursor}`;
   const before = await openStream(server.api, query);
-  await join(server, "deploy");
+  await join("deploy");
   await before.untilEvent({ kind: "leader-changed" });
 
   await server.restart();
   expect(await until("the stream to stop", () => before.end)).toBe("ended");
-  const later = await join(server, "deploy");
+  const later = await join("deploy");
   await using after = await openStream(server.api, query, { "last-event-id": before.lastEventId });
   await after.untilEvent({ tab: later.id, state: "present" });
   expect([...before.events, ...after.events]).toEqual(await server.api.events({ room: "deploy" }));

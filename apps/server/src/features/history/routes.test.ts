@@ -1,20 +1,16 @@
 import { beforeAll, expect, test } from "bun:test";
 import { createClient, pages } from "@tabwatch/api";
 import { streamKeepAliveMs } from "@tabwatch/protocol";
-import { RawTab } from "../../support/raw-tab.ts";
-import { ADMIN_KEY, Server } from "../../support/server.ts";
-import { openStream } from "../../support/stream.ts";
-import { useSuite } from "../../support/suite.ts";
-import { until } from "../../support/wait.ts";
+import { ADMIN_KEY, openStream, RawTab, until, useServer } from "../../testing/index.ts";
 
-const suite = useSuite();
-const client = (key = ADMIN_KEY, { url } = suite.server) => createClient({ url, key });
+const server = useServer();
+const client = (key = ADMIN_KEY, { url } = server) => createClient({ url, key });
 const ids = (tabs) => tabs.map(({ id }) => id);
 const tabs = {};
 
 async function join(room, hello, user?) {
-  const tab = await RawTab.join(suite.server.url, room, await suite.server.api.token(room, { user }), hello);
-  await suite.server.api.untilTab(room, tab.id, { state: "present" });
+  const tab = await RawTab.join(server.url, room, await server.api.token(room, { user }), hello);
+  await server.api.untilTab(room, tab.id, { state: "present" });
   return tab;
 }
 
@@ -22,7 +18,7 @@ async function crash(room, hello) {
   const tab = await join(room, hello);
   await client().reportCrash(room, tab.id, { load: tab.identity.load });
   tab.crash();
-  await suite.server.api.untilTab(room, tab.id, { state: "crashed" });
+  await server.api.untilTab(room, tab.id, { state: "crashed" });
   return tab;
 }
 
@@ -31,10 +27,10 @@ beforeAll(async () => {
   tabs.fine = await join("shop:1", { build: "1.0", labels: { screen: "Lobby 100%" } }, "zoe");
   tabs.hung = await join("shop:2", { build: "2.0" });
   tabs.hung.send({ t: "beat", seq: 1e9, lagMs: 5000, nextMs: 5000 });
-  await suite.server.api.untilTab("shop:2", tabs.hung.id, { state: "hung" });
+  await server.api.untilTab("shop:2", tabs.hung.id, { state: "hung" });
   tabs.crashed = await crash("shop:2", { build: "2.0" });
   await client().setPolicy("shop:3", { expect: { tabs: 1, graceMs: 0 } });
-  await suite.server.api.untilEvent("shop:3", { kind: "room-missing" });
+  await server.api.untilEvent("shop:3", { kind: "room-missing" });
 });
 
 test("the overview puts trouble before deaths, and a key sees only its own rooms in every summary", async () => {
@@ -100,13 +96,13 @@ test("events page backwards, and are exported whole, with no formula or control 
 
   // An event past the first page can no longer be read.
   const damage = "update tabwatch.events set at = 'infinity' where seq = ";
-  await suite.cluster.psql(suite.server.databaseUrl, damage + lines.at(-1).split(",")[0]);
+  await server.sql(damage + lines.at(-1).split(",")[0]);
   await expect(api.exportEvents({ kind: "app-event" }).then((part) => part.text())).rejects.toThrow();
 });
 
 test("a revoked key loses a stream on which nothing happens", async () => {
   const { id, key } = await client().createKey({ role: "observer" });
-  await using stream = await openStream(suite.server.api.as(key), "room=quiet");
+  await using stream = await openStream(server.api.as(key), "room=quiet");
   await client().revokeKey(id);
   // A keep-alive would end it too, but only after this has given up.
   expect(await until("the stream to stop", () => stream.end, streamKeepAliveMs / 2)).toBe("ended");
@@ -114,7 +110,7 @@ test("a revoked key loses a stream on which nothing happens", async () => {
 
 test("a standby is listed while it runs, and serves history", async () => {
   const roles = async () => (await client().listServers()).servers.map(({ role }) => role).join();
-  await using standby = new Server(suite.server.databaseUrl);
+  await using standby = await server.startReplica();
   await until("the standby to be listed", async () => (await roles()) === "writer,standby");
   const api = client(ADMIN_KEY, standby);
   expect((await api.getTrend({ hours: 3 })).hours).toHaveLength(3);
@@ -133,8 +129,8 @@ test("a tab that crashed needs attention though it came back, and is listed once
   expect(await listed()).toMatchObject([{ id, state: "present", recentCrashes: 2 }]);
 
   const age = "update tabwatch.loads set ended_at = ended_at - interval '61 min' where room = 'kiosk' and load = ";
-  await suite.cluster.psql(suite.server.databaseUrl, `${age}'${identity.load}'`);
+  await server.sql(`${age}'${identity.load}'`);
   back.send({ t: "beat", seq: 1e9, lagMs: 5000, nextMs: 5000 });
-  await suite.server.api.untilTab("kiosk", id, { state: "hung" });
+  await server.api.untilTab("kiosk", id, { state: "hung" });
   expect(await listed()).toMatchObject([{ id, state: "hung", recentCrashes: 1 }]);
 });

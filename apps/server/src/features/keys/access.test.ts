@@ -1,21 +1,10 @@
 import { expect, test } from "bun:test";
-import { RawTab } from "../../support/raw-tab.ts";
-import { Server } from "../../support/server.ts";
-import { openStream } from "../../support/stream.ts";
-import { useSuite } from "../../support/suite.ts";
-import { until } from "../../support/wait.ts";
+import { openStream, RawTab, until, useServer } from "../../testing/index.ts";
 
-const suite = useSuite();
-
-async function join(room, request = {}, fields = {}) {
-  const { api, url } = suite.server;
-  const tab = await RawTab.join(url, room, await api.token(room, request), fields);
-  await api.untilEvent(room, { tab: tab.id, state: "present" });
-  return tab;
-}
+const server = useServer();
 
 async function newKey(request) {
-  const { api } = suite.server;
+  const { api } = server;
   const { id, key } = await api.json("POST", "/api/keys", request);
   return { id, api: api.as(key) };
 }
@@ -24,8 +13,8 @@ const status = async (api, ...request) => (await api.request(...request)).status
 const roomPaths = (room, tab) => ["", "/tabs", `/tabs/${tab.id}`].map((rest) => `/api/rooms/${room}${rest}`);
 
 test("without a key nothing about any tab can be read", async () => {
-  const { api } = suite.server;
-  const tab = await join("private");
+  const { api } = server;
+  const tab = await server.join("private");
   const paths = ["/api/rooms", "/api/tabs", "/api/events", "/api/events?room=private", ...roomPaths("private", tab)];
 
   for (const path of paths) {
@@ -41,7 +30,7 @@ test("without a key nothing about any tab can be read", async () => {
 });
 
 test("a tab token opens only its own room", async () => {
-  const { api, url } = suite.server;
+  const { api, url } = server;
   const token = await api.token("mine");
   for (const room of ["theirs", "mine:too", "Mine"]) {
     const tab = await RawTab.open(url, room);
@@ -54,24 +43,24 @@ test("a tab token opens only its own room", async () => {
 });
 
 test("a token that can do nothing is watched, and never leads", async () => {
-  const watched = await join("watched", { can: [] });
-  const younger = await join("watched");
-  await suite.server.api.untilTab("watched", younger.id, { leader: true });
-  expect(await suite.server.api.tab("watched", watched.id)).toMatchObject({ state: "present", leader: false });
+  const watched = await server.join("watched", { can: [] });
+  const younger = await server.join("watched");
+  await server.api.untilTab("watched", younger.id, { leader: true });
+  expect(await server.api.tab("watched", watched.id)).toMatchObject({ state: "present", leader: false });
 });
 
 test("a known tab id without its secret, or as another user, gets a new id", async () => {
-  const owner = await join("owned", { user: "ada" });
-  const withoutSecret = await join("owned", { user: "ada" }, { tab: owner.id });
-  const anotherUser = await join("owned", { user: "bob" }, owner.identity);
+  const owner = await server.join("owned", { user: "ada" });
+  const withoutSecret = await server.join("owned", { user: "ada" }, { tab: owner.id });
+  const anotherUser = await server.join("owned", { user: "bob" }, owner.identity);
 
   expect(new Set([owner.id, withoutSecret.id, anotherUser.id]).size).toBe(3);
-  expect(await suite.server.api.tab("owned", owner.id)).toMatchObject({ state: "present", leader: true, user: "ada" });
+  expect(await server.api.tab("owned", owner.id)).toMatchObject({ state: "present", leader: true, user: "ada" });
   expect(owner.closed).toBeNull();
 });
 
 test("each role can do its own work and no more", async () => {
-  const tab = await join("roles");
+  const tab = await server.join("roles");
   const granted = {};
   for (const role of ["observer", "caller", "operator", "admin"]) {
     const { api } = await newKey({ role });
@@ -100,9 +89,9 @@ test("each role can do its own work and no more", async () => {
 test("a key's prefix filters every route, list and feed", async () => {
   const { api } = await newKey({ role: "admin", prefix: "u:1" });
   await using stream = await openStream(api);
-  const outsider = await join("u:12");
-  await join("u:1");
-  const last = await join("u:1:doc");
+  const outsider = await server.join("u:12");
+  await server.join("u:1");
+  const last = await server.join("u:1:doc");
   await stream.untilEvent({ tab: last.id });
 
   const lists = {
@@ -123,7 +112,7 @@ test("a key's prefix filters every route, list and feed", async () => {
 });
 
 test.each([
-  ["is revoked", null, (id) => suite.server.api.request("DELETE", `/api/keys/${id}`)],
+  ["is revoked", null, (id) => server.api.request("DELETE", `/api/keys/${id}`)],
   ["expires", 2, (_id, api) => until("expiry", async () => (await status(api, "GET", "/api/rooms")) === 401)],
 ])("once a key %s, it reads nothing more, even on an open stream", async (_name, ttlSeconds, end) => {
   const { id, api } = await newKey({ role: "observer", ttlSeconds });
@@ -131,13 +120,13 @@ test.each([
   await end(id, api);
   expect(await status(api, "GET", "/api/rooms")).toBe(401);
 
-  const later = await join("after-the-key");
+  const later = await server.join("after-the-key");
   await until("the stream to stop", () => stream.end);
   expect(stream.events.filter(({ tab }) => tab === later.id)).toEqual([]);
 });
 
 test("revoking a token closes its socket, and it opens no other", async () => {
-  const { api, url } = suite.server;
+  const { api, url } = server;
   const { id, token } = await api.json("POST", "/api/rooms/revoked/tokens", {});
   const tab = await RawTab.join(url, "revoked", token);
 
@@ -150,15 +139,15 @@ test("revoking a token closes its socket, and it opens no other", async () => {
 });
 
 test("a revocation also ends the token of a tab that had left memory", async () => {
-  await using server = await Server.start(await suite.cluster.createDatabase());
-  const { api, url } = server;
+  await using own = await server.startAnother();
+  const { api, url } = own;
   const tokens = await Promise.all(
     ["ada", "bob", "cy"].map((user) => api.json("POST", "/api/rooms/asleep/tokens", { user })),
   );
   const tabs = await Promise.all(tokens.map(({ token }) => RawTab.join(url, "asleep", token)));
   for (const tab of tabs) tab.crash();
   for (const tab of tabs) await api.untilTab("asleep", tab.id, { gone: true });
-  await server.restart();
+  await own.restart();
   await api.request("DELETE", `/api/rooms/asleep/tokens/${tokens[0].id}`);
   await api.request("DELETE", "/api/rooms/asleep/tokens?user=bob");
 
@@ -166,16 +155,14 @@ test("a revocation also ends the token of a tab that had left memory", async () 
     await api.json("POST", "/api/rooms/asleep/signals", { t: "beat", ...identity, seq: 1e6, lagMs: 0, down: true });
   const ended = `select user_id from tabwatch.tab_records
     where (record #>> '{grant,expiresStamp}')::float8 < ${Date.now() + 60_000} order by 1`;
-  expect(await suite.cluster.psql(server.databaseUrl, ended)).toEqual([["ada"], ["bob"]]);
+  expect(await own.sql(ended)).toEqual([["ada"], ["bob"]]);
 });
 
 test("keys and tab secrets are stored only as hashes", async () => {
-  const { cluster, server } = suite;
   const { api } = await newKey({ role: "observer" });
-  const tab = await join("hashed");
+  const tab = await server.join("hashed");
 
-  const [[everything]] = await cluster.psql(
-    server.databaseUrl,
+  const [[everything]] = await server.sql(
     "select replace(schema_to_xml('tabwatch', true, false, '')::text, E'\\n', '')",
   );
   expect(everything).toContain(tab.id);

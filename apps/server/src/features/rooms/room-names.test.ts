@@ -1,17 +1,14 @@
 import { expect, test } from "bun:test";
 import { createClient } from "@tabwatch/api";
-import { settingsFor, tabwatch } from "../../support/cli.ts";
-import { RawTab } from "../../support/raw-tab.ts";
-import { awkwardRooms } from "../../support/room-names.ts";
-import { ADMIN_KEY } from "../../support/server.ts";
-import { useSuite } from "../../support/suite.ts";
+import { awkwardRooms } from "../../../../../e2e/support/room-names.ts";
+import { ADMIN_KEY, RawTab, useServer } from "../../testing/index.ts";
 
-const suite = useSuite();
-const clientFor = (key = ADMIN_KEY) => createClient({ url: suite.server.url, key });
+const server = useServer();
+const clientFor = (key = ADMIN_KEY) => createClient({ url: server.url, key });
 
 async function join(room, request = {}) {
   const { token } = await clientFor().createToken(room, request);
-  return Object.assign(await RawTab.join(suite.server.url, encodeURIComponent(room), token), { token });
+  return Object.assign(await RawTab.join(server.url, encodeURIComponent(room), token), { token });
 }
 
 test.each(awkwardRooms)("the room %j is joined, read and confined to by its own name", async (room) => {
@@ -21,7 +18,7 @@ test.each(awkwardRooms)("the room %j is joined, read and confined to by its own 
   expect((await client.listEvents({ room })).events.at(0)).toMatchObject({ room, tab: id });
   const confined = clientFor((await client.createKey({ role: "observer", prefix: room })).key);
   expect((await confined.listRooms()).rooms.map((view) => view.room)).toEqual([room]);
-  const { headers } = await suite.server.api.request("GET", `/api/rooms/${encodeURIComponent(room)}`);
+  const { headers } = await server.api.request("GET", `/api/rooms/${encodeURIComponent(room)}`);
   expect(headers.get("cache-control")).toBe("no-store");
 });
 
@@ -40,7 +37,7 @@ test("pages of one list each room once", async () => {
 test.each(["a%2Fb", "a%00", "a%0Ab", "a%C2%85", "...", "%20a", "a%20", "%FF", "50%", "a".repeat(129)])(
   "the path segment %s is no room",
   async (segment) => {
-    const response = await suite.server.api.request("GET", `/api/rooms/${segment}/tabs`);
+    const response = await server.api.request("GET", `/api/rooms/${segment}/tabs`);
     expect([response.status, (await response.json()).error.message]).toEqual([400, expect.stringMatching(/^room: /)]);
   },
 );
@@ -53,26 +50,13 @@ test("an erasure under a prefix beyond the basic plane still refuses the user's 
   const room = "😀😀😀:a";
   const { token } = await clientFor().createToken(room, { user: "erased" });
   await clientFor((await clientFor().createKey({ role: "admin", prefix: "😀😀😀" })).key).eraseUser("erased");
-  const tab = await RawTab.open(suite.server.url, encodeURIComponent(room));
+  const tab = await RawTab.open(server.url, encodeURIComponent(room));
   tab.hello(token);
   expect((await tab.untilClosed()).reason).toBe("token revoked");
 });
 
-test("the CLI and an export show a name as text, and the CLI's hints and links lead back to it", async () => {
-  const room = "-a b?\u202E名";
-  const { id } = await join(room);
-  const cli = (...args) => tabwatch(settingsFor(suite.server), args);
-  const csv = await (await suite.server.api.request("GET", `/api/events.csv?${new URLSearchParams({ room })}`)).text();
-  for (const text of [csv, (await cli("rooms")).out, (await cli("tabs")).out]) {
-    expect(text).toContain("名");
-    expect(text).not.toContain("\u202E");
-  }
-  expect(decodeURIComponent(new URL((await cli("ui", "--", room)).out).pathname)).toBe(`/rooms/${room}`);
-  expect((await cli("close", "--", room, id)).err).toContain("tabwatch restore -- $'-a b?\\u202e名' ");
-});
-
 test("a hand-written hello's URL loses its query, its fragment and its password", async () => {
-  const token = await suite.server.api.token("urls");
-  const { id } = await RawTab.join(suite.server.url, "urls", token, { url: "https://a:b@app.test/doc?key=1#code" });
-  expect((await suite.server.api.tab("urls", id)).url).toBe("https://app.test/doc");
+  const token = await server.api.token("urls");
+  const { id } = await RawTab.join(server.url, "urls", token, { url: "https://a:b@app.test/doc?key=1#code" });
+  expect((await server.api.tab("urls", id)).url).toBe("https://app.test/doc");
 });

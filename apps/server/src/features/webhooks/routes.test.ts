@@ -1,20 +1,13 @@
 import { expect, test } from "bun:test";
-import { join } from "node:path";
 import { maxWebhooks } from "@tabwatch/protocol";
-import { Child } from "../../support/child.ts";
-import { executable, settingsFor, tabwatch } from "../../support/cli.ts";
-import { freePort } from "../../support/ports.ts";
-import { useSuite } from "../../support/suite.ts";
-import { until } from "../../support/wait.ts";
-import { happen, Receiver } from "../../support/webhook-receiver.ts";
+import { happen, Receiver, until, useServer } from "../../testing/index.ts";
 
-const suite = useSuite({ TABWATCH_WEBHOOK_NETWORKS: "127.0.0.1" });
-const root = join(import.meta.dirname, "../../..");
-const keyed = async (request) => suite.server.api.as((await suite.server.api.json("POST", "/api/keys", request)).key);
+const server = useServer({ TABWATCH_WEBHOOK_NETWORKS: "127.0.0.1" });
+const keyed = async (request) => server.api.as((await server.api.json("POST", "/api/keys", request)).key);
 const listed = async (api) => (await api.json("GET", "/api/webhooks?limit=1000")).webhooks;
 
 test("only an admin manages webhooks, and its prefix confines it", async () => {
-  const { api } = suite.server;
+  const { api } = server;
   using all = await Receiver.subscribe(api, {});
   using theirs = await Receiver.subscribe(api, { prefix: "u:12" });
   const status = async (as, method, id = "", body?) => (await as.request(method, `/api/webhooks/${id}`, body)).status;
@@ -28,10 +21,7 @@ test("only an admin manages webhooks, and its prefix confines it", async () => {
     expect(await status(tenant, "POST", "", { url: all.url, prefix })).toBe(403);
   using mine = await Receiver.subscribe(tenant, {});
   expect(await listed(tenant)).toMatchObject([{ id: mine.webhook.id, prefix: "u:1" }]);
-  const confined = await suite.cluster.psql(
-    suite.server.databaseUrl,
-    "select id from tabwatch.webhooks where confined",
-  );
+  const confined = await server.sql("select id from tabwatch.webhooks where confined");
   expect(confined).toEqual([[mine.webhook.id]]);
   for (const { webhook } of [all, theirs]) expect(await status(tenant, "DELETE", webhook.id)).toBe(404);
   for (const room of ["u:12", "u:1:doc"]) await happen(api, room);
@@ -45,7 +35,7 @@ test("only an admin manages webhooks, and its prefix confines it", async () => {
 });
 
 test("a URL's password is sent as basic authentication, and it and the secret are shown nowhere", async () => {
-  const { api, process } = suite.server;
+  const { api } = server;
   using receiver = new Receiver(api, () => new Response("hunter2", { status: 401 }));
   const place = `127.0.0.1:${receiver.port}/hook?team=7`;
   await receiver.register({ url: ` HTTP://ann:hunter2%40%@${place}\r\n`, kinds: [" Hold-Taken", "hold-taken"] });
@@ -54,14 +44,14 @@ test("a URL's password is sent as basic authentication, and it and the secret ar
   expect(view).toMatchObject({ url: `http://***@127.0.0.1:${receiver.port}/***`, kinds: ["hold-taken"], states: null });
   const authorization = `Basic ${btoa("ann:hunter2@%")}`;
   expect(receiver.deliveries[0]).toMatchObject({ path: "/hook?team=7", headers: { authorization } });
-  await process.until("the failure to be logged", () => process.output.includes(receiver.webhook.id));
+  await until("the failure to be logged", () => server.log.includes(receiver.webhook.id));
   for (const secret of ["hunter2", receiver.webhook.secret.slice(6)]) {
-    expect(JSON.stringify(view) + process.output).not.toContain(secret);
+    expect(JSON.stringify(view) + server.log).not.toContain(secret);
   }
 });
 
 test("bad input is refused by name", async () => {
-  const url = `${suite.server.url}/nothing`;
+  const url = `${server.url}/nothing`;
   for (const [body, message] of [
     [{}, "url:"],
     [{ url: "localhost:8787" }, "url: must be an http:// or https:// URL"],
@@ -73,39 +63,29 @@ test("bad input is refused by name", async () => {
     [{ url, state: ["hung"] }, "state"],
     [{ url, prefix: "" }, "prefix:"],
   ]) {
-    const response = await suite.server.api.request("POST", "/api/webhooks", body);
+    const response = await server.api.request("POST", "/api/webhooks", body);
     expect([response.status, (await response.json()).error.message]).toEqual([400, expect.stringContaining(message)]);
   }
 });
 
-test("the manual's receiver runs, with a webhook from the CLI", async () => {
-  const { server } = suite;
-  const manual = await Bun.file(join(root, "docs/webhooks.md")).text();
-  const [add, code] = [/```sh\n(.*?\n)/s, /```js\n(.*?)```/s].map((block) => manual.match(block)[1]);
-  const PORT = `${freePort()}`;
-  const env = { PATH: process.env.PATH, ...settingsFor(server), PORT };
-  const script = `cd "$0"; tabwatch() { "${executable}" "$@"; }; ${add.replace("8787", PORT)} exec "$1" -e "$2"`;
-  const receiver = new Child(["sh", "-c", script, root, process.execPath, code], env);
-  await using _receiver = { [Symbol.asyncDispose]: () => receiver.kill() };
-  const id = await receiver.until("the webhook", () => receiver.output.match(/Added webhook (\S+)\./)?.[1]);
+test("a 410 pauses a webhook until it is resumed, and a skip passes over only the event that it names", async () => {
+  const { api, client } = server;
+  using receiver = await Receiver.subscribe(api, { prefix: "paused" }, () => new Response(null, { status: 410 }));
+  const { id } = receiver.webhook;
+  await happen(api, "paused", 2);
+  const [first, second] = await api.events({ room: "paused" });
+  expect(await receiver.untilListed(({ paused }) => paused)).toMatchObject({ nextSeq: first.seq });
 
-  await server.api.json("PATCH", "/api/rooms/kiosk:lobby", { expect: { tabs: 1, graceMs: 0 } });
-  await receiver.until("the alert", () => receiver.output.includes("kiosk:lobby is down"));
-  expect((await fetch(`http://127.0.0.1:${PORT}`, { method: "POST", body: "{}" })).status).toBe(401);
-
-  // The receiver prints before it answers, and its first delivery may have come before it listened.
-  await until("the delivery to be saved", async () =>
-    (await listed(server.api)).some((webhook) => webhook.id === id && webhook.backlog === 0),
-  );
-  const cli = (...args: string[]) => tabwatch(settingsFor(server), ["webhooks", ...args]);
-  const row = new RegExp(`^${id}\thttp://127.0.0.1:${PORT}/\t0\t.*\tkiosk\troom-missing,room-recovered\t$`, "m");
-  expect((await cli()).out).toMatch(row);
-  expect(await cli("remove", id)).toMatchObject({ code: 0 });
-  expect(await cli("remove", id)).toMatchObject({ code: 2, err: expect.stringContaining("no such webhook") });
+  await expect(client.skipWebhookEvent(id, second.seq)).rejects.toMatchObject({ status: 409 });
+  await expect(client.resumeWebhook(crypto.randomUUID())).rejects.toMatchObject({ status: 404 });
+  await client.skipWebhookEvent(id, first.seq);
+  receiver.answer = () => new Response();
+  await client.resumeWebhook(id);
+  expect(await receiver.untilEvents(1)).toMatchObject([{ seq: second.seq }]);
 });
 
 test("the limit holds for requests that come together, and the list is paged", async () => {
-  const { api } = suite.server;
+  const { api } = server;
   using receiver = new Receiver(api);
   const add = () => api.request("POST", "/api/webhooks", { url: receiver.url });
   const answers = await Promise.all(Array.from({ length: maxWebhooks + 5 }, add));

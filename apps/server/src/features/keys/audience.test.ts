@@ -1,11 +1,9 @@
 import { expect, test } from "bun:test";
 import jwt from "jsonwebtoken";
-import { RawTab } from "../../support/raw-tab.ts";
-import { useSuite } from "../../support/suite.ts";
-import { until } from "../../support/wait.ts";
+import { RawTab, until, useServer } from "../../testing/index.ts";
 
 const secret = "a-secret-that-two-services-share-0123456789";
-const suite = useSuite({ TABWATCH_TOKEN_SECRET: secret, TABWATCH_PUBLIC_URL: "https://app.test/tabwatch" });
+const server = useServer({ TABWATCH_TOKEN_SECRET: secret, TABWATCH_PUBLIC_URL: "https://app.test/tabwatch" });
 const refused = "4501 invalid token: its aud names another service";
 
 test.each([
@@ -18,7 +16,7 @@ test.each([
   ["https://app.test", refused],
   [[], refused],
 ])("a token with the aud %j gets: %s", async (aud, outcome) => {
-  const tab = await RawTab.open(suite.server.url, "shop");
+  const tab = await RawTab.open(server.url, "shop");
   tab.hello(jwt.sign({ room: "shop", sub: "ada", aud }, secret));
   const heard = () => tab.frames[0]?.t ?? (tab.closed && `${tab.closed.code} ${tab.closed.reason}`);
   expect(await until("an answer", heard)).toBe(outcome);

@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
-import { useSuite } from "../../support/suite.ts";
+import { useServer } from "./testing/index.ts";
 
-const suite = useSuite();
+const server = useServer({}, { dashboard: true });
 
 async function ask(path, method = "GET") {
-  const response = await suite.server.api.as(null).request(method, path);
+  const response = await server.api.as(null).request(method, path);
   const [type] = response.headers.get("content-type").split(";");
   return { status: response.status, type, cache: response.headers.get("cache-control"), text: await response.text() };
 }
@@ -30,7 +30,7 @@ test("any other path is the app, whose hashed files are immutable", async () => 
 
 test("an unknown API path is a JSON 404", async () => {
   for (const path of ["/api/nothing", "/api/rooms/lobby/nothing"]) {
-    const response = await suite.server.api.request("GET", path);
+    const response = await server.api.request("GET", path);
     expect(response.status, path).toBe(404);
     expect(await response.json()).toEqual({ error: { code: expect.any(String), message: expect.any(String) } });
   }
@@ -40,7 +40,7 @@ test("only the routes that tabs call allow other origins", async () => {
   const origin = "http://localhost:3000";
   const preflight = { origin, "access-control-request-method": "POST" };
   const allowed = async (...request) =>
-    (await suite.server.api.request(...request)).headers.get("access-control-allow-origin");
+    (await server.api.request(...request)).headers.get("access-control-allow-origin");
 
   expect(await allowed("OPTIONS", "/api/rooms/lobby/signals", undefined, preflight)).toBeOneOf(["*", origin]);
   expect(await allowed("OPTIONS", "/api/rooms/lobby/tokens", undefined, preflight)).toBeNull();

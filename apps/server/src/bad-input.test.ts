@@ -1,9 +1,8 @@
 import { afterEach, beforeAll, expect, test } from "bun:test";
 import { decodeJwt, SignJWT, UnsecuredJWT } from "jose";
-import { RawTab } from "../../support/raw-tab.ts";
-import { useSuite } from "../../support/suite.ts";
+import { RawTab, useServer } from "./testing/index.ts";
 
-const suite = useSuite();
+const server = useServer();
 const room = "shared";
 const overTheLimit = "x".repeat(1024 * 1024 + 1);
 const tooDeep = `${"[".repeat(100)}${"]".repeat(100)}`;
@@ -12,21 +11,21 @@ let bystander: RawTab;
 let emitted = 0;
 
 beforeAll(async () => {
-  token = await suite.server.api.token(room);
-  bystander = await RawTab.join(suite.server.url, room, token);
+  token = await server.api.token(room);
+  bystander = await RawTab.join(server.url, room, token);
 });
 
 // Whatever a test sent, the room's first tab still leads and is still journaled, and no stack trace was printed.
 afterEach(async () => {
-  const { api, process } = suite.server;
+  const { api } = server;
   bystander.send({ t: "emit", n: ++emitted, name: "unharmed", data: emitted });
   await api.untilEvent(room, { tab: bystander.id, data: { name: "unharmed", data: emitted } });
   expect(await api.tab(room, bystander.id)).toMatchObject({ state: "present", leader: true });
-  expect(process.output).not.toMatch(/^\s+at /m);
+  expect(server.log).not.toMatch(/^\s+at /m);
 });
 
 async function closeAfter(speak) {
-  const tab = await RawTab.open(suite.server.url, room);
+  const tab = await RawTab.open(server.url, room);
   speak(tab);
   const close = await tab.untilClosed();
   expect(tab.frames).toEqual([]);
@@ -54,7 +53,7 @@ test.each([
   ["an unknown tab", "GET", `/api/rooms/shared/tabs/${crypto.randomUUID()}`, undefined, 404, /tab/],
   ["a malformed signal", "POST", "/api/rooms/shared/signals", "goodbye", 400, /JSON/],
 ])("%s gets a typed error that names the cause", async (_name, method, path, body, status, cause) => {
-  const response = await suite.server.api.request(method, path, body);
+  const response = await server.api.request(method, path, body);
   expect({ status: response.status, ...(await response.json()) }).toEqual({
     status,
     error: { code: expect.stringMatching(/^[a-z_-]+$/), message: expect.stringMatching(cause) },
@@ -86,20 +85,20 @@ test("a forged token is refused with 4501", async () => {
 });
 
 test("a token that expires closes its socket with 4401, and opens no other", async () => {
-  const brief = await suite.server.api.token(room, { ttlSeconds: 2 });
-  const tab = await RawTab.join(suite.server.url, room, brief);
+  const brief = await server.api.token(room, { ttlSeconds: 2 });
+  const tab = await RawTab.join(server.url, room, brief);
   expect(await tab.untilClosed()).toMatchObject({ code: 4401 });
   expect(await closeAfter((tab) => tab.hello(brief))).toMatchObject({ code: 4401 });
 });
 
 test("an oversized frame closes only its own socket", async () => {
-  const tab = await RawTab.join(suite.server.url, room, token);
+  const tab = await RawTab.join(server.url, room, token);
   tab.send({ t: "emit", n: 1, name: "large", data: overTheLimit });
   expect((await tab.untilClosed()).code).toBeOneOf([1009, 4500]);
 });
 
 test("a flood closes only its own socket, with 1013", async () => {
-  const tab = await RawTab.join(suite.server.url, room, token);
+  const tab = await RawTab.join(server.url, room, token);
   for (let seq = 0; seq < 1000; seq++) tab.send({ t: "beat", seq, lagMs: 0 });
   expect(await tab.untilClosed()).toMatchObject({ code: 1013 });
 });
@@ -110,12 +109,12 @@ test("a socket that never says hello is closed, and not for good", async () => {
 
 test("a goodbye with the wrong secret ends no tab", async () => {
   const goodbye = { t: "goodbye", cause: "disconnected", ...bystander.identity, secret: "0".repeat(32) };
-  await suite.server.api.as(null).request("POST", `/api/rooms/${room}/signals`, goodbye);
-  expect(await suite.server.api.tab(room, bystander.id)).toMatchObject({ state: "present" });
+  await server.api.as(null).request("POST", `/api/rooms/${room}/signals`, goodbye);
+  expect(await server.api.tab(room, bystander.id)).toMatchObject({ state: "present" });
 });
 
 test("unknown fields and frames are ignored, and text that PostgreSQL cannot hold is mended", async () => {
-  const { api, url } = suite.server;
+  const { api, url } = server;
   const [sent, kept] = ["a\0b\ud800c'); --", "a\ufffdb\ufffdc'); --"];
   const tab = await RawTab.join(url, room, token, { fromTheFuture: true, build: sent, labels: { [sent]: sent } });
   tab.send({ t: "from-the-future" });
@@ -127,7 +126,7 @@ test("unknown fields and frames are ignored, and text that PostgreSQL cannot hol
 });
 
 test("a flood of large events closes only its own socket", async () => {
-  const tab = await RawTab.join(suite.server.url, room, token);
+  const tab = await RawTab.join(server.url, room, token);
   for (let n = 1; n <= 20; n++) tab.send({ t: "emit", n, name: "large", data: "x".repeat(1_000_000) });
   expect(await tab.untilClosed()).toMatchObject({ code: 1013, reason: expect.stringContaining("messagesPerSecond") });
 });
