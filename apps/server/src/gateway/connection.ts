@@ -1,8 +1,7 @@
 // What a transport gives the gateway, and what the gateway holds for each connection.
-import type { Grant, HashedIdentity } from "@tabwatch/presence";
+import type { Grant, HashedIdentity, TokenBucket } from "@tabwatch/presence";
 import type { Timer } from "../base/clock.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { Allowance } from "./rate.ts";
 
 /** An ordered, two-way stream of text frames to one tab. Its transport passes what it receives to the `Gateway`. */
 export interface Connection {
@@ -39,18 +38,18 @@ export type Caller = {
   forwarded: boolean;
 };
 
-export type TabSocket = Caller &
-  Allowance & {
-    /** The number by which the core knows this socket. */
-    id: number;
-    connection: Connection;
-    /** It is closed or closing, and its frames are ignored. */
-    forgotten: boolean;
-    /** Set until it says hello. */
-    helloTimer: Timer | undefined;
-    standbyTimer: Timer | undefined;
-    /** It has shown a token with abilities. */
-    trusted: boolean;
-    /** Whose allowance it spends, once it has said hello. */
-    sender: (HashedIdentity & { spareId: string }) | null;
-  };
+export type TabSocket = Caller & {
+  /** The number by which the core knows this socket. */
+  id: number;
+  connection: Connection;
+  /** It is closed or closing, and its frames are ignored. */
+  forgotten: boolean;
+  messages: TokenBucket;
+  /** Set until it says hello. */
+  helloTimer: Timer | undefined;
+  standbyTimer: Timer | undefined;
+  /** It has shown a token with abilities. */
+  trusted: boolean;
+  /** Whose allowance it spends, once it has said hello. */
+  sender: (HashedIdentity & { spareId: string }) | null;
+};

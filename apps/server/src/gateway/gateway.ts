@@ -37,7 +37,7 @@ import type { Log } from "../base/log.ts";
 import { DatabaseError } from "../db/failures.ts";
 import { Admission } from "./admission.ts";
 import type { Caller, Connection, TabSocket } from "./connection.ts";
-import { lookUpRate, spend } from "./rate.ts";
+import { lookUpRate } from "./rate.ts";
 import { browsersPong, unwrapClose } from "./relay-protocol.ts";
 import { recallRunning, takeResult, Uploads } from "./results.ts";
 import { overRate, type RefusalCounter, restarting, SocketTable } from "./sockets.ts";
@@ -81,7 +81,7 @@ export class Gateway {
       return this.#sockets.dropOverLimit(socket, overLimit("maxMessageBytes", maxMessageBytes), closeTooLarge);
     }
     const cost = messageCost(text);
-    if (!spend(socket, cost, this.#clock.now())) {
+    if (!socket.messages.take(cost, this.#clock.now())) {
       return this.#sockets.dropOverLimit(socket, overRate);
     }
     if (text.length > slightLength && socket.trusted && !socket.engine.takesBytes(text.length, cost > 1)) {

@@ -17,7 +17,7 @@ import {
 } from "@tabwatch/protocol";
 import type { Clock } from "../base/clock.ts";
 import type { Caller, Connection, TabSocket } from "./connection.ts";
-import { spend } from "./rate.ts";
+import { messageAllowance } from "./rate.ts";
 import { standbyPongMs } from "./relay-protocol.ts";
 import { closeInSlices } from "./throttle.ts";
 
@@ -52,8 +52,7 @@ export class SocketTable {
     const socket: TabSocket = {
       id: ++this.#lastId,
       forgotten: false,
-      messages: messageBurst,
-      countedAt: this.clock.now(),
+      messages: messageAllowance(),
       trusted: false,
       helloTimer: undefined,
       engine,
@@ -98,7 +97,7 @@ export class SocketTable {
 
   send(socket: TabSocket, frame: ServerFrame) {
     // The answer that the server asks for does not count against the tab.
-    if (frame.t === "offer" || frame.t === "go") socket.messages++;
+    if (frame.t === "offer" || frame.t === "go") socket.messages.refund(1);
     const { connection } = socket;
     if (connection.send(JSON.stringify(frame)) > 0 || connection.getBufferedAmount() <= maxSocketBacklogBytes) return;
     this.dropOverLimit(socket, overLimit("maxSocketBacklogBytes", maxSocketBacklogBytes));
@@ -150,9 +149,8 @@ export class SocketTable {
 
   /** Each new socket has a whole burst. So that reconnecting does not evade the rate, the tab pays what this one used. */
   #chargeTab(socket: TabSocket) {
-    spend(socket, 0, this.clock.now());
     const { engine, sender, messages } = socket;
-    const frames = messageBurst - messages;
+    const frames = messageBurst - messages.tokens(this.clock.now());
     if (sender && frames > 0) engine.tell((presence, now) => presence.charge(sender, { frames }, now));
   }
 }

@@ -15,3 +15,12 @@ test("a debt is paid off before anything more is taken, up to the most that may 
   expect([unbounded.inDebtUntil, bounded.inDebtUntil]).toEqual([500, 100]);
   expect([taken(unbounded, 200), taken(bounded, 200)]).toEqual([0, 1]);
 });
+
+test("a refund gives a token back, but never more than the burst", () => {
+  const bucket = new TokenBucket(3, 100);
+  bucket.take(2, 0);
+  bucket.refund(1);
+  expect(bucket.tokens(0)).toBe(2);
+  bucket.refund(5);
+  expect(taken(bucket, 0)).toBe(3);
+});

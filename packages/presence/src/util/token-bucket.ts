@@ -31,6 +31,10 @@ export class TokenBucket {
     this.#emptyAt = Math.min(emptyAt, now + maxDebt * refillMs);
   }
 
+  refund(count: number) {
+    this.#emptyAt -= count * this.refillMs;
+  }
+
   /** Empties it, and lets it start to fill only at `at`. */
   emptyUntil(at: number) {
     this.#emptyAt = Math.max(this.#emptyAt, at);
