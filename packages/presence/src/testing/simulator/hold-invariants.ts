@@ -110,7 +110,7 @@ export class HoldInvariants {
     if (data.reason === "closed") return this.#checkClosed(id, data.force);
     if (data.reason === "room-ended") return this.#checkRoomEnded(id, data.force);
     if (data.force) fail(`force that nobody asked for: ${id}`);
-    if (this.#home.commands.values().some(({ bound, ending }) => bound?.tab === id && !ending)) {
+    if (this.#home.commands.values().some(({ bound, settlement }) => bound?.tab === id && !settlement)) {
       fail(`a tab that was ${data.reason} with a command unsettled: ${id}`);
     }
     if (data.reason === "reaped") this.#checkReaped(id, page);
