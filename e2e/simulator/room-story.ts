@@ -5,14 +5,12 @@ import type { Rows } from "@tabwatch/server/engine/testing/memory-store";
 import { Caller } from "./actors/caller.ts";
 import { causes, close } from "./actors/causes.ts";
 import { Operator } from "./actors/operator.ts";
-import type { Stage } from "./base/stage.ts";
 import type { BrowserTab, Room } from "./browser/page.ts";
 import { CommandChecks } from "./checks/commands.ts";
 import { HoldDeadlines } from "./checks/hold-deadlines.ts";
 import { HoldChecks } from "./checks/holds.ts";
 import { pageOf } from "./checks/truth.ts";
 import { VerdictChecks } from "./checks/verdicts.ts";
-import type { Server } from "./server/server.ts";
 
 export class RoomStory {
   readonly room: Room;
@@ -23,11 +21,12 @@ export class RoomStory {
   readonly #caller: Caller;
   readonly #operator: Operator | null;
 
-  constructor(stage: Stage, server: Server, name: string, operated: boolean) {
+  constructor({ stage, server, routes }: Pick<Room, "stage" | "server" | "routes">, name: string, operated: boolean) {
     const room: Room = {
       name,
       stage,
       server,
+      routes,
       operated,
       clock: stage.clock,
       dice: stage.dice,

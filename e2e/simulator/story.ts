@@ -13,7 +13,8 @@ import { lingerMs, readyMs, suspendedGoneMs } from "@tabwatch/protocol";
 import { causes } from "./actors/causes.ts";
 import { openTab } from "./actors/open-tab.ts";
 import { fail, Stage } from "./base/stage.ts";
-import type { BrowserTab } from "./browser/page.ts";
+import type { Route } from "./browser/network.ts";
+import type { Traits } from "./browser/page.ts";
 import { RoomStory } from "./room-story.ts";
 import { Server } from "./server/server.ts";
 
@@ -23,12 +24,13 @@ const longestStoryMs = 15 * 60_000;
 /** While the server is left alone its ticks come this late, which is still too soon for it to see a stall. */
 const idleTickMs = 700;
 
-/** Low seeds play each ordered pair of causes, in each browser. */
-export const pairSeeds = names.length ** 2 * 2;
+/** Low seeds play each ordered pair of causes, on Chromium in one room and on Firefox in another. */
+export const pairSeeds = names.length ** 2;
 
 class Story {
   readonly rooms: RoomStory[] = [];
   readonly #server: Server;
+  readonly #routes = new Set<Route>();
 
   constructor(private readonly stage: Stage) {
     this.#server = new Server(stage, {
@@ -55,46 +57,48 @@ class Story {
     }
   }
 
-  #passWithRequests(ms: number, rooms: RoomStory[]) {
-    for (const room of rooms) room.requestDuring(ms);
+  #passWithRequests(ms: number) {
+    for (const [index, room] of this.rooms.entries()) {
+      if (index === 0 || this.stage.dice.chance(0.3)) room.requestDuring(ms);
+    }
     this.#pass(ms);
   }
 
-  #openRoom(operated: boolean, firefox?: boolean) {
-    const story = new RoomStory(this.stage, this.#server, `room${this.rooms.length + 1}`, operated);
+  /** Opens a room with a first tab, and with `more` tabs soon after. */
+  #openRoom(first: Partial<Traits>, more: number) {
+    const { stage } = this;
+    const { dice } = stage;
+    // The first play of the pairs has no ends, which would take a tab away before its second cause.
+    const operated = stage.seed >= pairSeeds && dice.chance(0.5);
+    const shared = { stage, server: this.#server, routes: this.#routes };
+    const story = new RoomStory(shared, `room${this.rooms.length + 1}`, operated);
     this.rooms.push(story);
-    return { story, first: openTab(story.room, firefox === undefined ? {} : { firefox }) };
+    const { route } = openTab(story.room, first);
+    for (let left = more; left > 0; left--) {
+      this.#pass(dice.scale(1, 500));
+      openTab(story.room, dice.chance(0.3) ? { route } : {});
+    }
   }
 
   play() {
     const { clock, dice, seed } = this.stage;
     // Every third block of seeds plays the pairs again, with other timings.
     const paired = Math.floor(seed / pairSeeds) % 3 === 0;
-    // The first play of the pairs has no ends, which would take a tab away before its second cause.
-    const operated = () => seed >= pairSeeds && dice.chance(0.5);
+    const firefox = dice.chance(0.5);
     // The server takes its lease before the tabs come.
     this.#run(100);
+    this.#openRoom({ firefox }, dice.chance(0.04) ? 5 : dice.between(0, 2));
+    this.#openRoom({ firefox: !firefox }, paired ? 0 : dice.between(0, 1));
+    if (!paired && dice.chance(0.2)) this.#openRoom({}, 0);
+    this.#passWithRequests(dice.chance(0.8) ? dice.between(1500, 4000) : dice.scale(1, 1500));
 
-    const { story: main, first } = this.#openRoom(operated(), paired ? seed % 2 === 1 : undefined);
-    for (let more = dice.chance(0.04) ? 5 : dice.between(0, 2); more > 0; more--) {
-      this.#pass(dice.scale(1, 500));
-      openTab(main.room, dice.chance(0.3) ? { route: first.route } : {});
-    }
-    for (let more = paired ? dice.between(0, 1) : dice.between(1, 2); more > 0; more--) {
-      const { story } = this.#openRoom(operated());
-      if (!paired && dice.chance(0.5)) openTab(story.room, {});
-    }
-    this.#passWithRequests(dice.chance(0.8) ? dice.between(1500, 4000) : dice.scale(1, 1500), this.rooms);
-
-    const pair = [seed >> 1, Math.floor((seed >> 1) / names.length)].map(
-      (index) => names[index % names.length] as string,
-    );
+    const pair = [seed, Math.floor(seed / names.length)].map((index) => names[index % names.length] as string);
     for (const name of paired ? pair : Array.from({ length: dice.between(3, 8) }, () => dice.pick(names))) {
-      const story = paired || dice.chance(0.8) ? main : dice.pick(this.rooms);
-      const { tabs } = story.room;
-      story.strike(name, paired || dice.chance(0.6) ? (tabs[0] as BrowserTab) : dice.pick(tabs));
-      const asked = this.rooms.filter((other) => other === main || dice.chance(0.4));
-      this.#passWithRequests(dice.chance(0.5) ? dice.scale(1, 12_000) : dice.between(0, 5000), asked);
+      for (const story of paired ? this.rooms : [dice.pick(dice.chance(0.7) ? this.rooms.slice(0, 1) : this.rooms)]) {
+        const { tabs } = story.room;
+        story.strike(name, dice.pick(paired || dice.chance(0.6) ? tabs.slice(0, 1) : tabs));
+      }
+      this.#passWithRequests(dice.chance(0.5) ? dice.scale(1, 12_000) : dice.between(0, 5000));
     }
     while (!this.rooms.every((room) => room.settled())) {
       if (clock.now > longestStoryMs) fail("a story that never settles");

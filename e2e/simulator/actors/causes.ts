@@ -11,7 +11,7 @@ const onMain =
   ({ live }, room) =>
     live?.onMain(() => action(live, room));
 
-/** A length of time, which goes into the room. */
+/** A length of time, which goes into the story. */
 function lasting(room: Room, least: number, most: number) {
   const ms = room.dice.scale(least, most);
   room.tell(`  for ${ms} ms`);
@@ -96,7 +96,7 @@ export const causes: Record<string, Cause> = {
       awayMs: lasting(room, 300, 40_000),
       cause: tab.traits.firefox ? "goodbye" : "cached",
     }),
-  "download worker": onMain((page) => page.tab.traits.firefox && page.dropSocket()),
+  "download link": onMain((page) => page.tab.traits.firefox && page.dropSocket()),
 
   crash,
   "crash and reload"(tab, room) {
@@ -165,7 +165,7 @@ export const causes: Record<string, Cause> = {
   "rough network": ({ route }, room) => route.impair(route.rough, lasting(room, 1000, 15_000)),
   "socket reset": ({ route }) => route.reset(),
   "proxy restart"(_, room) {
-    for (const route of new Set(room.tabs.map((tab) => tab.route))) route.reset();
+    for (const route of room.routes) route.reset();
   },
 
   "server stalls": (_, room) => room.server.stall(lasting(room, 200, 15_000)),

@@ -37,6 +37,8 @@ export type Room = {
   policy: Policy;
   /** Whether an operator holds and ends its tabs. */
   operated: boolean;
+  /** Those of all rooms, which share a proxy. */
+  routes: Set<Route>;
   tabs: BrowserTab[];
   /** By load. */
   pages: Map<string, Page>;
@@ -92,6 +94,7 @@ export class BrowserTab {
     const { route, firefox, beacons, mayLead, managed, user } = traits;
     this.name = `tab${room.tabs.push(this)}`;
     this.route = route;
+    room.routes.add(route);
     this.peer = { room: room.name, userAgent: firefox ? "Firefox/153" : "AppleWebKit/537 Chrome/156" };
     this.storage = original?.storage ?? null;
     this.tokenless = new Spans(room.clock);

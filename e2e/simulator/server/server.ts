@@ -1,6 +1,6 @@
 // The server as tabs and callers meet it: processes behind one address, their database, and what can go wrong there.
 import type { JournalEvent } from "@tabwatch/presence";
-import { closeAbnormal, drainMs, leaseMs, leaseRenewMs } from "@tabwatch/protocol";
+import { closeAbnormal, drainMs, leaseMs, leaseRenewMs, silentSocketMs } from "@tabwatch/protocol";
 import { ApiError, notWriter } from "@tabwatch/server/base/api-error";
 import { DatabaseError } from "@tabwatch/server/db/failures";
 import type { Engine } from "@tabwatch/server/engine/engine";
@@ -69,6 +69,8 @@ export class Server {
       if (former !== process) this.#replacing = false;
       // It is retired once it runs again and has had time to find out, or it would later take the lease back.
       if (former && former !== process) this.#retire(former);
+      // Tabs get this much longer to leave a frozen writer, so verdicts may take longer too.
+      if (former?.stalled.on) this.#fault(silentSocketMs);
       this.down.end();
       this.core = new CoreProbe(this.stage, engine, (event) => this.isCurrent(engine) && this.observer.decided(event));
     });
