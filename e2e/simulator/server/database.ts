@@ -1,7 +1,6 @@
 // The database: a store in memory and the writer's lease, behind sessions that are slow, go away and lose answers.
-import type { AbsenceRecord } from "@tabwatch/presence";
 import { leaseRenewMs } from "@tabwatch/protocol";
-import type { Lease } from "@tabwatch/server/cluster/lease";
+import { type Away, awayUnnoted, type Lease } from "@tabwatch/server/cluster/lease";
 import { DatabaseError, timeoutError } from "@tabwatch/server/db/failures";
 import type { Store } from "@tabwatch/server/engine/store";
 import { type EncodedRows, MemoryStore, type Rows } from "@tabwatch/server/engine/testing/memory-store";
@@ -25,7 +24,7 @@ export class Database {
     holder: null as Client | null,
     renewedStamp: 0,
     handoverTo: null as string | null,
-    away: null as AbsenceRecord | null,
+    away: null as Away | null,
   };
 
   constructor(
@@ -102,7 +101,7 @@ export class Database {
     const lease = this.#lease;
     const query = <Result>(statement: () => Result) => this.#query(client, 2 * leaseRenewMs, statement);
     const renewedAt = () => new Date(lease.renewedStamp).toISOString();
-    const update = (holder: Client | null, away?: AbsenceRecord) => {
+    const update = (holder: Client | null, away?: Away) => {
       lease.holder = holder;
       lease.renewedStamp = clock.stamp;
       if (away) lease.away = away;
@@ -120,11 +119,12 @@ export class Database {
           advertiseUrl: null,
           handoverTo: lease.handoverTo,
         })),
-      take: (seen, leastSeq) =>
+      take: (seen, leastSeq, mayHoldSockets) =>
         query(() => {
           if (seen.fence !== store.head.fence || seen.renewedAt !== renewedAt()) return;
           update(client);
           lease.handoverTo = null;
+          if (mayHoldSockets) lease.away = { ...(lease.away ?? awayUnnoted(seen)), mayHoldSockets };
           store.head = { fence: seen.fence + 1, batch: 0, seq: Math.max(store.head.seq, leastSeq) };
           return { fence: store.head.fence, seq: store.head.seq, away: structuredClone(lease.away) };
         }),

@@ -1,6 +1,6 @@
 // The server as tabs and callers meet it: processes behind one address, their database, and what can go wrong there.
 import type { JournalEvent } from "@tabwatch/presence";
-import { closeAbnormal, drainMs, leaseMs, leaseRenewMs, silentSocketMs } from "@tabwatch/protocol";
+import { closeAbnormal, drainMs, leaseMs, leaseRenewMs, returnMs, silentSocketMs } from "@tabwatch/protocol";
 import { ApiError, notWriter } from "@tabwatch/server/base/api-error";
 import { DatabaseError } from "@tabwatch/server/db/failures";
 import type { Engine } from "@tabwatch/server/engine/engine";
@@ -37,6 +37,8 @@ export class Server {
   /** When the latest fault is over. */
   #faultUntil = 0;
   #looking = false;
+  /** When a frozen writer was last replaced. */
+  #frozenAt = -Infinity;
 
   constructor(
     private readonly stage: Stage,
@@ -70,7 +72,9 @@ export class Server {
       // It is retired once it runs again and has had time to find out, or it would later take the lease back.
       if (former && former !== process) this.#retire(former);
       // Tabs get this much longer to leave a frozen writer, so verdicts may take longer too.
-      if (former?.stalled.on) this.#fault(silentSocketMs);
+      if (former?.stalled.on) this.#frozenAt = this.stage.clock.now;
+      const servedMs = this.stage.clock.now - this.#frozenAt - this.down.lengthSince(this.#frozenAt);
+      if (servedMs < silentSocketMs + returnMs + leaseRenewMs) this.#fault(silentSocketMs);
       this.down.end();
       this.core = new CoreProbe(this.stage, engine, (event) => this.isCurrent(engine) && this.observer.decided(event));
     });

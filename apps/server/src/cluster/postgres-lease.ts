@@ -1,9 +1,8 @@
 // The writer's lease, timed by the database's clock. Each call is one statement, so a frozen process holds no lock.
-import type { AbsenceRecord } from "@tabwatch/presence";
 import { type SQL, sql } from "drizzle-orm";
 import type { Database } from "../db/database.ts";
 import { leaseName, seqByClock } from "../db/lease-row.ts";
-import type { Lease, LeaseState, Renewal, Taken } from "./lease.ts";
+import { type Away, awayUnnoted, type Lease, type LeaseState, type Renewal, type Taken } from "./lease.ts";
 
 /**
  * Stands for the holder's session behind a pooler, where sessions come and go while the holder lives.
@@ -12,7 +11,7 @@ import type { Lease, LeaseState, Renewal, Taken } from "./lease.ts";
 const noOwnSession = -1;
 
 /** A writer that is still recovering has nothing to add. */
-const newAway = (away: AbsenceRecord | undefined) => (away ? sql`${JSON.stringify(away)}::text::jsonb` : sql`away`);
+const newAway = (away: Away | undefined) => (away ? sql`${JSON.stringify(away)}::text::jsonb` : sql`away`);
 
 export class PostgresLease implements Lease {
   #ownsSession = false;
@@ -50,14 +49,16 @@ export class PostgresLease implements Lease {
     return state as LeaseState;
   }
 
-  async take(seen: LeaseState, leastSeq: number) {
+  async take(seen: LeaseState, leastSeq: number, mayHoldSockets: boolean) {
+    const marked = sql`coalesce(away, ${newAway(awayUnnoted(seen))}) || '{"mayHoldSockets": true}'`;
     const [taken] = await this.database.rows<Taken>(sql`
       with locked as (
         -- Unlike a plain update, this waits for an erasure's statement that has checked the fence and is committing.
         select name from tabwatch.leases where name = ${leaseName} for update),
       lease as (
         update tabwatch.leases set fence = fence + 1, holder = ${this.holder}, renewed_at = now(),
-          backend_pid = ${this.#session}, advertise_url = ${this.advertiseUrl}, handover_to = null
+          backend_pid = ${this.#session}, advertise_url = ${this.advertiseUrl}, handover_to = null,
+          away = ${mayHoldSockets ? marked : sql`away`}
         where name = (select name from locked) and fence = ${seen.fence} and renewed_at = ${seen.renewedAt}::text::timestamptz
         returning name, fence, away)
       update tabwatch.journal_heads head set fence = lease.fence, batch = 0, seq = greatest(seq, ${leastSeq}, ${seqByClock})
@@ -66,7 +67,7 @@ export class PostgresLease implements Lease {
     return taken;
   }
 
-  async renew(fence: number, committedBatch: number, away?: AbsenceRecord) {
+  async renew(fence: number, committedBatch: number, away?: Away) {
     const renewal = await this.#first<Renewal>(sql`
       with head as (
         select (fence, batch) < (${fence}::bigint, ${committedBatch}::bigint) as behind
@@ -81,7 +82,7 @@ export class PostgresLease implements Lease {
     return renewal as Renewal;
   }
 
-  async release(fence: number, away?: AbsenceRecord) {
+  async release(fence: number, away?: Away) {
     await this.database.rows(sql`
       update tabwatch.leases set holder = null, renewed_at = now(), advertise_url = null, away = ${newAway(away)}
       where name = ${leaseName} and fence = ${fence}`);

@@ -6,7 +6,7 @@
 // - open-writer.ts builds a `Writer` on PostgreSQL.
 // - membership.ts lists the processes that run.
 import type { Effect } from "@tabwatch/presence";
-import { leaseRenewMs, leaseTrustMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
+import { leaseRenewMs, leaseTrustMs, returnMs, silentSocketMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
 import { laterOn } from "../base/clock.ts";
 import { Outage } from "../base/log.ts";
 import { Notifier } from "../base/notifier.ts";
@@ -14,7 +14,7 @@ import { DatabaseError } from "../db/failures.ts";
 import { Engine } from "../engine/engine.ts";
 import type { JournalParts } from "../engine/journal.ts";
 import { Candidacy } from "./candidacy.ts";
-import type { Lease, LeaseState, Taken } from "./lease.ts";
+import { awayUnnoted, type Lease, type LeaseState, type Taken } from "./lease.ts";
 
 const flushMs = 2000;
 
@@ -48,6 +48,8 @@ type HeldLease = Taken & {
   former: LeaseState;
   /** The journal was shorter than this process had known it. */
   lostWrites: boolean;
+  /** Until when tabs may still be on their way from a frozen writer, which need not be the former one. */
+  frozenSocketsUntil: number;
   engine: Engine | null;
 };
 
@@ -150,12 +152,15 @@ export class Writer {
     if (this.#stopping) return;
     if (this.#candidacy.shouldTake(lease, this.parts.clock.now())) {
       const askedAt = this.parts.clock.now();
-      const taken = await this.parts.lease.take(lease, this.#reachedSeq);
+      const frozen = lease.holder !== null && !lease.orphaned && lease.holder !== this.id;
+      const taken = await this.parts.lease.take(lease, this.#reachedSeq, frozen);
       if (!taken) return;
       this.#wantsHandover = false;
       this.hooks.leaseSeen(null);
       const lostWrites = lease.seq < this.#reachedSeq;
-      this.#held = { ...taken, trustedUntil: askedAt + leaseTrustMs, former: lease, lostWrites, engine: null };
+      const frozenSocketsUntil = frozen || taken.away?.mayHoldSockets ? askedAt + silentSocketMs + returnMs : -Infinity;
+      const trustedUntil = askedAt + leaseTrustMs;
+      this.#held = { ...taken, trustedUntil, former: lease, lostWrites, frozenSocketsUntil, engine: null };
       // Renewals go on meanwhile, however long it takes.
       void this.#recover(this.#held);
       return;
@@ -180,9 +185,8 @@ export class Writer {
     const engine = new Engine(parts, held, held.trustedUntil);
     const { former, fence, lostWrites } = held;
     const clean = former.holder === null && !lostWrites;
-    const mayHoldSockets = former.holder !== null && !former.orphaned && former.holder !== this.id;
-    // Release 0.1.0 notes no time away.
-    const away = held.away ?? { absences: [], servedUntil: Date.parse(former.renewedAt) };
+    const mayHoldSockets = held.frozenSocketsUntil > -Infinity;
+    const away = held.away ?? awayUnnoted(former);
     const because = gapReasons[lostWrites ? "lostWrites" : "unclean"];
     const gap = clean ? null : { since: new Date(former.renewedAt).toISOString(), because };
     engine.recover(records, { writer: this.id, away, gap, mayHoldSockets });
@@ -193,13 +197,18 @@ export class Writer {
     this.changed.notify();
   }
 
+  #awayOf({ engine, frozenSocketsUntil }: HeldLease) {
+    const away = engine?.away;
+    return away && this.parts.clock.now() < frozenSocketsUntil ? { ...away, mayHoldSockets: true } : away;
+  }
+
   async #renew(held: HeldLease) {
     // Counted from before the query, so that a slow answer cannot stretch the lease.
     const askedAt = this.parts.clock.now();
     const { renewed, lostWrites, handoverTo } = await this.parts.lease.renew(
       held.fence,
       held.engine?.committedBatch ?? 0,
-      held.engine?.away,
+      this.#awayOf(held),
     );
     if (this.#held !== held) return;
     if (lostWrites) return this.#abandon(held, "the database has lost writes that it had acknowledged");
@@ -233,7 +242,9 @@ export class Writer {
       if (this.#held === held) this.#held = null;
       // A lease that is not released tells the next writer to journal a gap.
       if (flushed)
-        await this.parts.lease.release(held.fence, held.engine?.away).catch((error: Error) => this.#outage.fail(error));
+        await this.parts.lease
+          .release(held.fence, this.#awayOf(held))
+          .catch((error: Error) => this.#outage.fail(error));
       this.#resigning = null;
     })();
     return this.#resigning;
