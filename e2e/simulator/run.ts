@@ -1,5 +1,7 @@
 // `npm run simulate -- [seeds] [--from N]` plays many stories, and prints the shortest of each kind that fails.
+// With `--planted` it shows that the stories catch the bugs in planted/bugs.ts.
 import { Command, InvalidArgumentError } from "commander";
+import { catchPlanted } from "./planted/catch.ts";
 import { simulate } from "./story.ts";
 
 function wholeNumber(text: string) {
@@ -46,7 +48,8 @@ function play(from: number, seeds: number) {
 const command = new Command("npm run simulate --")
   .argument("[seeds]", "how many stories to play", wholeNumber, 20_000)
   .option("--from <seed>", "the first seed", wholeNumber, 0)
+  .option("--planted", "plant bugs, one at a time, and fail unless each is caught within those seeds")
   .parse();
 const [seeds] = command.processedArgs as [number];
-const { from } = command.opts<{ from: number }>();
-process.exitCode = play(from, seeds) ? 0 : 1;
+const { from, planted } = command.opts<{ from: number; planted?: true }>();
+process.exitCode = (planted ? catchPlanted : play)(from, seeds) ? 0 : 1;

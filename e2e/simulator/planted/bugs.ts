@@ -1,0 +1,126 @@
+// Bugs that the simulator must catch. Each replaces one piece of a source file as that file is loaded.
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+
+export type Bug = {
+  file: string;
+  /** Must be in the file exactly once. */
+  right: string;
+  wrong: string;
+  /** The invariant that must break. */
+  caughtAs: RegExp;
+};
+
+const sdk = "packages/client/src";
+const server = "apps/server/src";
+const core = "packages/presence/src";
+
+export const bugs: Record<string, Bug> = {
+  "the worker does not send an unacknowledged frame again": {
+    file: `${sdk}/worker/outbox.ts`,
+    right: ", ...unsettled.values()]",
+    wrong: "]",
+    caughtAs: /no answer in time/,
+  },
+  "the worker keeps a lead that it has lost": {
+    file: `${sdk}/worker/worker.ts`,
+    right: "lead.given = frame.leader;",
+    wrong: "lead.given ||= frame.leader;",
+    caughtAs: /two leaders/,
+  },
+  "the worker of a hung Firefox page beats only on its socket": {
+    file: `${sdk}/worker/worker.ts`,
+    right: "overdue ? !silentWhileHung :",
+    wrong: "overdue ? false :",
+    caughtAs: /a false verdict|hung is due/,
+  },
+  "the page forgets a command that it has started, which then runs twice": {
+    file: `${sdk}/commands/runner.ts`,
+    right: "runs.set(id, run);",
+    wrong: "",
+    caughtAs: /a command that ran twice/,
+  },
+  "the page does not look for unsaved work again when it is told to end": {
+    file: `${sdk}/page/ending.ts`,
+    right: '(objection() ?? (late ? "late" : undefined))',
+    wrong: '(late ? "late" : undefined)',
+    caughtAs: /unsaved work that was ended/,
+  },
+  "the gateway does not tell the core that a socket has closed": {
+    file: `${server}/gateway/sockets.ts`,
+    right: "presence.closed(socket.id, code, reason, now)",
+    wrong: "{}",
+    caughtAs: /no true verdict in time/,
+  },
+  "the gateway drops the browser's pongs": {
+    file: `${server}/gateway/gateway.ts`,
+    right: "presence.pong(socket.id, now)",
+    wrong: "{}",
+    caughtAs: /a false verdict: unreachable/,
+  },
+  "the journal tells before it commits": {
+    file: `${server}/engine/journal.ts`,
+    right: "const entry = this.#queue[0] as Entry;",
+    wrong: `const entry = this.#queue[0] as Entry;
+      this.hooks.committed(entry.seq, entry.told);
+      entry.told = { effects: [], settled: [] };`,
+    caughtAs: /no start committed|not stored|two leaders/,
+  },
+  "the journal ignores the fence": {
+    file: `${server}/engine/journal.ts`,
+    right: "if (!landed) {",
+    wrong: "if (false) {",
+    caughtAs: /no start committed|not stored|not the stored one|two leaders|a term that fell/,
+  },
+  "the engine answers a caller before the commit": {
+    file: `${server}/engine/engine.ts`,
+    right: "return decision(presence, now);\n    });\n    await this.#journal.committed();",
+    wrong: "return decision(presence, now);\n    });",
+    caughtAs: /an accepted command that is not stored/,
+  },
+  "the engine does not notice that it has stalled": {
+    file: `${server}/engine/engine.ts`,
+    right: "presence.stalled(now - this.#ranAt, now);",
+    wrong: ";",
+    caughtAs: /a false verdict|a needless change of leader|a live tab lost its id|a false duplicate/,
+  },
+  "the engine gives a command's outcome to a caller in another room": {
+    file: `${server}/engine/outcomes.ts`,
+    right: "announce(command: CommandView) {",
+    wrong: `announce(command: CommandView) {
+      for (const [key, waiters] of this.#waiters)
+        if (key.endsWith(" " + command.id)) for (const wake of waiters) wake(command);`,
+    caughtAs: /an outcome that is not the stored one/,
+  },
+  "the core gives tabs no grace after a takeover": {
+    file: `${core}/recovery.ts`,
+    right: "tab.home.leader === tab.id ? returnMs : othersMs",
+    wrong: "0",
+    caughtAs: /a false verdict|a needless change of leader/,
+  },
+  "the core stores an event again when it is sent again": {
+    file: `${core}/tabs/emits.ts`,
+    right: "if (n > load.emitted ||",
+    wrong: "if (true ||",
+    caughtAs: /an emit stored twice/,
+  },
+  "the core lets a goodbye outlive its load": {
+    file: `${core}/tabs/joins.ts`,
+    right: "edited.load = newLoad(successor.load, false, successor, world.now, world.stamp);",
+    wrong: `const { departure } = tab.load;
+      edited.load = newLoad(successor.load, false, successor, world.now, world.stamp);
+      if (departure?.kind === "goodbye") edited.load.departure = departure;`,
+    caughtAs: /a false verdict|a live load was told that it is over/,
+  },
+};
+
+export const pathOf = ({ file }: Bug) => resolve(import.meta.dir, "../../..", file);
+
+/** The bug's file with the bug in it. */
+export function plantedSource(bug: Bug) {
+  const pieces = readFileSync(pathOf(bug), "utf8").split(bug.right);
+  if (pieces.length === 2) return pieces.join(bug.wrong);
+  throw new Error(
+    `Update planted/bugs.ts: ${bug.file} has ${pieces.length - 1} copies of ${JSON.stringify(bug.right)}.`,
+  );
+}
