@@ -1,5 +1,5 @@
 # For `promtool test rules`.
-rule_files: [../../deploy/alerts.yml]
+rule_files: [../../../deploy/alerts.yml]
 evaluation_interval: 15s
 tests:
   - name: a handover is quiet, and a lost writer is not
