@@ -22,6 +22,7 @@ const isPresent = {
   nginx: () => onPath("nginx"),
   caddy: () => onPath("caddy"),
   pgbouncer: () => onPath("pgbouncer"),
+  python3: () => onPath("python3"),
   tmux: () => onPath("tmux"),
 };
 

@@ -1,8 +1,9 @@
-// A limit cannot be added without a test and a line in the manual.
+// A limit cannot be added without a test, and either a line in the manual or a comment that explains it.
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as limits from "../../../packages/protocol/src/base/limits.ts";
+import { maxTimeoutMs } from "../../../packages/protocol/src/base/timings.ts";
 
 const read = (path: string) => readFileSync(join(import.meta.dirname, "../../..", path), "utf8");
 const names = [...Object.keys(limits), "helloMs", "maxTimeoutMs"];
@@ -43,9 +44,21 @@ test("every limit has a test", () => {
   expect(names.filter((name) => !tested(name))).toEqual([]);
 });
 
-test("the manual has every limit, and no other", () => {
-  const firstCells = read("docs/limits.md")
-    .match(/^\| `[^|]+/gm)
-    .join();
-  expect(firstCells.match(/\w+/g).toSorted()).toEqual(names.toSorted());
+const units = { KiB: 1024, MiB: 1024 ** 2, MB: 1e6, hours: 3_600_000 };
+const documented = Object.fromEntries(
+  Array.from(read("docs/limits.md").matchAll(/^\| `(\w+)` \| ([\d,.]+) (\w+)/gm), ([, name, amount, unit]) => [
+    name,
+    Number(amount.replaceAll(",", "")) * (units[unit] ?? 1),
+  ]),
+);
+
+test("each limit in the manual exists, and has the value that the manual gives", () => {
+  expect(Object.keys(documented)).toHaveLength(read("docs/limits.md").match(/^\| `/gm).length);
+  expect({ ...limits, maxTimeoutMs }).toMatchObject(documented);
+});
+
+test("each limit that the manual leaves out has a comment", () => {
+  const source = read("packages/protocol/src/base/limits.ts");
+  const explained = (name) => name in documented || source.includes(`*/\nexport const ${name} `);
+  expect(Object.keys(limits).filter((name) => !explained(name))).toEqual([]);
 });
