@@ -66,6 +66,13 @@ export class Spans {
     else this.list.push({ from: now, to: now + forMs });
   }
 
+  /** As `begin`, but a span that has ended at this very moment goes on. */
+  beginOrContinue() {
+    const last = this.list.at(-1);
+    if (last?.to === this.clock.now) last.to = Infinity;
+    else this.begin();
+  }
+
   end() {
     const last = this.list.at(-1);
     if (last && this.on) last.to = this.clock.now;

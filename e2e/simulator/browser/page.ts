@@ -302,7 +302,8 @@ export class Page {
   }
 
   block(forMs: number) {
-    this.blocked.begin();
+    // Two long tasks in a row are one hang, since the thread answers nothing between them.
+    this.blocked.beginOrContinue();
     this.changedAt = this.room.clock.now;
     this.tab.later(forMs, () => this.end || this.unblock());
   }
