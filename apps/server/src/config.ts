@@ -1,3 +1,4 @@
+// Reads the server's settings from environment variables. Only the root files see the whole `Config`.
 import { absolutePath, type Env, readDataDir } from "@tabwatch/api/data-dir";
 import { defaultHost, defaultPort, maxTabs } from "@tabwatch/protocol";
 import { z } from "zod";

@@ -1,4 +1,4 @@
-// The server's one entry, which `tabwatch serve` calls. serve.ts has the life of a server.
+// The server's one entry, which `tabwatch serve` calls. `serve.ts` is the process, and `server.ts` the server in it.
 import { log } from "./base/log.ts";
 import { StartError } from "./base/start-error.ts";
 import { serve } from "./serve.ts";

@@ -1,3 +1,4 @@
+// What `server.ts` builds and `app.ts` reads: a server's services, and the state that its health follows from.
 import type { Hono } from "hono";
 import type { Keys } from "./auth/keys.ts";
 import type { Tokens } from "./auth/tokens.ts";
@@ -13,7 +14,7 @@ import type { Dispatcher } from "./features/webhooks/dispatcher.ts";
 import type { Gateway } from "./gateway/gateway.ts";
 import type { Forwarder } from "./http/forwarder.ts";
 
-/** What exists once the process is warm: its database is migrated, and its web client is built. */
+/** What exists once a server has warmed up: its database is migrated, and its dashboard is built. */
 export type Services = {
   database: Database;
   keys: Keys;
@@ -30,7 +31,7 @@ export type Services = {
   forwarder: Forwarder | null;
 };
 
-/** The state of this process. It listens from the start, so that health checks are answered while it warms up. */
+/** The state of one server. It listens from the start, so that health checks are answered while it warms up. */
 export type Runtime = {
   publicUrl: string;
   /** Where people sign in. */

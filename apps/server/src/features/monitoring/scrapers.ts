@@ -1,4 +1,4 @@
-// Metrics matter most while the database is away, which is when no key can be looked up.
+// Lets Prometheus go on scraping while the database is away. Metrics matter most then, and no key can be looked up.
 import { withTimeout } from "@tabwatch/protocol";
 import type { Keys, Principal } from "../../auth/keys.ts";
 import { hashSecret } from "../../base/secrets.ts";
