@@ -8,6 +8,11 @@ const server = useServer();
 const times = (count, make) => Array.from({ length: count }, make);
 const scrape = async ({ api }) => (await api.request("GET", "/metrics")).text();
 
+function untilNoSessions({ databaseUrl }) {
+  const sessions = `select 1 from pg_stat_activity where datname = '${new URL(databaseUrl).pathname.slice(1)}'`;
+  return until("its sessions to end", async () => (await server.sql(sessions)).length === 0);
+}
+
 test("each counts its own metrics", async () => {
   await using other = await server.startAnother();
   await other.join("lobby");
@@ -75,12 +80,19 @@ test("a writer hands over to another on its database, and its tab returns as the
 test("a server answers without its port, listens to no signal, and leaves no session or port open", async () => {
   const listeners = process.listenerCount("SIGTERM");
   await using own = await server.startAnother();
-  const { running, url, databaseUrl } = own;
+  const { running, url } = own;
   expect(await (await running.fetch(new Request(`${url}/api/health/ready`))).text()).toBe("ready");
   expect(process.listenerCount("SIGTERM")).toBe(listeners);
 
   await Promise.all([running.stop(), running.stop()]);
   await expect(fetch(url)).rejects.toThrow();
-  const sessions = `select from pg_stat_activity where datname = '${new URL(databaseUrl).pathname.slice(1)}'`;
-  await until("its sessions to end", async () => (await server.sql(sessions)).length === 0);
+  await untilNoSessions(own);
+});
+
+test("a server that cannot start leaves no session open", async () => {
+  await using own = await server.startAnother();
+  await own.stop();
+  await own.sql("insert into tabwatch.migrations (id) values (1)");
+  await expect(own.start()).rejects.toThrow("another build");
+  await untilNoSessions(own);
 });

@@ -70,6 +70,9 @@ async function warmUp(
     { clock: systemClock, log, metrics: runtime.metrics },
   );
   const forwarder: Forwarder | null = config.advertiseUrl ? new Forwarder(writer, relayed, config.advertiseUrl) : null;
+  await using unlessWarm = new AsyncDisposableStack();
+  unlessWarm.defer(() => database.close());
+  unlessWarm.defer(() => writer.stop());
   const outage = new Outage("The database at DATABASE_URL");
   while (!runtime.draining) {
     try {
@@ -78,6 +81,7 @@ async function warmUp(
       await writer.prepare();
       await runtime.assets;
       outage.end();
+      unlessWarm.move();
       return {
         database,
         keys: new Keys(database, adminKey),
@@ -100,7 +104,6 @@ async function warmUp(
       await Bun.sleep(retryMs);
     }
   }
-  await Promise.all([writer.stop(), database.close()]);
   return null;
 }
 

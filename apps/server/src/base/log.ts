@@ -1,4 +1,7 @@
-// Readable lines at a terminal, and one JSON object a line anywhere else.
+// base/ holds what every layer of the server uses, and imports none of them: this log, `metrics.ts`, `clock.ts`,
+// the errors that callers and operators see (`api-error.ts`, `start-error.ts`), and a few small tools.
+//
+// The log prints readable lines at a terminal, and one JSON object a line anywhere else.
 
 /** Never a secret, nor anything that a caller or a tab sent. */
 type Fields = Record<string, string | number | boolean | null>;

@@ -46,7 +46,10 @@ class TestServer {
     this.databaseUrl ??= await copyTemplate(this.shared.templateUrl);
     const env = { DATABASE_URL: this.databaseUrl, TABWATCH_ADMIN_KEY: ADMIN_KEY, PORT: `${this.port}` };
     this.running = startServer(readConfig({ ...env, ...this.settings }), this.shared.options);
-    await this.running.started;
+    await this.running.started.catch(async (error) => {
+      await this.stop();
+      throw error;
+    });
     return this;
   }
 
