@@ -16,7 +16,7 @@ const byTitle = [
   "e2e/system/limits/buffers",
   "e2e/system/limits/large",
   "e2e/system/limits/open-files",
-  "e2e/system/limits/slow-journal",
+  "apps/server/src/engine/journal",
   "packages/presence/src/tabs/capacity",
   "packages/presence/src/tabs/emits",
 ]

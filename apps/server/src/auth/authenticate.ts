@@ -44,8 +44,8 @@ export async function authenticate(c: Context, keys: KeyFinder, dashboardUrl: st
   if (!principal) throw unauthorized("The sign-in has ended.");
   const proof = c.req.header(proofHeader);
   // The cookie alone may ask whether its sign-in lasts.
-  const asksWhose = proof === undefined && c.req.path === "/api/session";
-  if (!asksWhose && proof !== proofOf(cookie, principal)) {
+  const onlyChecksSignIn = proof === undefined && c.req.path === "/api/session";
+  if (!onlyChecksSignIn && proof !== proofOf(cookie, principal)) {
     throw unauthorized("The cookie needs the proof of its sign-in. Sign in again, or send a key.");
   }
   return principal;

@@ -1,3 +1,8 @@
+// Who may do what. A tab shows a token, and a backend or a person shows a key.
+//
+// - `Tokens` mints and verifies tabs' tokens. A token is an HS256 JWT, and verifying one needs no database.
+// - keys.ts stores API keys, and the sign-in tickets and cookies that stand for them.
+// - authenticate.ts finds the key behind an HTTP request.
 import { signToken } from "@tabwatch/api";
 import type { Grant } from "@tabwatch/presence";
 import {
@@ -34,23 +39,24 @@ const invalid = (why: string, limit?: LimitName) => new TokenError(closeInvalidT
 const hmacKey = (secret: string) =>
   crypto.subtle.importKey("raw", Buffer.from(secret), { name: "HMAC", hash: "SHA-256" }, false, ["verify"]);
 
-/** A client that sends no Origin is no browser, and could send any. */
+/** A client that sends no Origin is not a browser. It could forge any origin, so refusing it would gain nothing. */
 const allowsOrigin = ({ origins }: TokenClaims, origin: string | null) =>
   !origins || origin === null || origins.includes(origin) || origins.includes(`${origin.replace(/:\d+$/, "")}:*`);
 
-const plainly = (audience: string) => audience.trim().replace(/\/+$/, "").toLowerCase();
+const normalise = (audience: string) => audience.trim().replace(/\/+$/, "").toLowerCase();
 
-/** A secret may also sign another service's tokens. */
+/** A secret may also sign another service's tokens, so a token that names an audience must name this one. */
 const isFor = (publicUrl: string, { aud }: TokenClaims) =>
-  aud == null || [aud].flat().some((named) => ["tabwatch", plainly(publicUrl)].includes(plainly(named)));
+  aud == null || [aud].flat().some((named) => ["tabwatch", normalise(publicUrl)].includes(normalise(named)));
 
 export class Tokens {
   private constructor(
     private readonly ownSecret: string,
-    private readonly keys: CryptoKey[],
+    private keys: CryptoKey[],
     private readonly publicUrl: string,
   ) {}
 
+  /** All processes share the server's own secret, which the first one stores in the database. */
   static async open(database: Database, otherSecrets: string[], publicUrl: string) {
     const [own] = await database.run((db) =>
       db
@@ -59,8 +65,11 @@ export class Tokens {
         .onConflictDoUpdate({ target: secrets.name, set: { name: "tokens" } })
         .returning(),
     );
-    const { value } = own as { value: string };
-    return new Tokens(value, await Promise.all([value, ...otherSecrets].map(hmacKey)), publicUrl);
+    return Tokens.withSecrets((own as { value: string }).value, otherSecrets, publicUrl);
+  }
+
+  static async withSecrets(ownSecret: string, otherSecrets: string[], publicUrl: string) {
+    return new Tokens(ownSecret, await Promise.all([ownSecret, ...otherSecrets].map(hmacKey)), publicUrl);
   }
 
   mint(room: string, request: TokenRequest) {
@@ -71,6 +80,8 @@ export class Tokens {
     for (const key of this.keys) {
       try {
         const { payload } = await compactVerify(token.trim(), key, { algorithms: ["HS256"] });
+        // Most tokens are signed with the same secret, so the one that matched is tried first next time.
+        if (key !== this.keys[0]) this.keys = [key, ...this.keys.filter((other) => other !== key)];
         return parseAs(tokenClaims, parseJson(Buffer.from(payload).toString()));
       } catch (error) {
         if (error instanceof errors.JWSSignatureVerificationFailed) continue;

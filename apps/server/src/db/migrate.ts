@@ -65,8 +65,10 @@ export async function migrate(database: Database, migrations = readMigrations())
           await tx.execute(sql`insert into tabwatch.migrations (id) values (${migration.folderMillis})`);
         }
         for (const { view, statement } of grants) {
-          const kept = await tx.execute(sql`select from pg_views where schemaname = 'tabwatch' and viewname = ${view}`);
-          if (kept.length > 0) await tx.execute(sql.raw(statement));
+          const existing = await tx.execute(
+            sql`select from pg_views where schemaname = 'tabwatch' and viewname = ${view}`,
+          );
+          if (existing.length > 0) await tx.execute(sql.raw(statement));
         }
       }),
     ),

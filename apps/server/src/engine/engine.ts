@@ -74,7 +74,7 @@ export class Engine {
   /** Revocations that a look-up under way may have missed. */
   readonly #freshRevocations = new Set<Revocation>();
   #ranAt: number;
-  /** The latest tick before which all is committed. */
+  /** The latest tick whose changes, and all earlier ones, are committed. */
   #served: { at: number; away?: AbsenceRecord };
   #awaitsCommit = false;
   #paused = false;

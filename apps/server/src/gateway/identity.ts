@@ -10,7 +10,7 @@ export const hashIdentity = (room: string, { tab, load, secret }: Identity): Has
   secretHash: hashSecret(secret),
 });
 
-/** A UUID that only this load can arrive at, and arrives at again if its welcome is lost. */
+/** The tab id that a duplicate gets. Only this load can derive it, and it gets the same one if its welcome is lost. */
 export const spareIdOf = ({ tab, load, secret }: Identity) =>
   hashSecret(`${tab} ${load} ${secret}`).replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, "$1-$2-4$3-8$4-$5");
 
@@ -27,7 +27,7 @@ const browsers = [
   ["Safari", /\bVersion\/(\d{1,4})/],
 ] as const;
 
-/** The name and major version, which is all that is kept of a user agent. */
+/** The name and major version, which is all that is stored of a user agent. */
 export function browserOf(userAgent = "") {
   for (const [name, pattern] of browsers) {
     const version = pattern.exec(userAgent)?.[1];

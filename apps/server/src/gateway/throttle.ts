@@ -5,7 +5,7 @@ const perTurn = 32;
 const closesPerTurn = 500;
 
 /**
- * Lets a few through in each turn of the event loop, oldest first. Bun accepts connections only between turns, and the
+ * Lets a few hellos through in each turn of the event loop, oldest first. Bun accepts connections only between turns, and the
  * kernel drops all but 512 of those that come during a long one.
  */
 export class TurnThrottle {

@@ -112,9 +112,9 @@ export class Forwarder {
     if (!reply || reply.notReady) return null;
 
     const { answer, content } = reply;
-    const kept = [...answer.headers].filter(([name]) => !hopHeaders.test(name));
+    const passedOn = [...answer.headers].filter(([name]) => !hopHeaders.test(name));
     const kind = answer.headers.has("content-disposition") ? "blob" : "json";
     const relayed = content.length ? await outgoing.body(c.req.raw, kind, content.length, () => content) : null;
-    return new Response(relayed, { status: answer.status, headers: kept });
+    return new Response(relayed, { status: answer.status, headers: passedOn });
   }
 }

@@ -1,0 +1,137 @@
+// The real gateway, engine and core, with connections that only record what they are given.
+import { expect, test } from "bun:test";
+import {
+  closeBadFrame,
+  closeInvalidToken,
+  closeNoHello,
+  closeOverLimit,
+  closeRestarting,
+  helloMs,
+  maxSocketBacklogBytes,
+  messageBurst,
+} from "@tabwatch/protocol";
+import { TokenError } from "../auth/tokens.ts";
+import { startEngine, testParts } from "../engine/testing/test-engine.ts";
+import { Gateway } from "./gateway.ts";
+
+const tokens = {
+  async verify(token) {
+    if (token === "forged") throw new TokenError(closeInvalidToken, "invalid token: forged");
+    return { user: null, can: ["lead", "emit"], tokenId: token, issuedStamp: 0, expiresStamp: null };
+  },
+};
+
+function startGateway() {
+  const parts = testParts();
+  const gateway = new Gateway(parts);
+  const started = startEngine(parts, (effect) => gateway.carryOut(effect));
+  const caller = { engine: started.engine, tokens, room: "office", origin: null, browser: null, forwarded: false };
+
+  function connect() {
+    const tab = { frames: [], closeCode: null, bufferedBytes: 0 };
+    const connection = {
+      send: (text) => tab.frames.push(JSON.parse(text)) && (tab.bufferedBytes > 0 ? -1 : text.length),
+      ping() {},
+      close: (code) => (tab.closeCode ??= code),
+      getBufferedAmount: () => tab.bufferedBytes,
+    };
+    const socket = gateway.open(connection, caller);
+    const send = (frame) => gateway.message(socket, JSON.stringify(frame));
+    const identity = { tab: crypto.randomUUID(), load: crypto.randomUUID(), secret: "0".repeat(32) };
+    const hello = (token = "good") =>
+      send({ t: "hello", v: 1, token, ...identity, visibility: "visible", ready: true });
+    const received = (type) => tab.frames.filter(({ t }) => t === type);
+    return Object.assign(tab, { send, hello, received });
+  }
+
+  async function join(token) {
+    const tab = connect();
+    tab.hello(token);
+    await parts.clock.advance();
+    return tab;
+  }
+
+  return { ...started, gateway, connect, join };
+}
+
+test("a tab is welcomed, and its event acknowledged, only after the commit", async () => {
+  const { join, store, clock } = startGateway();
+  store.commitMs = 100;
+  const tab = await join();
+  expect(tab.frames).toEqual([]);
+  await clock.advance(100);
+  expect(tab.received("welcome")).toHaveLength(1);
+
+  tab.send({ t: "emit", n: 1, name: "saved" });
+  await clock.advance(99);
+  expect([tab.received("emitted"), store.kinds.includes("app-event")]).toEqual([[], false]);
+  await clock.advance(101);
+  expect([tab.received("emitted"), store.kinds.includes("app-event")]).toEqual([[{ t: "emitted", n: 1 }], true]);
+});
+
+test("a hello with a forged or a revoked token is refused for good, and stores no tab", async () => {
+  const { join, store, gateway } = startGateway();
+  store.room("office").revocations.push({ room: "office", by: "token", subject: "revoked", stamp: 1 });
+  for (const token of ["forged", "revoked", null])
+    expect(await join(token)).toMatchObject({ closeCode: closeInvalidToken, frames: [] });
+  expect([store.events, gateway.size]).toEqual([[], 0]);
+});
+
+test("a hello while the database is away is told to come back", async () => {
+  const { join, store } = startGateway();
+  store.away = true;
+  expect(await join()).toMatchObject({ closeCode: closeRestarting, frames: [] });
+});
+
+test("a connection that says no hello in time is closed, and one that did stays", async () => {
+  const { connect, join, clock, refusals } = startGateway();
+  const [silent, tab] = [connect(), await join()];
+  await clock.advance(helloMs - 1);
+  expect(silent.closeCode).toBeNull();
+  await clock.advance(1);
+  expect([silent.closeCode, tab.closeCode, refusals]).toEqual([closeNoHello, null, ["helloMs"]]);
+});
+
+test("a bad frame closes a connection before its hello, and is only reported after it", async () => {
+  const { connect, join } = startGateway();
+  const [early, tab] = [connect(), await join()];
+  for (const sender of [early, tab]) sender.send({ t: "claim", n: "one" });
+  expect([early.closeCode, tab.closeCode, tab.received("problem").length]).toEqual([closeBadFrame, null, 1]);
+});
+
+test("a slow connection is closed once its backlog is over the limit", async () => {
+  const { join, clock, refusals } = startGateway();
+  const tab = await join();
+  tab.bufferedBytes = maxSocketBacklogBytes;
+  tab.send({ t: "emit", n: 1, name: "saved" });
+  await clock.advance();
+  expect([tab.received("emitted").length, tab.closeCode]).toEqual([1, null]);
+  tab.bufferedBytes++;
+  tab.send({ t: "emit", n: 2, name: "saved" });
+  await clock.advance();
+  expect([tab.closeCode, refusals]).toEqual([closeOverLimit, ["maxSocketBacklogBytes"]]);
+});
+
+test("a connection over its rate is closed, and the others are not", async () => {
+  const { join } = startGateway();
+  const [flooder, other] = [await join(), await join()];
+  for (let sent = 1; sent < messageBurst; sent++) flooder.send({ t: "from-a-later-release" });
+  expect(flooder.closeCode).toBeNull();
+  for (const tab of [flooder, other]) tab.send({ t: "from-a-later-release" });
+  expect([flooder.closeCode, other.closeCode]).toEqual([closeOverLimit, null]);
+});
+
+test("closing every connection for a restart is no evidence about the tabs", async () => {
+  const { join, gateway, store, clock } = startGateway();
+  const tab = await join();
+  const kinds = store.kinds;
+  await gateway.closeAll();
+  await clock.advance(1000);
+  expect([tab.closeCode, gateway.size, store.kinds]).toEqual([closeRestarting, 0, kinds]);
+});
+
+test("two gateways in one process each have their own rate of look-ups", () => {
+  const [one, other] = [startGateway().gateway, startGateway().gateway];
+  while (one.mayLookUpTab());
+  expect(other.mayLookUpTab()).toBe(true);
+});
