@@ -14,7 +14,7 @@ import { pressInDialog } from "./dialogs.ts";
 import { pressKey } from "./keys.ts";
 import { followSelection, placeAt, visit } from "./navigation.ts";
 
-const maxEvents = 50;
+const keptEvents = 50;
 const maxActivities = 50;
 
 export function init({ at, size, layout, host, role, room, utcOffsetMinutes }: Start): Step {
@@ -72,7 +72,7 @@ export function update(message: Message, before: Model): Step {
       return changeFeed(model, message.watch, () => ({ snapshot: message.snapshot, receivedAt: at }));
     case "events":
       return changeFeed(model, message.watch, ({ events = [] }) => ({
-        events: [...events, ...message.events].slice(-maxEvents),
+        events: [...events, ...message.events].slice(-keptEvents),
       }));
     case "outage": {
       const { why } = message;

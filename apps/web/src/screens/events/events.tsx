@@ -12,7 +12,7 @@ import { Empty, LiveCard, Page } from "../../live/frame.tsx";
 import { eventsOf, useLive } from "../../live/use-live.ts";
 import { EventDetail, EventTitle, RoomLink, TabLink } from "../../widgets/events.tsx";
 
-const maxEvents = 100;
+const keptEvents = 100;
 
 const columns: Column<EventView>[] = [
   { title: "Time", class: "muted when", cell: ({ at }) => <Time at={at} /> },
@@ -44,7 +44,7 @@ export function Events() {
   const filter = useQuery<EventFilter>("room", "prefix", "tab", "kind", "state");
   const { before } = useQuery<{ before?: string }>("before");
   // It has no snapshot to read, so a standby serves all of it.
-  const subject = { filter: { ...filter, before }, maxEvents, load: async () => true };
+  const subject = { filter: { ...filter, before }, keptEvents, load: async () => true };
   const live = useLive(subject, [filter, before]);
   const { events = [] } = live;
   const newest = events.at(-1);
@@ -92,7 +92,7 @@ export function Events() {
       </LiveCard>
       <Pager
         by="before"
-        next={events.length === maxEvents ? `${events[0]?.seq}` : null}
+        next={events.length === keptEvents ? `${events[0]?.seq}` : null}
         words={["Latest", "Newer", "Older"]}
       />
     </Page>

@@ -13,7 +13,7 @@ import { TabButtons } from "../../widgets/action-buttons.tsx";
 import { RecentEvents } from "../../widgets/events.tsx";
 import { Holders } from "../../widgets/holders.tsx";
 import { Labels } from "../../widgets/tab-table.tsx";
-import { maxEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
+import { keptEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { Census } from "./census.tsx";
 import { RunCommand } from "./run-command.tsx";
 
@@ -89,7 +89,7 @@ const Errors = ({ errors }: Pick<TabView, "errors">) =>
 
 export function Inspector({ room, id }: { room: string; id: string }) {
   const { role } = useSession();
-  const live = useLive({ ...watchedTab(api, room, id), maxEvents }, []);
+  const live = useLive({ ...watchedTab(api, room, id), keptEvents }, []);
   const tab = live.snapshot?.tab;
   const open = tab?.gone === false;
   useEffect(() => {

@@ -16,7 +16,7 @@ import { FirstTab } from "../../widgets/first-tab.tsx";
 import { Holders } from "../../widgets/holders.tsx";
 import { Missing } from "../../widgets/missing.tsx";
 import { TabTable } from "../../widgets/tab-table.tsx";
-import { maxEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
+import { keptEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { NoMatch, tabFields, useTabsQuery } from "../tabs/tabs.tsx";
 
 const Summary = ({ view, stale }: { view: RoomView; stale: boolean }) => (
@@ -41,7 +41,7 @@ type Props = {
 
 export function Room({ room, own }: Props) {
   const query = useTabsQuery();
-  const live = useLive({ ...watchedRoom(api, room, { ...query, limit: pageSize }), maxEvents }, [query]);
+  const live = useLive({ ...watchedRoom(api, room, { ...query, limit: pageSize }), keptEvents }, [query]);
   const { room: view, tabs = [], next } = live.snapshot ?? {};
   const open = tabs.filter(({ gone }) => !gone);
   const gone = tabs.filter(({ gone }) => gone);

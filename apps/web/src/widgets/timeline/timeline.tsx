@@ -11,7 +11,7 @@ import { TabLink } from "../events.tsx";
 import { type Lane, type Span, type Timeline, timelineOf } from "./lanes.ts";
 
 /** For the live query of a screen that has a timeline. */
-export const maxEvents = 500;
+export const keptEvents = 500;
 const maxLanes = 12;
 const spans = { 1: "Last minute", 15: "Last 15 minutes", 60: "Last hour", 1440: "Last day", all: "All" };
 
@@ -67,7 +67,7 @@ function Track({ lane, window }: { lane: Lane; window: Span }) {
 
 function limitsOf({ cut, from, omitted }: Timeline) {
   const start = formatTime(from);
-  const cuts = { events: `Cut at ${start}: it shows the last ${maxEvents} events.`, span: `Cut at ${start}.` };
+  const cuts = { events: `Cut at ${start}: it shows the last ${keptEvents} events.`, span: `Cut at ${start}.` };
   return `${cut ? cuts[cut] : "From the first event."}${omitted ? ` At least ${counted(omitted, "more tab")} not drawn.` : ""}`;
 }
 
@@ -137,7 +137,7 @@ export function TimelineCard({ room, live, tabs, alone = false }: Props) {
       {(events) => {
         const timeline = timelineOf({
           events: alone ? events.filter(({ kind }) => kind !== "leader-changed") : events,
-          complete: events.length < maxEvents,
+          complete: events.length < keptEvents,
           tabs: alone ? tabs.map((tab) => ({ ...tab, leader: false })) : tabs,
           spanMs: Number(span) * 60_000 || Infinity,
           maxLanes,
