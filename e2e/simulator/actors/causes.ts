@@ -172,6 +172,7 @@ export const causes: Record<string, Cause> = {
   "database away": (_, room) => room.server.loseDatabase(lasting(room, 300, 40_000)),
   "server restarts": (_, room) => room.server.restart(true, lasting(room, 50, 8000)),
   "server killed": (_, room) => room.server.restart(false, lasting(room, 100, 20_000)),
+  "lease session cut beside a standby": (_, room) => room.server.cutLeaseSession(lasting(room, 400, 8000)),
   "server handed over": (_, room) => room.server.handOver(),
   "server stalls beside a standby": (_, room) => room.server.stallWithStandby(lasting(room, 4500, 40_000)),
 };

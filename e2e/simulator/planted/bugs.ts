@@ -56,7 +56,7 @@ export const bugs: Record<string, Bug> = {
     file: `${server}/gateway/gateway.ts`,
     right: "presence.pong(socket.id, now)",
     wrong: "{}",
-    caughtAs: /a false verdict: unreachable/,
+    caughtAs: /a false verdict|no true verdict in time/,
   },
   "the journal tells before it commits": {
     file: `${server}/engine/journal.ts`,

@@ -8,7 +8,7 @@ import { type Action, Gate, Spans } from "../base/clock.ts";
 import type { Stage } from "../base/stage.ts";
 
 /** A server process, as the database knows it. `run` waits while the process is stalled. */
-export type Client = { id: string; alive: boolean; run(action: Action): void };
+export type Client = { id: string; alive: boolean; leaseSessionCut: Spans; run(action: Action): void };
 
 const readTimeoutMs = 3000;
 /** How often the answer to a write that has landed is lost. */
@@ -99,7 +99,10 @@ export class Database {
     const { store } = this;
     const { clock } = this.stage;
     const lease = this.#lease;
-    const query = <Result>(statement: () => Result) => this.#query(client, 2 * leaseRenewMs, statement);
+    const query = <Result>(statement: () => Result) =>
+      client.leaseSessionCut.on
+        ? Promise.reject(new DatabaseError(new Error("the session was cut")))
+        : this.#query(client, 2 * leaseRenewMs, statement);
     const renewedAt = () => new Date(lease.renewedStamp).toISOString();
     const update = (holder: Client | null, away?: Away) => {
       lease.holder = holder;
@@ -115,7 +118,7 @@ export class Database {
           holder: lease.holder?.id ?? null,
           renewedAt: renewedAt(),
           ageMs: clock.stamp - lease.renewedStamp,
-          orphaned: !lease.holder?.alive,
+          orphaned: !lease.holder?.alive || lease.holder.leaseSessionCut.on,
           advertiseUrl: null,
           handoverTo: lease.handoverTo,
         })),

@@ -41,6 +41,7 @@ export class Process {
   /** Repeating timers fire no more often than this, which makes a long wait cheap. */
   leastIntervalMs = 0;
   readonly stalled: Spans;
+  readonly leaseSessionCut: Spans;
   readonly writer: Writer;
   readonly gateway: Gateway;
   readonly #running = new Gate((): boolean => this.stalled.on);
@@ -65,6 +66,7 @@ export class Process {
   ) {
     this.id = `server${stage.nextNumber()}`;
     this.stalled = new Spans(stage.clock);
+    this.leaseSessionCut = new Spans(stage.clock);
     const tell = (text: string) => stage.tell(`    ${this.id}: ${text}`);
     const log: Log = { info: tell, warn: tell, error: tell, bug: (_where, error) => stage.report(error) };
     const parts = { clock: this.#clock(), log, metrics };

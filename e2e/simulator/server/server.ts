@@ -125,16 +125,26 @@ export class Server {
     this.process.stall(forMs);
   }
 
-  /** The writer freezes with its sockets open, and a standby takes the lease if that lasts long enough. */
+  /** The writer freezes with its sockets open, and a standby takes the lease once it has expired. */
   stallWithStandby(forMs: number) {
     if (!this.process || this.stalled.on || this.#replacing) return;
-    const { process } = this;
     this.stall(forMs);
-    this.#fault(forMs + leaseRenewMs);
+    this.#startStandby(this.process, forMs);
+  }
+
+  /** The writer looks dead, so a standby takes the lease while the writer still trusts it. Only the fence stops it. */
+  cutLeaseSession(forMs: number) {
+    if (!this.process || this.#replacing) return;
+    this.process.leaseSessionCut.begin(forMs);
+    this.#startStandby(this.process, forMs);
+  }
+
+  #startStandby(writer: Process, troubleMs: number) {
+    this.#fault(troubleMs + leaseRenewMs);
     this.#replacing = true;
     this.#start(false);
-    // The standby waits for a lease that the writer has renewed after all, as behind a database outage.
-    this.stage.clock.after(forMs + leaseRenewMs, () => this.process === process && this.#stop(process));
+    // A writer that keeps its lease after all makes way, since a standby that polls for ever is slow to simulate.
+    this.stage.clock.after(troubleMs + leaseRenewMs, () => this.process === writer && this.#stop(writer));
   }
 
   loseDatabase(forMs: number) {
