@@ -56,6 +56,10 @@ export class RoomStory {
   requestDuring(ms: number) {
     this.#caller.sendDuring(ms);
     this.#operator?.actDuring(ms);
+    // An event whose acknowledgement is still on its way when the next cause strikes.
+    const { dice, tabs } = this.room;
+    const page = dice.chance(0.4) && dice.pick(tabs).live;
+    if (page) page.later(ms - dice.scale(1, 100), () => page.app.emit());
   }
 
   strike(cause: string, tab: BrowserTab) {

@@ -52,10 +52,10 @@ export const bugs: Record<string, Bug> = {
     wrong: "{}",
     caughtAs: /no true verdict in time/,
   },
-  "the gateway drops the browser's pongs": {
-    file: `${server}/gateway/gateway.ts`,
-    right: "presence.pong(socket.id, now)",
-    wrong: "{}",
+  "the gateway loses the code with which a socket was closed": {
+    file: `${server}/gateway/sockets.ts`,
+    right: "presence.closed(socket.id, code, reason, now)",
+    wrong: 'presence.closed(socket.id, 1006, "", now)',
     caughtAs: /a false verdict|no true verdict in time/,
   },
   "the journal tells before it commits": {
@@ -78,11 +78,11 @@ export const bugs: Record<string, Bug> = {
     wrong: "return decision(presence, now);\n    });",
     caughtAs: /an accepted command that is not stored/,
   },
-  "the engine does not notice that it has stalled": {
+  "the engine gives tabs no time to leave a frozen writer": {
     file: `${server}/engine/engine.ts`,
-    right: "presence.stalled(now - this.#ranAt, now);",
-    wrong: ";",
-    caughtAs: /a false verdict|a needless change of leader|a live tab lost its id|a false duplicate/,
+    right: "mayHoldSockets ? silentSocketMs : 0",
+    wrong: "0",
+    caughtAs: /a false verdict/,
   },
   "the engine gives a command's outcome to a caller in another room": {
     file: `${server}/engine/outcomes.ts`,

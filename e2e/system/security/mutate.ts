@@ -1,5 +1,5 @@
 // Makes malformed input out of valid input, by seeded chance.
-import { Dice } from "../../../packages/presence/src/testing/simulator/clock.ts";
+import { Dice } from "../../simulator/base/dice.ts";
 
 /** `SEEDS=7` plays one seed again, and `SEEDS=1-500` plays many. */
 export function seeds(byDefault: string) {
