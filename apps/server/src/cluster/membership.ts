@@ -1,11 +1,11 @@
-import { rollCallMs, type ServersView } from "@tabwatch/protocol";
+import { membershipRenewMs, type ServersView } from "@tabwatch/protocol";
 import { sql } from "drizzle-orm";
 import { version } from "../../../../package.json";
 import { log } from "../base/log.ts";
 import { type Database, DatabaseError } from "../db/database.ts";
 import { leaseName } from "../db/lease-row.ts";
 
-const absentSince = sql`now() - make_interval(secs => ${(3 * rollCallMs) / 1000})`;
+const absentSince = sql`now() - make_interval(secs => ${(3 * membershipRenewMs) / 1000})`;
 
 function reportBug(error: unknown) {
   if (!(error instanceof DatabaseError)) log.bug("the membership", error);
@@ -14,7 +14,7 @@ function reportBug(error: unknown) {
 /** Lists this process among the servers that run. A failed update is not logged, since the writer logs the outage. */
 export class Membership {
   #timer: Timer | undefined;
-  #calling: Promise<unknown> = Promise.resolve();
+  #renewing: Promise<unknown> = Promise.resolve();
   readonly #startedAt = new Date().toISOString();
 
   constructor(
@@ -23,19 +23,19 @@ export class Membership {
   ) {}
 
   join() {
-    this.#calling = this.database
+    this.#renewing = this.database
       .rows(sql`
         with absent as (delete from tabwatch.servers where id in (
           select id from tabwatch.servers where seen_at < ${absentSince} and id <> ${this.id} for update skip locked))
         insert into tabwatch.servers (id, version, started_at) values (${this.id}, ${version}, ${this.#startedAt}::text::timestamptz)
         on conflict (id) do update set seen_at = now()`)
       .catch(reportBug);
-    this.#timer = setTimeout(() => this.join(), rollCallMs);
+    this.#timer = setTimeout(() => this.join(), membershipRenewMs);
   }
 
   async leave() {
     clearTimeout(this.#timer);
-    await this.#calling;
+    await this.#renewing;
     await this.database.rows(sql`delete from tabwatch.servers where id = ${this.id}`).catch(reportBug);
   }
 

@@ -292,7 +292,7 @@ export class Engine {
   }
 
   /** Once this resolves, the journal writes nothing more about what the core has dropped. */
-  forget(erasure: Erasure, stored?: { room: string; tabs: string[] }) {
+  beginErasure(erasure: Erasure, stored?: { room: string; tabs: string[] }) {
     return this.decide({ room: "" }, (presence, now) => presence.beginErasure(erasure, now, stored));
   }
 

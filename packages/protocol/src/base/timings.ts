@@ -95,7 +95,7 @@ export const holdTtlMs = 30_000;
 /** How long a room may miss the tabs that it expects, where an operator names no time. */
 export const defaultGraceMs = 30_000;
 /** How often each server process says that it runs. */
-export const rollCallMs = 2000;
+export const membershipRenewMs = 2000;
 
 // Webhooks
 export const webhookTimeoutMs = 10_000;

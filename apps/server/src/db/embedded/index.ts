@@ -1,6 +1,6 @@
 // The private PostgreSQL that a server runs when it has no DATABASE_URL. Several processes may share it.
 // `programs.ts` and `install.ts` find or install PostgreSQL, `cluster.ts` creates, starts and stops it,
-// `file-lock.ts` lets processes take turns, and `local.ts` writes the URL and the key that the CLI reads.
+// and `local.ts` writes the URL and the key that the CLI reads. Processes take turns by `@tabwatch/file-lock`.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { FileLock } from "@tabwatch/file-lock";

@@ -85,13 +85,13 @@ export class Eraser {
   async #eraseOnce(engine: Engine, erasure: Erasure, rows: RowEraser) {
     const { target } = erasure;
     await rows.revoke(target);
-    await engine.forget(erasure);
+    await engine.beginErasure(erasure);
     if ("room" in target) {
       await rows.eraseRoom(target.room);
     } else {
       for (const room of await rows.roomsOf(target.user, target.prefix)) {
         const tabs = await rows.tabsOf(room, target.user);
-        await engine.forget(erasure, { room, tabs });
+        await engine.beginErasure(erasure, { room, tabs });
         await rows.eraseUser(room, target.user, tabs);
       }
     }
