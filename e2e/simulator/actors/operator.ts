@@ -172,6 +172,8 @@ export class Operator {
       let committed = false;
       const request = { stands: () => committed || room.server.isCurrent(engine) };
       const onDecided = (result: unknown) => {
+        // A writer that has been replaced may still decide, but nothing comes of that.
+        if (!room.server.isCurrent(engine)) return;
         room.tell(what);
         room.stage.guard(() => decided?.(result as Result, request));
       };

@@ -10,6 +10,8 @@ import type { Stage } from "../base/stage.ts";
 /** A server process, as the database knows it. `run` waits while the process is stalled. */
 export type Client = { id: string; alive: boolean; leaseSessionCut: Spans; run(action: Action): void };
 
+const hasSession = (client: Client | null) => !!client?.alive && !client.leaseSessionCut.on;
+
 const readTimeoutMs = 3000;
 /** How often the answer to a write that has landed is lost. */
 const lostAnswerOdds = 0.01;
@@ -17,6 +19,8 @@ const lostAnswerOdds = 0.01;
 export class Database {
   readonly store = new MemoryStore();
   readonly away: Spans;
+  /** When the lease was last taken from a process that still had its session, and so may be frozen. */
+  seizedAt = -Infinity;
   /** Whether it refuses queries while it is away. Otherwise they hang, and may still run when it is back. */
   #refuses = false;
   readonly #gate = new Gate((): boolean => this.away.on);
@@ -118,13 +122,14 @@ export class Database {
           holder: lease.holder?.id ?? null,
           renewedAt: renewedAt(),
           ageMs: clock.stamp - lease.renewedStamp,
-          orphaned: !lease.holder?.alive || lease.holder.leaseSessionCut.on,
+          orphaned: !hasSession(lease.holder),
           advertiseUrl: null,
           handoverTo: lease.handoverTo,
         })),
       take: (seen, leastSeq, mayHoldSockets) =>
         query(() => {
           if (seen.fence !== store.head.fence || seen.renewedAt !== renewedAt()) return;
+          if (lease.holder !== client && hasSession(lease.holder)) this.seizedAt = clock.now;
           update(client);
           lease.handoverTo = null;
           if (mayHoldSockets) lease.away = { ...(lease.away ?? awayUnnoted(seen)), mayHoldSockets };

@@ -24,6 +24,8 @@ const takeoverMs = leaseMs + 3 * leaseRenewMs;
 export class Server {
   readonly database: Database;
   readonly stalled: Spans;
+  /** A writer is frozen beside a standby, and holds on to the sockets that have reached it. */
+  readonly frozenWriter: Spans;
   /** It may not be serving. */
   readonly trouble: Spans;
   /** It is certainly not serving. */
@@ -37,14 +39,13 @@ export class Server {
   /** When the latest fault is over. */
   #faultUntil = 0;
   #looking = false;
-  /** When a frozen writer was last replaced. */
-  #frozenAt = -Infinity;
 
   constructor(
     private readonly stage: Stage,
     private readonly observer: Observer,
   ) {
     this.stalled = new Spans(stage.clock);
+    this.frozenWriter = new Spans(stage.clock);
     this.trouble = new Spans(stage.clock);
     this.down = new Spans(stage.clock);
     this.database = new Database(stage, { committed: observer.committed, lostAnswer: () => this.#fault(300) });
@@ -72,8 +73,8 @@ export class Server {
       // It is retired once it runs again and has had time to find out, or it would later take the lease back.
       if (former && former !== process) this.#retire(former);
       // Tabs get this much longer to leave a frozen writer, so verdicts may take longer too.
-      if (former?.stalled.on) this.#frozenAt = this.stage.clock.now;
-      const servedMs = this.stage.clock.now - this.#frozenAt - this.down.lengthSince(this.#frozenAt);
+      const { seizedAt } = this.database;
+      const servedMs = this.stage.clock.now - seizedAt - this.down.lengthSince(seizedAt);
       if (servedMs < silentSocketMs + returnMs + leaseRenewMs) this.#fault(silentSocketMs);
       this.down.end();
       this.core = new CoreProbe(this.stage, engine, (event) => this.isCurrent(engine) && this.observer.decided(event));
@@ -129,6 +130,7 @@ export class Server {
   stallWithStandby(forMs: number) {
     if (!this.process || this.stalled.on || this.#replacing) return;
     this.stall(forMs);
+    this.frozenWriter.begin(forMs);
     this.#startStandby(this.process, forMs);
   }
 
