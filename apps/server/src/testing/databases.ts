@@ -34,3 +34,8 @@ export async function copyTemplate(templateUrl: string) {
   await query(new URL("postgres", templateUrl).href, `create database ${name} template ${template}`);
   return new URL(name, templateUrl).href;
 }
+
+/** A database is quick to delete before its files have reached the disk, and slow at the end of a run. */
+export async function dropDatabase(url: string) {
+  await query(new URL("postgres", url).href, `drop database ${new URL(url).pathname.slice(1)} with (force)`);
+}

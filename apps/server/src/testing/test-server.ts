@@ -10,7 +10,7 @@ import { until } from "../../../../e2e/support/wait.ts";
 import { log } from "../base/log.ts";
 import { readConfig } from "../config.ts";
 import { type RunningServer, type ServerOptions, startServer } from "../server.ts";
-import { copyTemplate, query, startTemplate } from "./databases.ts";
+import { copyTemplate, dropDatabase, query, startTemplate } from "./databases.ts";
 import { recordServedRoutes } from "./served-routes.ts";
 
 export { ADMIN_KEY };
@@ -68,8 +68,9 @@ class TestServer {
     await this.untilHealth("ready");
   }
 
-  [Symbol.asyncDispose]() {
-    return this.stop();
+  async [Symbol.asyncDispose]() {
+    await this.stop();
+    if (this.databaseUrl && !this.settings.DATABASE_URL) await dropDatabase(this.databaseUrl);
   }
 
   /** Starts another server with a database of its own. Take it with `await using`. */
