@@ -85,8 +85,8 @@ export class VerdictChecks {
   #checkDeposed({ from, reason }: JournalEvent["data"]) {
     const page = storedPage(this.room, from as string);
     if (!page || !this.#isFit(page)) return;
-    // A socket that is opening on a frozen writer is given up only after a while, and until then the page has none.
-    const stuck = page.worker?.socket && !page.worker.welcomed && this.room.server.frozenWriter.on;
+    // A socket that is opening on a frozen writer is given up only after a while, and the next opens after a backoff.
+    const stuck = !page.worker?.welcomed && this.room.server.frozenWriter.since(this.room.clock.now - recoveryMs);
     if (stuck && reason === "no-socket") return;
     const since = evidenceFrom(page);
     const faltered = [page.blocked, page.frozen, page.dropped].some((spans) => spans.since(since));
