@@ -66,14 +66,14 @@ export class VerdictChecks {
       const page = pageOf(this.room, data.load);
       this.#wrong(page, state, `a false verdict: ${state}/${data.cause} of ${page.id}`, data.cause);
     }
-    if (kind === "tab-reloaded") this.#checkHeir(pageOf(this.room, data.from), pageOf(this.room, data.load));
+    if (kind === "tab-reloaded") this.#checkSuccessor(pageOf(this.room, data.from), pageOf(this.room, data.load));
     if (kind === "tab-duplicated") this.#checkCopy(pageOf(this.room, data.load));
     if (kind === "leader-changed" && data.from && data.reason !== "claimed") this.#checkDeposed(data);
   }
 
-  #checkHeir(former: Page, heir: Page) {
+  #checkSuccessor(former: Page, successor: Page) {
     if (isTrue(former, "closed", "disconnected") || former.end) return;
-    this.#wrong(former, "replaced", `a live tab lost its id: ${heir.id} took it from ${former.id}`);
+    this.#wrong(former, "replaced", `a live tab lost its id: ${successor.id} took it from ${former.id}`);
   }
 
   #checkCopy(page: Page) {

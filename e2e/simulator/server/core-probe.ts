@@ -59,13 +59,17 @@ export class CoreProbe {
   /** What must hold after every step. */
   check() {
     const world = this.#world;
-    const { openTabs, missingRooms } = world.totals;
-    const left: Record<string, number> = { ...openTabs, missingRooms };
+    const { openTabs, openTabCount, missingRooms } = world.totals;
+    const left: Record<string, number> = { ...openTabs, openTabCount, missingRooms };
     const count = (name: string) => {
       left[name] = (left[name] ?? 0) - 1;
     };
     for (const { name, leader, eligible, tabs, missingStamp } of world.rooms.values()) {
-      for (const { verdict } of tabs.values()) if (!verdict.gone) count(verdict.state);
+      for (const { verdict } of tabs.values()) {
+        if (verdict.gone) continue;
+        count(verdict.state);
+        count("openTabCount");
+      }
       if (missingStamp !== null) count("missingRooms");
       const wrong = leader === null ? eligible.first : tabs.get(leader)?.verdict.gone !== false;
       if (wrong && !world.paused) fail(`a room without its leader: that of ${name} is ${leader}`);

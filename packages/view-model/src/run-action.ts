@@ -40,12 +40,12 @@ function standingOf(command: CommandView): Standing {
 }
 
 function endingStanding(ending: RoomEnding): Standing {
-  const kept = leftOpenBy(ending);
+  const leftOpen = leftOpenBy(ending);
   const listed = (title: string, names: string[]) => (names.length > 0 ? ` ${title}: ${names.join(", ")}.` : "");
-  const slow = Object.keys(ending.reasons).filter((id) => !kept.includes(id));
-  const whys = kept.map((id) => `${shortId(id)} (${ending.reasons[id]})`);
+  const slow = Object.keys(ending.reasons).filter((id) => !leftOpen.includes(id));
+  const whys = leftOpen.map((id) => `${shortId(id)} (${ending.reasons[id]})`);
   const text = `${ending.acknowledged.length} ended.${listed("Still ending", slow.map(shortId))}${listed("Not ended", whys)}`;
-  return { status: kept.length > 0 ? "failed" : "done", text, ending };
+  return { status: leftOpen.length > 0 ? "failed" : "done", text, ending };
 }
 
 async function send(action: Action, { api, signal }: Context): Promise<Standing> {

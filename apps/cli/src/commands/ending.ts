@@ -61,8 +61,8 @@ export function addEnd(program: Command) {
         ending[answer].map((id) => ({ id, answer, why: ending.reasons[id] })),
       );
       await (json ? printJson(ending) : printTable(columns, rows, `Room ${room} has no open tabs.`));
-      const kept = leftOpenBy(ending).length;
+      const leftOpen = leftOpenBy(ending).length;
       const next = force ? "Each ends as soon as it answers." : "--force ends them, and loses any unsaved work.";
-      if (kept > 0) throw new Failure(`${kept} of ${rows.length} tabs did not end. ${next}`, exitCodes.notRun);
+      if (leftOpen > 0) throw new Failure(`${leftOpen} of ${rows.length} tabs did not end. ${next}`, exitCodes.notRun);
     });
 }

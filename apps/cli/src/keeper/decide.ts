@@ -134,7 +134,7 @@ function dismiss({ settings, now }: Round, page: Page, known: PageMemory): Actio
   return { kind: "dismiss", page, why: `nobody has answered it for ${Math.round(openMs / 1000)} s` };
 }
 
-function tend(round: Round, page: Page, known: PageMemory): Action | null {
+function actionFor(round: Round, page: Page, known: PageMemory): Action | null {
   const { settings, memory, server, now } = round;
   const view = viewOf(page, server);
   const endedAs = hasEnded(page, view) ? (view?.cause ?? "ended") : null;
@@ -192,7 +192,7 @@ export function decide(settings: Settings, before: Memory, observation: Observat
   const known = pages.map((page) => [page, memory.pages[page.target] ?? newPageMemory(now)] as const);
   memory.pages = Object.fromEntries(known.map(([page, itsMemory]) => [page.target, itsMemory]));
   for (const [page, itsMemory] of known) {
-    const action = tend({ settings, memory, server, demand, now }, page, itsMemory);
+    const action = actionFor({ settings, memory, server, demand, now }, page, itsMemory);
     if (action) actions.push(action);
   }
 

@@ -16,12 +16,12 @@ export function summaryBar(model: Model): Line {
   const snapshot = snapshotOf(overview, "trouble");
   const stale = outageOf(overview, now) ?? outageOf(feedOf(model), now);
   const live = snapshot ? marked("live", "good") : quiet("connecting");
-  const link = overview.refusal ? marked("failed", "bad") : stale ? marked("stale", "warn") : live;
+  const connection = overview.refusal ? marked("failed", "bad") : stale ? marked("stale", "warn") : live;
   const total = snapshot ? [[span(counted(totalOf(snapshot.counts), "open tab"))], ...countParts(snapshot.counts)] : [];
-  const left = [strong(" Tabwatch  "), ...fitting(total, size.columns - widthOf([link]) - 13)];
+  const left = [strong(" Tabwatch  "), ...fitting(total, size.columns - widthOf([connection]) - 13)];
   const where = [quiet(`${model.role} at ${model.host}  `)];
-  const hasRoom = widthOf([...left, ...where, link]) + 3 <= size.columns;
-  return apart(left, [...(hasRoom ? where : []), link], size.columns - 1);
+  const hasRoom = widthOf([...left, ...where, connection]) + 3 <= size.columns;
+  return apart(left, [...(hasRoom ? where : []), connection], size.columns - 1);
 }
 
 export function screensBar(model: Model): Line {

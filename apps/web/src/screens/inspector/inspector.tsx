@@ -17,7 +17,7 @@ import { keptEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { Census } from "./census.tsx";
 import { RunCommand } from "./run-command.tsx";
 
-const said = (text: string | null) => text && <UntrustedText text={text} />;
+const untrusted = (text: string | null) => text && <UntrustedText text={text} />;
 const time = (at: string | null) => at && <Time at={at} />;
 
 const Verdict = ({ tab }: { tab: TabView }) => (
@@ -45,9 +45,9 @@ const Verdict = ({ tab }: { tab: TabView }) => (
         Visibility: tab.visibility,
         "Last focused": time(tab.focusedAt),
         "Unsaved work": tab.unsaved ? "Yes" : "None reported",
-        User: said(tab.user),
-        Build: said(tab.build),
-        Browser: said(tab.browser),
+        User: untrusted(tab.user),
+        Build: untrusted(tab.build),
+        Browser: untrusted(tab.browser),
         "Pending commands": tab.pendingCommands || null,
         Managed: tab.managed && "Ends when nobody holds it",
         "Due to end": time(tab.closesAt),
@@ -57,7 +57,7 @@ const Verdict = ({ tab }: { tab: TabView }) => (
     <Facts
       class="evidence long"
       facts={{
-        Page: said(tab.url),
+        Page: untrusted(tab.url),
         Labels: Object.keys(tab.labels).length > 0 && (
           <span class="badges">
             <Labels labels={tab.labels} />
@@ -81,7 +81,7 @@ const Errors = ({ errors }: Pick<TabView, "errors">) =>
             <UntrustedText text={message} />
           </code>
           <Time at={at} />
-          <p class="muted">{said(source ?? null)}</p>
+          <p class="muted">{untrusted(source ?? null)}</p>
         </li>
       ))}
     </ol>
