@@ -16,7 +16,7 @@ test("no verdict is wrong after any ordered pair of causes, in either browser", 
 }, 180_000);
 
 test("no verdict is wrong in longer stories", () => {
-  expect(firstFailure(pairSeeds, 100)).toBeNull();
+  expect(firstFailure(pairSeeds, 500)).toBeNull();
 }, 180_000);
 
 test("a story depends only on its seed", () => {

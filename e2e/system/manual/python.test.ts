@@ -26,6 +26,7 @@ test("the guide's token admits a tab, and its command runs once however often it
   const room = encodeURIComponent("doc #1");
   const tab = await RawTab.join(url, room, await printed(`print(token_for("doc #1", "ada"))`));
   expect((await api.tab(room, tab.id)).user).toBe("ada");
+  expect(await printed(`print([tab["id"] for tab in tabs_in("doc #1")])`)).toBe(`['${tab.id}']`);
   tab.onFrame = ({ t, id, args }) => {
     if (t === "offer") tab.send({ t: "accept", id });
     if (t === "go") tab.send({ t: "result", id, value: args * 2 });

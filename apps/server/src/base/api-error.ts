@@ -27,7 +27,7 @@ export const notWriter = () =>
   new ApiError(503, "not-ready", "This process is not the ready writer. Try again in a moment.");
 
 /** Nothing was done, and there may be room later. */
-export const overLimit = (limit: LimitName, value: number) =>
+export const overLimitError = (limit: LimitName, value: number) =>
   new ApiError(429, "over-limit", `The server is over the limit ${limit} (${value}). Try again in a moment.`, limit);
 
 const denialStatus = { "not-found": 404, conflict: 409, "too-large": 413, "over-limit": 429 } as const;

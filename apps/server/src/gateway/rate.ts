@@ -1,6 +1,6 @@
 import { TokenBucket } from "@tabwatch/presence";
 import { lookUpBurst, lookUpsPerSecond, messageBurst, messagesPerSecond } from "@tabwatch/protocol";
-import { overLimit } from "../base/api-error.ts";
+import { overLimitError } from "../base/api-error.ts";
 import type { Clock } from "../base/clock.ts";
 
 /** The frames that one socket may send. */
@@ -12,5 +12,5 @@ export function lookUpRate(clock: Clock) {
   return () => allowance.take(1, clock.now());
 }
 
-export const tooManyLookUps = () => overLimit("lookUpsPerSecond", lookUpsPerSecond);
-export const tooManyMessages = () => overLimit("messagesPerSecond", messagesPerSecond);
+export const tooManyLookUps = () => overLimitError("lookUpsPerSecond", lookUpsPerSecond);
+export const tooManyMessages = () => overLimitError("messagesPerSecond", messagesPerSecond);

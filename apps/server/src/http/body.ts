@@ -1,6 +1,6 @@
 // Takes in a request's body, within bounds on its size, its pace and the memory that all bodies hold together.
 import { bodyMs, type LimitName, leastBodyBytesPerSecond, maxIncomingBytes, smallBodyBytes } from "@tabwatch/protocol";
-import { ApiError, overLimit } from "../base/api-error.ts";
+import { ApiError, overLimitError } from "../base/api-error.ts";
 
 export type BodyLimit = { name: LimitName; bytes: number };
 
@@ -48,7 +48,7 @@ export class IncomingBody {
   #reserve(size: number) {
     if (size <= Math.max(smallBodyBytes, this.#reserved)) return;
     const total = this.held[this.kind] + size - this.#reserved;
-    if (total > maxIncomingBytes) throw overLimit("maxIncomingBytes", maxIncomingBytes);
+    if (total > maxIncomingBytes) throw overLimitError("maxIncomingBytes", maxIncomingBytes);
     this.held[this.kind] = total;
     this.#reserved = size;
   }

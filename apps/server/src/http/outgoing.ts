@@ -1,7 +1,7 @@
 // Bun would buffer a whole answer for each reader that does not read, so a large one is counted and handed over in parts.
 import { maxOutgoingBytes, smallBodyBytes } from "@tabwatch/protocol";
 import type { Context } from "hono";
-import { overLimit } from "../base/api-error.ts";
+import { overLimitError } from "../base/api-error.ts";
 
 type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -14,7 +14,7 @@ export class Outgoing {
   async body(request: Request, kind: "blob" | "json", size: number, read: () => Bytes | Promise<Bytes>) {
     const { method, signal } = request;
     if (size <= smallBodyBytes || (method !== "GET" && method !== "HEAD")) return read();
-    if (this.#held[kind] + size > maxOutgoingBytes) throw overLimit("maxOutgoingBytes", maxOutgoingBytes);
+    if (this.#held[kind] + size > maxOutgoingBytes) throw overLimitError("maxOutgoingBytes", maxOutgoingBytes);
 
     this.#held[kind] += size;
     using counted = new DisposableStack();
