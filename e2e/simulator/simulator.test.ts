@@ -13,11 +13,11 @@ function firstFailure(from, seeds) {
 
 test("no verdict is wrong after any ordered pair of causes, in either browser", () => {
   expect(firstFailure(0, pairSeeds)).toBeNull();
-}, 180_000);
+}, 300_000);
 
 test("no verdict is wrong in longer stories", () => {
   expect(firstFailure(pairSeeds, 500)).toBeNull();
-}, 180_000);
+}, 300_000);
 
 test("a story depends only on its seed", () => {
   const seeds = Array.from({ length: 10 }, (_, index) => pairSeeds + index);

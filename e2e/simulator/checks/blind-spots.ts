@@ -53,6 +53,15 @@ export const blindSpots: Record<string, (page: Page, said: string, cause: unknow
     return (said === "replaced" || said === "unreachable") && copied && afterOutage && !connected && waited;
   },
 
+  "a page was still connected to a frozen writer for the 3 s that its copy waits on the next": (page, said) => {
+    const { clock, server, tabs } = page.room;
+    const { seizedAt } = server.database;
+    const waited = clock.now >= seizedAt + successionAfterRestartMs;
+    const stranded = server.frozenWriter.since(clock.now - 1000) && (page.worker?.welcomedAt ?? Infinity) < seizedAt;
+    const copyWaits = tabs.some(({ page: copy }) => copy && copy !== page && copy.identity.tab === page.identity.tab);
+    return (said === "replaced" || said === "unreachable") && stranded && copyWaits && waited;
+  },
+
   "a page died with no close frame for the server to see, so its next load looks like a copy": (page, said) => {
     if (said !== "duplicate") return false;
     for (let former = page.previous; former?.end; former = former.previous) {

@@ -70,7 +70,7 @@ export class Server {
       const former = this.process;
       this.process = process;
       if (former !== process) this.#replacing = false;
-      // It is retired once it runs again and has had time to find out, or it would later take the lease back.
+      // It is retired once it runs again and has had time to find out, unless it has taken the lease back.
       if (former && former !== process) this.#retire(former);
       // Tabs get this much longer to leave a frozen writer, so verdicts may take longer too.
       const { seizedAt } = this.database;
@@ -82,7 +82,8 @@ export class Server {
   }
 
   #retire(process: Process) {
-    process.run(() => this.stage.clock.after(this.stage.dice.between(500, 2000), () => this.#stop(process)));
+    const stop = () => this.process === process || this.#stop(process);
+    process.run(() => this.stage.clock.after(this.stage.dice.between(500, 2000), stop));
   }
 
   #stop(process: Process, stopped?: Action) {
