@@ -1,11 +1,13 @@
 // What the dashboard and `tabwatch top` share, so that both read, say and do the same. It has no screen of its own.
 //   live-queries.ts  what each screen reads, for the typed client's `watch`
 //   format.ts        states, events and numbers as text
+//   reasons.ts       the reasons of ends and commands, as sentences
 //   actions.ts       what an operator can do, and how far an action has got (its standing)
 //   run-action.ts    sends an action and follows it to its outcome, with close-status.ts for a close
 //   viewer-hold.ts   holds a tab while somebody looks at it
 export * from "./actions.ts";
 export * from "./format.ts";
 export * from "./live-queries.ts";
+export * from "./reasons.ts";
 export * from "./run-action.ts";
 export * from "./viewer-hold.ts";
