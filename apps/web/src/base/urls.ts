@@ -15,6 +15,7 @@ export const demoUrl = urlOf("demo");
 export const roomUrl = (room: string) => `${roomsUrl}/${roomSegment(room)}`;
 export const policyUrl = (room: string) => `${roomUrl(room)}/policy`;
 export const tabUrl = (room: string, id: string) => `${roomUrl(room)}/tabs/${id}`;
+export const loadUrl = (room: string, id: string, load: string) => withQuery(new URL(tabUrl(room, id)), { load }).href;
 export const tabsUrl = (filter?: TabFilter) => urlOf("tabs", filter);
 export const eventsUrl = (filter?: EventFilter) => urlOf("events", filter);
 export const crashesUrl = (query?: CrashesQuery) => urlOf("builds/crashes", query);
