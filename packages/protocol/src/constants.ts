@@ -6,6 +6,7 @@ export * from "./base/close-codes.ts";
 export * from "./base/limits.ts";
 export * from "./base/retry.ts";
 export * from "./base/states.ts";
+export * from "./base/times.ts";
 export * from "./base/timings.ts";
 export * from "./base/urls.ts";
 

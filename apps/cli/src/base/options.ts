@@ -1,4 +1,5 @@
 // What the commands' arguments have in common.
+import { parseTime, timeExamples } from "@tabwatch/protocol/constants";
 import { type Command, type CommandOptions, InvalidArgumentError } from "commander";
 import { unitsMs } from "../output/cells.ts";
 import { Failure } from "./exit.ts";
@@ -39,6 +40,15 @@ export function durationMs(text: string) {
   const ms = Math.ceil(Number(amount) * (unit === "ms" ? 1 : unitsMs[unit as keyof typeof unitsMs]));
   if (!(ms > 0)) throw new InvalidArgumentError("It must be a time such as 500ms, 30s, 5m, 2h or 7d.");
   return ms;
+}
+
+/** In this machine's time zone unless it names one, as times are printed. `2h` is two hours ago. */
+export function pointInTime(text: string) {
+  const [, ago] = /^-?(\d*\.?\d+ *(?:ms|s|m|h|d))(?: ago)?$/i.exec(text.trim()) ?? [];
+  const time = parseTime(ago ? (new Date(Date.now() - durationMs(ago)).toJSON() ?? "") : text, "local");
+  if (!time)
+    throw new InvalidArgumentError(`It must be an age such as 30m, 2h or 7d, or a time such as ${timeExamples}.`);
+  return time;
 }
 
 export type Lifetime = number | "never";

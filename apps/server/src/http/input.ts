@@ -1,5 +1,13 @@
 // Reads a request's room, query and JSON body, and refuses what would be dropped or changed unnoticed.
-import { BadInput, parseArgs, parseAs, parseJson, requireFewValues, roomName } from "@tabwatch/protocol";
+import {
+  BadInput,
+  parseArgs,
+  parseAs,
+  parseJson,
+  refuseEmptyRange,
+  requireFewValues,
+  roomName,
+} from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { z } from "zod";
 
@@ -42,7 +50,9 @@ export function readQuery(c: Context, schema: z.ZodObject = noQuery) {
     if (values.length > 1 && !list) throw new BadInput(`${name}: is given more than once, and takes one value`);
     if (values.length > 0) query[name] = list ? values : values[0];
   }
-  return parseAs(schema, query);
+  const parsed = parseAs(schema, query);
+  refuseEmptyRange(parsed);
+  return parsed;
 }
 
 /** Hono keeps an escape that it cannot decode as text, which would give one room two addresses. */

@@ -2,13 +2,21 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { go, hereWith, setFilter, useQuery } from "../base/router.tsx";
 import { Icon } from "./icons.tsx";
+import { TimeRangePicker } from "./time-range.tsx";
 
 export const pageSize = 50;
 const typingMs = 250;
 
-export type Field = { name: string; label: string; hint?: string; options?: readonly string[] };
+export type Field = {
+  name: string;
+  label: string;
+  hint?: string;
+  options?: readonly string[];
+  /** How to say an option. */
+  words?: (option: string) => string;
+};
 
-function Choice({ name, label, options = [], value }: Field & { value: string }) {
+function Choice({ name, label, options = [], words, value }: Field & { value: string }) {
   return (
     <select
       aria-label={label}
@@ -17,7 +25,9 @@ function Choice({ name, label, options = [], value }: Field & { value: string })
     >
       <option value="">Any {label.toLowerCase()}</option>
       {options.map((option) => (
-        <option key={option}>{option}</option>
+        <option key={option} value={option}>
+          {words?.(option) ?? option}
+        </option>
       ))}
     </select>
   );
@@ -48,14 +58,18 @@ function Typed({ name, label, hint, value }: Field & { value: string }) {
       spellcheck={false}
       value={draft ?? value}
       onInput={(event) => setDraft(event.currentTarget.value)}
+      // Whatever is pressed next must act on what the field shows.
+      onBlur={(event) =>
+        event.currentTarget.value.trim() !== value && setFilter({ [name]: event.currentTarget.value.trim() })
+      }
       onKeyDown={(event) => event.key === "Enter" && apply()}
     />
   );
 }
 
-/** Pressing `/` moves to the first field that can be typed in. */
-export function Filters({ fields }: { fields: Field[] }) {
-  const names = fields.map(({ name }) => name);
+/** Pressing `/` moves to the first field that can be typed in. `timeRange` adds `since` and `until`. */
+export function Filters({ fields, timeRange }: { fields: Field[]; timeRange?: boolean }) {
+  const names = [...fields.map(({ name }) => name), ...(timeRange ? ["since", "until"] : [])];
   const query = useQuery<Record<string, string | undefined>>(...names);
   const bar = useRef<HTMLElement>(null);
   useEffect(() => {
@@ -74,6 +88,7 @@ export function Filters({ fields }: { fields: Field[] }) {
         const Control = field.options ? Choice : Typed;
         return <Control key={field.name} {...field} value={query[field.name] ?? ""} />;
       })}
+      {timeRange && <TimeRangePicker />}
       {isFiltered(query) && (
         <button type="button" onClick={() => setFilter(Object.fromEntries(names.map((name) => [name, undefined])))}>
           <Icon name="close" />
