@@ -118,3 +118,10 @@ export const trimmedName = z.string().trim().overwrite(storableText).pipe(name);
 export const userId = z
   .union([z.string(), z.int().transform(String)], "must be text or a whole number")
   .pipe(trimmedName);
+
+/** For a filter: a tab's id, or the start of it that lists show. */
+export const tabIdStart = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .regex(/^[0-9a-f]{4}[0-9a-f-]{0,32}$/, "must be a tab's id, or at least its first 4 characters");
