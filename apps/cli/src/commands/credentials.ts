@@ -11,7 +11,7 @@ import { printJson, printLines, say } from "../output/streams.ts";
 import { type Column, printTable } from "../output/table.ts";
 import { plain } from "../output/text.ts";
 
-type TokenOptions = JsonOption & { user?: string; can?: string[]; origin?: string[]; ttl?: Lifetime };
+type TokenOptions = JsonOption & { user?: string; app?: string; can?: string[]; origin?: string[]; ttl?: Lifetime };
 
 export function addToken(program: Command) {
   addCommand(program, "token <room>", "make a token with which a page joins a room", [
@@ -20,11 +20,12 @@ export function addToken(program: Command) {
     'tabwatch token landing --can ""',
   ])
     .option("--user <user>", "the user whose tabs these are", nonEmpty)
+    .option("--app <app>", "the app whose builds they count in (default: the room up to its first colon)", nonEmpty)
     .option("--can <list>", `any of ${abilities.join(",")} (default: ${defaultAbilities.join(",")})`, list)
     .option("--origin <list>", "only pages at these origins", list)
     .option("--ttl <time>", "how long it lasts, such as 2h, or never (default: 1d)", lifetime)
-    .action(async (room: string, { json, user, can, origin: origins, ttl }: TokenOptions) => {
-      const made = await connect().createToken(room, { user, can, origins, ttlSeconds: ttlSecondsOf(ttl) });
+    .action(async (room: string, { json, user, app, can, origin: origins, ttl }: TokenOptions) => {
+      const made = await connect().createToken(room, { user, app, can, origins, ttlSeconds: ttlSecondsOf(ttl) });
       await (json ? printJson(made) : printLines([plain(made.token)]));
     });
 }

@@ -105,6 +105,7 @@ export class Tokens {
     return {
       user: claims.sub ?? null,
       can: claims.can,
+      app: claims.app ?? undefined,
       tokenId: claims.jti ?? null,
       issuedStamp,
       expiresStamp,

@@ -4,6 +4,7 @@
 //   records.ts            Typed paths into stored JSON records. `indexed.ts` has the expressions that indexes hold.
 //   database.ts           A connection pool, with `connection.ts`, `parameters.ts`, `tls.ts`, `failures.ts` and `migrate.ts`.
 //   filters.ts            Filters by room and text. `paging.ts` cuts pages. `exact-json.ts` stores text that `jsonb` refuses.
+//   builds.ts             Matches a stored build by its name.
 //   maintenance.ts        Paced deletion, for retention and erasure. `tombstones.ts` recognises what was erased.
 //   embedded/             The private PostgreSQL that runs when there is no DATABASE_URL.
 //
@@ -194,17 +195,20 @@ export const loads = tabwatch.table(
     cause: text(),
     endedAt: time("ended_at"),
     census: jsonb(),
+    /** The token's claim. `tabwatch.app_of` gives the app of a load that has none. */
+    app: text(),
   },
   (table) => [
     primaryKey({ columns: [table.room, table.tabId, table.load] }),
     index("loads_nonce").on(table.nonce).where(sql`nonce is not null`),
     index("loads_crashed").on(table.endedAt).where(sql`fate = 'crashed'`),
     index("loads_at").on(table.at),
+    index("loads_troubled").on(table.at).where(sql`hung or never_ready or fate in ('crashed', 'vanished')`),
   ],
 );
 
 /**
- * Maintained by triggers on `loads`, which the `tally` migration defines. Deleting a load leaves its counts.
+ * Maintained by triggers on `loads`, which the `tally` and `apps` migrations define. Deleting a load leaves its counts.
  * With a room for each document the hours are nearly as many as the loads, so their sums are kept too.
  */
 export const buildCounts = tabwatch.table(
@@ -224,9 +228,11 @@ export const buildCounts = tabwatch.table(
     vanishedOtherwise: counter("vanished_otherwise"),
     neverReady: counter("never_ready"),
     firstAt: time("first_at").notNull(),
+    /** In an hour, as in `loads`. In a sum, what `tabwatch.app_of` gives. */
+    app: text(),
   },
   (table) => [
-    unique("build_counts_key").on(table.scope, table.hour, table.build, table.browser).nullsNotDistinct(),
+    unique("build_counts_key").on(table.scope, table.hour, table.build, table.browser, table.app).nullsNotDistinct(),
     index("build_counts_hour").on(table.hour),
   ],
 );

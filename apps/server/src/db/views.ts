@@ -7,6 +7,8 @@ import { buildCounts, commandRecords, loads, tabRecords } from "./schema.ts";
 
 const tabwatch = pgSchema("tabwatch");
 
+const build = sql`tabwatch.trimmed(build)`.as("build");
+
 export const tabs = tabwatch.view("tabs").as((query) =>
   query
     .select({
@@ -19,7 +21,7 @@ export const tabs = tabwatch.view("tabs").as((query) =>
       gone: tabRecords.gone,
       leader: tabRecords.leader,
       userId: tabRecords.userId,
-      build: tabJson.text("load.build").as("build"),
+      build: sql`tabwatch.trimmed(${tabJson.text("load.build")})`.as("build"),
       labels: tabJson.json("load.labels").as("labels"),
       browser: tabJson.text("load.browser").as("browser"),
       url: tabJson.text("load.url").as("url"),
@@ -34,11 +36,12 @@ export const crashes = tabwatch.view("crashes").as((query) =>
       tabId: loads.tabId,
       at: sql`ended_at`.as("at"),
       cause: loads.cause,
-      build: loads.build,
+      build,
       browser: loads.browser,
       url: loads.url,
       census: loads.census,
       load: loads.load,
+      app: sql`nullif(tabwatch.app_of(app, room), '')`.as("app"),
     })
     .from(loads)
     .where(eq(loads.fate, sql`'crashed'`)),
@@ -46,8 +49,9 @@ export const crashes = tabwatch.view("crashes").as((query) =>
 
 export const buildHealth = tabwatch.view("build_health").as((query) => {
   const { hour, scope, ...counts } = getTableColumns(buildCounts);
+  const app = sql`nullif(tabwatch.app_of(app, scope), '')`.as("app");
   return query
-    .select({ hour, room: sql`scope`.as("room"), ...counts })
+    .select({ hour, room: sql`scope`.as("room"), ...counts, build, app })
     .from(buildCounts)
     .where(sql`hour is not null and loads > 0`);
 });

@@ -60,6 +60,7 @@ export function updateVerdict(world: World, tab: Tab) {
 }
 
 const isSameOutcome = (a: LoadSummary, b: LoadSummary) =>
+  a.app === b.app &&
   a.hung === b.hung &&
   a.neverReady === b.neverReady &&
   a.fate?.state === b.fate?.state &&

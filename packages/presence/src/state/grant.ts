@@ -5,6 +5,7 @@ export type TokenEnd = "lapsed" | "other-user";
 export type Grant = Readonly<{
   user: string | null;
   can: string[];
+  app?: string;
   tokenId: string | null;
   issuedStamp: number | null;
   expiresStamp: number | null;

@@ -1,6 +1,7 @@
 // Verdicts, and what is remembered of a tab's loads.
 import type { EndReason, TabState } from "@tabwatch/protocol";
 import { stamped } from "../util/stamps.ts";
+import type { Grant } from "./grant.ts";
 import type { Load, Skipped } from "./load.ts";
 
 export type Finding = Readonly<{ state: TabState; cause: string | null; gone: boolean }>;
@@ -12,6 +13,8 @@ export type LoadSummary = {
   tab: string;
   load: string;
   stamp: number;
+  /** The token's claim. */
+  app?: string;
   build: string | null;
   browser: string | null;
   url: string | null;
@@ -34,15 +37,16 @@ export type PastLoad = Readonly<{
   forcedAs?: EndReason;
 }>;
 
-type Summarised = { room: string; id: string; load: Load; verdict: Verdict; row: LoadSummary | null };
+type Summarised = { room: string; id: string; grant: Grant; load: Load; verdict: Verdict; row: LoadSummary | null };
 
-export function summaryOf({ room, id, load, verdict, row }: Summarised): LoadSummary {
+export function summaryOf({ room, id, grant, load, verdict, row }: Summarised): LoadSummary {
   const { state, cause, gone, sinceStamp } = verdict;
   return {
     room,
     tab: id,
     load: load.id,
     stamp: load.arrivedStamp,
+    app: grant.app,
     build: load.build,
     browser: load.browser,
     url: load.url,

@@ -2,6 +2,7 @@
 // A time named `…At` or `…Until` is on the monotonic clock. One named `…Stamp` is wall time, and only shown.
 import {
   type Arrival,
+  buildName,
   type CensusSample,
   type EndReason,
   fastBeatMs,
@@ -153,7 +154,7 @@ export function newLoad(
     first,
     arrivedAt: now,
     arrivedStamp: stamp,
-    build: arrival.build ?? null,
+    build: buildName(arrival.build),
     browser,
     nonce: arrival.nonce ?? null,
     workerless: false,

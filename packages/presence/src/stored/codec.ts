@@ -2,7 +2,7 @@
 // A monotonic clock means nothing to the next process, so times are converted to and from wall time.
 // A record shares objects with what it was made from, so it must be serialised before the next input.
 
-import { returnMs } from "@tabwatch/protocol";
+import { buildName, returnMs } from "@tabwatch/protocol";
 import { addRoom, addTab } from "../state/create.ts";
 import { summaryOf } from "../state/history.ts";
 import { type Departure, type Load, onlyZero } from "../state/load.ts";
@@ -97,7 +97,7 @@ export function decodeLoad(world: World, record: LoadRecord): Load {
     first: record.first,
     arrivedAt: toTime(world, record.arrivedAt),
     arrivedStamp: record.arrivedStamp,
-    build: record.build,
+    build: buildName(record.build),
     browser: record.browser,
     nonce: record.nonce,
     workerless: record.workerless,

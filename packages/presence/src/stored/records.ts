@@ -29,6 +29,7 @@ type TokenEndRecord = "lapsed" | "other-user";
 export type GrantRecord = {
   user: string | null;
   can: string[];
+  app?: string;
   tokenId: string | null;
   issuedStamp: number | null;
   expiresStamp: number | null;
@@ -121,6 +122,7 @@ export type LoadRow = {
   tab: string;
   load: string;
   stamp: number;
+  app?: string;
   build: string | null;
   browser: string | null;
   url: string | null;

@@ -115,7 +115,11 @@ function startLoad(world: World, tab: Tab, request: JoinRequest, forcedAs?: EndR
 
 const isSameGrant = (a: Grant, b: Grant) =>
   a === b ||
-  (a.user === b.user && a.tokenId === b.tokenId && a.expiresStamp === b.expiresStamp && `${a.can}` === `${b.can}`);
+  (a.user === b.user &&
+    a.app === b.app &&
+    a.tokenId === b.tokenId &&
+    a.expiresStamp === b.expiresStamp &&
+    `${a.can}` === `${b.can}`);
 
 function connect(world: World, tab: Tab, { socket: id, hello, grant, browser }: Greeting) {
   if (tab.load.departure?.kind === "goodbye") return world.refuse(id, closeSuperseded, "this load is over");

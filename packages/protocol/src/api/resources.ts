@@ -230,6 +230,8 @@ const origin = z.string().transform((text, context) => {
 
 export const tokenRequest = z.strictObject({
   user: userId.nullish(),
+  /** Builds are compared only within an app. By default it is the room's name up to its first colon. */
+  app: trimmedName.nullish(),
   can: z.array(word(abilities)).default(defaultAbilities),
   origins: z.array(origin).min(1).optional(),
   ttlSeconds: ttlSeconds.nullable().default(defaultTokenSeconds),
@@ -240,6 +242,8 @@ export const mintedToken = z.object({ id: z.string(), token: z.string() });
 export const tokenClaims = z.object({
   room: roomName,
   sub: userId.nullish(),
+  /** A backend's tokens may have such a claim for another purpose, which is no reason to refuse a tab. */
+  app: trimmedName.nullish().catch(null),
   aud: z.union([z.string(), z.array(z.string())]).nullish(),
   can: z.array(z.string()).default([]),
   origins: z.array(origin).optional(),

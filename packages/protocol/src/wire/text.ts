@@ -25,6 +25,9 @@ const cutTo = (length: number) => z.string().overwrite((text) => text.slice(0, l
 export const shortText = cutTo(maxNameLength);
 export const longText = cutTo(maxTextLength);
 
+/** A name that a script read from a file or a command often ends in a newline, or is empty. `tabwatch.trimmed` in SQL. */
+export const buildName = (given: string | null | undefined) => given?.trim() || null;
+
 /** A query, a fragment or a password may be a secret, whichever client sends it. */
 export const pageUrl = longText.overwrite((url) => url.replace(/[?#].*/s, "").replace(/\/\/[^/]*@/, "//"));
 

@@ -15,7 +15,8 @@ const relations = {
   },
   loads: {
     key: "room, tab_id, load",
-    columns: "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census",
+    columns:
+      "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census, app",
   },
   command_records: { key: "room, id", columns: "room, id, outcome, at, record, args" },
   broadcast_records: { key: "key", columns: "key, record" },
@@ -82,6 +83,7 @@ const derived: Record<string, SQL> = { search: tabSearch };
 /** Columns that a row leaves out while they are as stored. */
 const unlessOmitted: Record<string, string> = {
   handlers: "coalesce(excluded.handlers, tab_records.handlers)",
+  app: "coalesce(excluded.app, loads.app)",
   args: "case when excluded.outcome = 'pending' then command_records.args end",
 };
 
