@@ -13,6 +13,7 @@ import { LazyDemo } from "./screens/demo/lazy-demo.tsx";
 import { Events } from "./screens/events/events.tsx";
 import { Inspector } from "./screens/inspector/inspector.tsx";
 import { Keys } from "./screens/keys/keys.tsx";
+import { NewKeys } from "./screens/keys/new-keys.tsx";
 import { Overview } from "./screens/overview/overview.tsx";
 import { RoomPolicy } from "./screens/room/policy.tsx";
 import { Room } from "./screens/room/room.tsx";
@@ -59,8 +60,10 @@ function Dashboard() {
     <>
       <TopBar />
       <main ref={main} tabIndex={-1}>
-        {/* The key gives each room and tab its own state, so that nothing of one is ever drawn for another. */}
-        <Screen key={path} path={path} />
+        <NewKeys>
+          {/* The key gives each room and tab its own state, so that nothing of one is ever drawn for another. */}
+          <Screen key={path} path={path} />
+        </NewKeys>
       </main>
       <Tray />
       <Confirmation />
@@ -69,7 +72,7 @@ function Dashboard() {
 }
 
 export function App() {
-  const { state, signIn, signOut, expire } = useSessionState();
+  const { state, signIn, ...controls } = useSessionState();
   const [crash] = useErrorBoundary(reportError);
 
   if (crash) {
@@ -87,8 +90,8 @@ export function App() {
       return <SignIn problem={state.problem} signIn={signIn} />;
     case "signed-in":
       return (
-        <SessionContext.Provider value={{ ...state.session, signOut, expire }}>
-          <Dashboard />
+        <SessionContext.Provider value={{ ...state.session, ...controls }}>
+          <Dashboard key={controls.generation} />
         </SessionContext.Provider>
       );
   }

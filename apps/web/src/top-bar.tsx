@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { Link, usePath } from "./base/router.tsx";
 import { demoUrl, overviewUrl, urlOf } from "./base/urls.ts";
 import { Logo } from "./components/icons.tsx";
-import { canOperate, isAdmin, useSession } from "./session/use-session.ts";
+import { canDemo, isAdmin, useSession } from "./session/use-session.ts";
 
 const sections = { Overview: "", Rooms: "rooms", Tabs: "tabs", Builds: "builds", Events: "events" };
 
@@ -23,7 +23,7 @@ export function TopBar() {
               {name}
             </Link>
           ))}
-          {canOperate(session) && (
+          {canDemo(session) && (
             <a href={demoUrl} target="_blank" rel="noopener">
               Demo
             </a>

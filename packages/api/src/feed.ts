@@ -13,6 +13,8 @@ export type FeedItem = { event: EventView; cursor: string };
 export type FeedOptions = RetryOptions & {
   /** Called each time that a stream opens. */
   onOpen?: () => void;
+  /** Called whenever the stream delivers anything, even a keep-alive. */
+  onHeard?: () => void;
   /** A stream that is silent for this long is replaced. The default allows two missed keep-alives. */
   silenceMs?: number;
 };
@@ -45,6 +47,7 @@ async function* readStream(transport: Transport, query: FeedQuery, options: Feed
     for (;;) {
       const { done, value } = await within(options.silenceMs ?? 2.5 * streamKeepAliveMs, reader.read());
       if (done) return;
+      options.onHeard?.();
       parser.feed(decoder.decode(value, { stream: true }));
       yield* blocks.splice(0);
     }

@@ -1,8 +1,9 @@
 // A live picture for a screen. The feed says when to look again, and the server says what is there,
 // so no reader ever works out a verdict for itself.
 import type { EventView } from "@tabwatch/protocol";
+import { streamKeepAliveMs } from "@tabwatch/protocol/constants";
 import type { Client } from "./client.ts";
-import { CursorExpiredError, type TabwatchError } from "./errors.ts";
+import { CursorExpiredError, type TabwatchError, UnreachableError } from "./errors.ts";
 import type { EventFilter } from "./queries.ts";
 import { retrying, sleep } from "./retry.ts";
 
@@ -10,6 +11,8 @@ import { retrying, sleep } from "./retry.ts";
 const minRefreshMs = 200;
 /** Labels, visibility and the census change without an event. */
 const maxRefreshMs = 3000;
+/** A wait that overruns by this much was a sleep of the computer. */
+const asleepMs = 15_000;
 
 export type Picture<Snapshot> = {
   /** Undefined until it has loaded. */
@@ -18,6 +21,8 @@ export type Picture<Snapshot> = {
   events?: EventView[];
   /** Set while the rest may be out of date. */
   outage?: TabwatchError;
+  /** When all of it was last known to be true, by `Date.now()`. Undefined until the snapshot has loaded. */
+  asOf?: number;
 };
 
 export type WatchOptions<Snapshot> = {
@@ -34,24 +39,40 @@ export async function watch<Snapshot>(api: Client, options: WatchOptions<Snapsho
   const { keptEvents = 50 } = options;
   const stop = new AbortController();
   const signal = AbortSignal.any([options.signal, stop.signal]);
-  let state: Picture<Snapshot> & { feedOutage?: TabwatchError } = {};
+  let state: Picture<Snapshot> & { feedOutage?: TabwatchError; eventsAsOf?: number } = {};
   let outdated = false;
+  let feedHeardAt: number | undefined;
 
   function update(change: typeof state) {
     state = { ...state, ...change };
-    const { snapshot, events, outage, feedOutage } = state;
-    if (!signal.aborted) options.onPicture({ snapshot, events, outage: outage ?? feedOutage });
+    const { snapshot, events, outage, feedOutage, eventsAsOf = Infinity } = state;
+    const asOf = state.asOf && Math.min(state.asOf, eventsAsOf);
+    if (!signal.aborted) options.onPicture({ snapshot, events, outage: outage ?? feedOutage, asOf });
+  }
+
+  /** An answer is as old as its question, however long it was on its way. */
+  const load = async () => ({ asOf: Date.now(), snapshot: await options.load(signal) });
+
+  /** A quiet stream was as fresh as the snapshot, unless it had missed a keep-alive. */
+  function loseFeed(feedOutage: TabwatchError) {
+    const { asOf = 0, eventsAsOf } = state;
+    const heardAt = feedHeardAt ?? Infinity;
+    const lastGood = asOf - heardAt > streamKeepAliveMs ? heardAt : Math.max(asOf, heardAt);
+    update({ feedOutage, eventsAsOf: eventsAsOf ?? lastGood });
   }
 
   async function refreshSnapshot() {
     while (!signal.aborted) {
       outdated = false;
-      const snapshot = await retrying(() => options.load(signal), { signal, onRetry: (outage) => update({ outage }) });
-      update({ snapshot, outage: undefined });
+      const loaded = await retrying(load, { signal, onRetry: (outage) => update({ outage }) });
+      update({ ...loaded, outage: undefined });
+      const restedAt = Date.now();
       for (let waitedMs = 0; waitedMs < maxRefreshMs && !signal.aborted; waitedMs += minRefreshMs) {
         await sleep(minRefreshMs, signal);
-        if (outdated) break;
+        if (outdated || Date.now() - restedAt > asleepMs) break;
       }
+      if (Date.now() - restedAt > asleepMs)
+        update({ outage: new UnreachableError(new URL(api.url), "this computer was asleep") });
     }
   }
 
@@ -70,15 +91,20 @@ export async function watch<Snapshot>(api: Client, options: WatchOptions<Snapsho
   }
 
   async function followEvents() {
-    const call = { signal, onRetry: (feedOutage: TabwatchError) => update({ feedOutage }) };
+    const call = { signal, onRetry: loseFeed };
+    const onHeard = () => {
+      feedHeardAt = Date.now();
+    };
     let { events, cursor } = await retrying(latestEvents, call);
+    onHeard();
     update({ events });
     const onOpen = () => {
       // Something may have happened between the last snapshot and this stream's start.
       outdated = true;
-      update({ feedOutage: undefined });
+      onHeard();
+      update({ feedOutage: undefined, eventsAsOf: undefined });
     };
-    for await (const { event } of api.feed({ ...options.filter, after: cursor }, { ...call, onOpen })) {
+    for await (const { event } of api.feed({ ...options.filter, after: cursor }, { ...call, onOpen, onHeard })) {
       outdated ||= event.kind !== "app-event";
       events = [...events, event].slice(-keptEvents);
       update({ events });

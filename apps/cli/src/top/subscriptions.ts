@@ -142,10 +142,10 @@ export async function follow(api: Client, id: number, liveQuery: LiveQuery<Snaps
     await watch(api, {
       ...liveQuery,
       signal,
-      onPicture({ snapshot, events, outage }) {
+      onPicture({ snapshot, events, outage, asOf }) {
         const why = outage?.message ?? null;
         if (snapshot && !Bun.deepEquals(snapshot, sent.snapshot)) send({ type: "snapshot", watch: id, snapshot });
-        if (why !== sent.why) send({ type: "outage", watch: id, why });
+        if (why !== sent.why) send({ type: "outage", watch: id, why, asOf });
         sent = { ...sent, snapshot, why };
         if (!events) return;
         latest = events;

@@ -10,10 +10,17 @@ const shared = storageOf("localStorage");
 const own = storageOf("sessionStorage");
 
 /** The browser's tabs share the latest sign-in's. Each keeps a copy, in case the shared one is cleared or refused. */
-function currentProof() {
+export function currentProof() {
   const proof = shared.get(proofKey) ?? own.get(proofKey) ?? "";
   if (proof !== own.get(proofKey)) own.set(proofKey, proof);
   return proof;
+}
+
+/** Calls back when another tab of the browser signs in. Gives the way to stop. */
+export function onSignInElsewhere(notify: () => void) {
+  const look = ({ key }: StorageEvent) => key === proofKey && notify();
+  addEventListener("storage", look);
+  return () => removeEventListener("storage", look);
 }
 
 export const api = createClient({

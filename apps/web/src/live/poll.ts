@@ -16,10 +16,11 @@ type Options<Snapshot> = {
 
 /** `watch` with no stream, for sums that are too slow to read again at each event. */
 export async function poll<Snapshot>({ load, everyMs, cue, onPicture, signal }: Options<Snapshot>) {
+  const read = async () => ({ asOf: Date.now(), snapshot: await load(signal) });
   while (!signal.aborted) {
     const readFor = cue();
     const startedAt = performance.now();
-    onPicture({ snapshot: await retrying(() => load(signal), { signal, onRetry: (outage) => onPicture({ outage }) }) });
+    onPicture(await retrying(read, { signal, onRetry: (outage) => onPicture({ outage }) }));
     const restMs = restFactor * (performance.now() - startedAt);
     for (let waitedMs = 0; waitedMs < everyMs && !signal.aborted; waitedMs += stepMs) {
       await sleep(stepMs, signal);

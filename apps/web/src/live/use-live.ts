@@ -15,7 +15,7 @@ type Seen<Snapshot> = Picture<Snapshot> & {
 };
 
 export type Live<Snapshot> = Seen<Snapshot> & {
-  /** When the outage began, once it has lasted longer than a restart does. */
+  /** How old the picture is, once an outage has lasted longer than a restart does. With no picture, when that began. */
   staleSince?: string;
 };
 
@@ -32,7 +32,7 @@ export function useVisible() {
   return visible;
 }
 
-function useStaleSince(outage: boolean) {
+function useStaleSince(outage: boolean, asOf: number | undefined) {
   const [since, setSince] = useState<string>();
   useEffect(() => {
     if (!outage) return setSince(undefined);
@@ -40,7 +40,8 @@ function useStaleSince(outage: boolean) {
     const timer = setTimeout(() => setSince(began), quietOutageMs);
     return () => clearTimeout(timer);
   }, [outage]);
-  return outage ? since : undefined;
+  if (!outage || !since) return;
+  return asOf ? new Date(asOf).toISOString() : since;
 }
 
 /** While another filter loads, the last one's picture stays for this long, so that typing does not flicker. */
@@ -71,12 +72,13 @@ function usePicture<Snapshot>(follow: Follow<Snapshot>, inputs: unknown[]): Live
       cancelAnimationFrame(frame);
       frame = requestAnimationFrame(() => setSeen(next));
     }
-    function onPicture({ snapshot, events, outage }: Picture<Snapshot>) {
+    function onPicture({ snapshot, events, outage, asOf }: Picture<Snapshot>) {
       const last = known.current;
       paint({
         snapshot: snapshot ?? last.snapshot,
         events: events ?? last.events,
         outage,
+        asOf: asOf ?? last.asOf,
         current: snapshot !== undefined && !outage,
         readAt: snapshot === undefined || snapshot === last.snapshot ? last.readAt : new Date().toISOString(),
       });
@@ -93,7 +95,7 @@ function usePicture<Snapshot>(follow: Follow<Snapshot>, inputs: unknown[]): Live
     };
   }, [...inputs, visible]);
 
-  return { ...seen, staleSince: useStaleSince(seen.outage !== undefined) };
+  return { ...seen, staleSince: useStaleSince(seen.outage !== undefined, seen.asOf) };
 }
 
 /** Follows a live query and its events, and starts over when an input changes. It holds a stream: use one a screen. */

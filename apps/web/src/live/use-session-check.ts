@@ -1,14 +1,13 @@
 import { sleep } from "@tabwatch/api/retry";
 import { useEffect } from "preact/hooks";
-import { api } from "../base/api.ts";
-import { isUnauthorized, useSession } from "../session/use-session.ts";
+import { useSession } from "../session/use-session.ts";
 import { useVisible } from "./use-live.ts";
 
 const checkMs = 1000;
 
-/** Signs the user out once the key is revoked, also on a screen that has no stream. */
+/** Notices a key that is revoked, or replaced in another tab, also on a screen that has no stream. */
 export function useSessionCheck() {
-  const { expire } = useSession();
+  const { check } = useSession();
   const visible = useVisible();
   useEffect(() => {
     if (!visible) return;
@@ -16,7 +15,7 @@ export function useSessionCheck() {
     const { signal } = stop;
     (async () => {
       for (; !signal.aborted; await sleep(checkMs, signal)) {
-        await api.getSession({ signal }).catch((error) => isUnauthorized(error) && expire());
+        await check(signal);
       }
     })();
     return () => stop.abort();

@@ -4,7 +4,7 @@ import { api, root } from "../base/api.ts";
 import { demoUrl } from "../base/urls.ts";
 import { copy } from "../components/copy.ts";
 import { Icon } from "../components/icons.tsx";
-import { canOperate, useSession } from "../session/use-session.ts";
+import { canDemo, canOperate, useSession } from "../session/use-session.ts";
 
 /** The empty state: how to make a page appear in `room`. */
 export function FirstTab({ title, room }: { title: string; room: string }) {
@@ -42,9 +42,11 @@ export function FirstTab({ title, room }: { title: string; room: string }) {
             <Icon name={token ? "copy" : "plus"} />
             {token ? "Copy" : "Fill in a token"}
           </button>
-          <a class="button" href={demoUrl} target="_blank" rel="noopener">
-            Try the demo
-          </a>
+          {canDemo(session) && (
+            <a class="button" href={demoUrl} target="_blank" rel="noopener">
+              Try the demo
+            </a>
+          )}
           <span class="small muted" aria-live="polite">
             {note}
           </span>

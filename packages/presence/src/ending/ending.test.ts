@@ -125,12 +125,27 @@ test("a room is missing after its grace, never for a restart, and recovers", () 
   const kiosk = time.open();
   time.restart(60_000).pass(8000);
   kiosk.hello().goodbye();
+  const left = time.eventsOf("tab-state").at(-1).stamp;
   time.pass(900);
   expect(time.eventsOf("room-missing")).toEqual([]);
   time.pass(300_000);
-  expect(time.room.missingStamp).toBe(time.eventsOf("room-missing")[0].stamp);
+  expect(time.room.missingStamp).toBe(left);
   time.open();
   expect([time.room.missingStamp, time.eventsOf("room-recovered").length]).toEqual([null, 1]);
+});
+
+test("a room is missing since it fell short, through restarts in its grace and after it", () => {
+  const { time } = setUp({ expect: { tabs: 1, graceMs: 60_000 } });
+  const kiosk = time.open();
+  time.pass(5000);
+  kiosk.goodbye();
+  const left = time.eventsOf("tab-state").at(-1).stamp;
+  time.pass(20_000).restart(30_000).pass(100_000);
+  expect(time.room.missingStamp).toBe(left);
+  time.restart(30_000).pass(20_000);
+  expect([time.room.missingStamp, time.eventsOf("room-missing").length]).toEqual([left, 1]);
+  time.open();
+  expect(time.eventsOf("room-recovered")).toMatchObject([{ data: { missingMs: 200_000 } }]);
 });
 
 test("a reaped tab that is reloaded starts again as unused", () => {

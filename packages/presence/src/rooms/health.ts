@@ -42,7 +42,8 @@ export function watchExpected(world: World, room: Room, wakeup: Wakeup) {
     if (room.missingStamp !== null || !wakeup.dueOrSchedule(world.after(room.shortAt, expect.graceMs))) return;
     if (room.tabs.values().some((tab) => isOnItsWay(tab) && !wakeup.dueOrSchedule(tab.load.graceUntil))) return;
     world.journal("room-missing", room.name, null, counts);
-    world.editRoom(room, "immediate").missingStamp = world.stamp;
+    // The grace delays the alarm, but the tabs have been lacking all through it.
+    world.editRoom(room, "immediate").missingStamp = Math.round(room.shortAt + world.stampOffset);
     world.totals.missingRooms++;
   }
 }

@@ -260,6 +260,8 @@ export const leaderRequest = z.strictObject({ tab: uuid });
 
 /** Who a key or a dashboard cookie is. */
 export const sessionView = z.object({
+  /** The key's id, or `admin` for the server's own. An older server leaves it out. */
+  keyId: z.string().optional(),
   role: z.enum(roles),
   prefix: z.string().nullable(),
   /** Where pages reach the server, if the dashboard has an address of its own. */

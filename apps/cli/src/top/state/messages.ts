@@ -117,7 +117,8 @@ export const message = z.discriminatedUnion("type", [
   stamped("snapshot", { watch, snapshot }),
   /** Those that are new. */
   stamped("events", { watch, events: z.array(eventRow) }),
-  stamped("outage", { watch, why: z.string().nullable() }),
+  /** `asOf` is when the picture was last true. Older recordings lack it. */
+  stamped("outage", { watch, why: z.string().nullable(), asOf: z.int().min(0).max(1e14).optional() }),
   stamped("refused", { watch, why: z.string() }),
   stamped("bad-arguments", { why: z.string() }),
   stamped("began", { action }),

@@ -19,7 +19,8 @@ export type Feed = {
   snapshot?: Snapshot;
   receivedAt?: number;
   events?: EventRow[];
-  outage?: { since: number; why: string };
+  /** It was noticed at `since`, and the picture is from `asOf`. */
+  outage?: { since: number; asOf: number; why: string };
   refusal?: string;
 };
 

@@ -75,9 +75,9 @@ export function update(message: Message, before: Model): Step {
         events: [...events, ...message.events].slice(-keptEvents),
       }));
     case "outage": {
-      const { why } = message;
+      const { why, asOf } = message;
       return changeFeed(model, message.watch, ({ outage }) => ({
-        outage: why === null ? undefined : { since: outage?.since ?? at, why },
+        outage: why === null ? undefined : { since: outage?.since ?? at, asOf: asOf ?? outage?.asOf ?? at, why },
       }));
     }
     case "refused":

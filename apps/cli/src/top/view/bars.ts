@@ -43,7 +43,9 @@ export function screensBar(model: Model): Line {
 /** What is not known stays in view on every screen, and the latest outcome for a while. */
 export function newsBars(model: Model): Line[] {
   const { activities, now, notice, size } = model;
-  const outage = outageOf(model.overview, now) ?? outageOf(feedOf(model), now);
+  const [outage] = [model.overview, feedOf(model)]
+    .flatMap((feed) => outageOf(feed, now) ?? [])
+    .toSorted((one, other) => one.asOf - other.asOf);
   const doubts = activities.filter((each) => isUnresolved(each) && each.standing.status !== "working");
   const close = undoable(model);
   const latest = activities
@@ -60,7 +62,7 @@ export function newsBars(model: Model): Line[] {
   }
   const lines: Line[] = [];
   if (outage)
-    lines.push([span(" "), marked(`Stale since ${clock(model, outage.since)}`, "warn"), span(`: ${outage.why}`)]);
+    lines.push([span(" "), marked(`Stale since ${clock(model, outage.asOf)}`, "warn"), span(`: ${outage.why}`)]);
   if (doubts[0]) lines.push(...bars(doubts[0], doubts.length > 1 ? `+${doubts.length - 1} in Actions` : "", false));
   if (notice) lines.push([span(` ${notice}`, "warn")]);
   // A dialog needs the room.

@@ -1,12 +1,11 @@
 import { connect } from "@tabwatch/client";
 import { useEffect, useState } from "preact/hooks";
 import { api, root } from "../../base/api.ts";
-import { roomUrl } from "../../base/urls.ts";
+import { demoRoom as room, roomUrl } from "../../base/urls.ts";
 import { Icon, type IconName } from "../../components/icons.tsx";
 import { Room } from "../room/room.tsx";
 import { Commands, takeCommands } from "./commands.tsx";
 
-const room = "demo";
 const hangMs = 6000;
 
 type Standing = Pick<ReturnType<typeof connect>, "id" | "connection" | "isLeader" | "error">;

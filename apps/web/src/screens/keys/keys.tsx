@@ -1,13 +1,12 @@
 import type { KeyView, PageQuery, Role } from "@tabwatch/api";
 import { roles } from "@tabwatch/protocol/constants";
 import { shortId } from "@tabwatch/view-model";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { ask } from "../../actions/confirm.tsx";
 import { attempt } from "../../actions/entries.ts";
 import { api } from "../../base/api.ts";
 import { useQuery } from "../../base/router.tsx";
 import { keysUrl } from "../../base/urls.ts";
-import { copy } from "../../components/copy.ts";
 import { Pager, pageSize } from "../../components/filters.tsx";
 import { Icon } from "../../components/icons.tsx";
 import { Notice } from "../../components/notice.tsx";
@@ -16,6 +15,7 @@ import { Time } from "../../components/text.tsx";
 import { Card, Empty, LiveCard, Page } from "../../live/frame.tsx";
 import { useRead } from "../../live/use-live.ts";
 import { isAdmin, useSession } from "../../session/use-session.ts";
+import { useNewKey } from "./new-keys.tsx";
 
 const powers: Record<Role, string> = {
   observer: "An observer reads.",
@@ -31,58 +31,24 @@ const lifetimes = {
   "In a year": 365 * 86_400,
 };
 
-function Secret({ id, secret, hide }: { id: string; secret: string; hide: () => void }) {
-  const code = useRef<HTMLElement>(null);
-  const [note, setNote] = useState("");
-  const copyButton = useRef<HTMLButtonElement>(null);
-  // The button that had the focus is gone with its form.
-  useLayoutEffect(() => copyButton.current?.focus(), []);
-  return (
-    <section class="card padded highlight" aria-label="The new key">
-      <h2>Copy key {shortId(id)} now: it is shown only once</h2>
-      <pre>
-        <code ref={code}>{secret}</code>
-      </pre>
-      <div class="buttons">
-        <button ref={copyButton} type="button" class="primary" onClick={async () => setNote(await copy(code.current))}>
-          <Icon name="copy" />
-          Copy
-        </button>
-        <button type="button" onClick={hide}>
-          Done
-        </button>
-        <span class="small muted" aria-live="polite">
-          {note}
-        </span>
-      </div>
-    </section>
-  );
-}
-
-function NewKey({ onChange }: { onChange: () => void }) {
+function NewKeyForm() {
   const session = useSession();
   const [role, setRole] = useState<Role>("observer");
-  const [sending, setSending] = useState(false);
-  const [made, setMade] = useState<{ id: string; key: string }>();
+  const { sending, create } = useNewKey();
 
-  async function create(event: SubmitEvent) {
+  function submit(event: SubmitEvent) {
     event.preventDefault();
     const fields = new FormData(event.target as HTMLFormElement);
-    const request = {
+    create({
       role,
       prefix: `${fields.get("prefix")}`.trim() || null,
       ttlSeconds: Number(fields.get("ttl")) || null,
-    };
-    setSending(true);
-    setMade((await attempt(`Create a key for the role ${role}`, keysUrl, () => api.createKey(request)))?.answer);
-    setSending(false);
-    onChange();
+    });
   }
 
-  if (made) return <Secret id={made.id} secret={made.key} hide={() => setMade(undefined)} />;
   return (
     <Card title="New key">
-      <form class="padded" onSubmit={create}>
+      <form class="padded" onSubmit={submit}>
         <div class="fields">
           <label>
             Role
@@ -119,9 +85,10 @@ function NewKey({ onChange }: { onChange: () => void }) {
 
 function KeyList() {
   const query = useQuery<PageQuery>("after");
+  const { sending, made } = useNewKey();
   const [changedAt, setChangedAt] = useState(0);
   const onChange = () => setChangedAt(performance.now());
-  const live = useRead((call) => api.listKeys({ ...query, limit: pageSize }, call), [query, changedAt], {
+  const live = useRead((call) => api.listKeys({ ...query, limit: pageSize }, call), [query, changedAt, sending], {
     everyMs: 3000,
   });
 
@@ -140,7 +107,7 @@ function KeyList() {
 
   return (
     <Page title="Keys" live={live}>
-      <NewKey onChange={onChange} />
+      {!made && <NewKeyForm />}
       <LiveCard title="Keys" live={live} aside="The server's own admin key is not listed">
         {({ keys }) =>
           keys.length === 0 ? (
