@@ -11,15 +11,15 @@ export const newIdentity = () => ({
 /** A tab with no browser and no SDK, which speaks only the documented frames. */
 export class RawTab {
   /** Opens a socket and says nothing. */
-  static async open(serverUrl: string, room: string) {
-    const tab = new RawTab(new WebSocket(`${serverUrl.replace("http", "ws")}/api/rooms/${room}/socket`));
+  static async open(serverUrl: string, room: string, headers: Record<string, string> = {}) {
+    const tab = new RawTab(new WebSocket(`${serverUrl.replace("http", "ws")}/api/rooms/${room}/socket`, { headers }));
     await until("the socket to open", () => tab.#socket.readyState !== WebSocket.CONNECTING);
     return tab;
   }
 
   /** Says hello, is welcomed and goes on beating. Pass another tab's `identity` to come back as that one. */
-  static async join(serverUrl: string, room: string, token: string, fields: object = {}) {
-    const tab = await RawTab.open(serverUrl, room);
+  static async join(serverUrl: string, room: string, token: string, fields: object = {}, headers = {}) {
+    const tab = await RawTab.open(serverUrl, room, headers);
     tab.hello(token, fields);
     const welcome = await tab.untilFrame("welcome");
     tab.identity.tab = welcome.tab as string;
@@ -65,6 +65,11 @@ export class RawTab {
   /** Drops the socket as Chromium does for a page that crashed. */
   crash() {
     this.#socket.close(1001);
+  }
+
+  /** Loses the socket with no close frame, as when the network goes. */
+  cut() {
+    this.#socket.terminate();
   }
 
   untilFrame(type: string) {
