@@ -24,6 +24,7 @@ const table: Record<string, Row> = {
   "GET /api/rooms/:room/tabs/:id/census": [readers, 200, 403],
   "GET /api/tabs": [readers, 200],
   "POST /api/rooms/:room/commands": [callers, 202, 403],
+  "GET /api/rooms/:room/tabs/:id/commands": [readers, 200, 403],
   "GET /api/rooms/:room/commands/:id": [readers, 200, 403],
   "DELETE /api/rooms/:room/commands/:id": [callers, 200, 403],
   "POST /api/broadcasts": [callers, 202, 403],

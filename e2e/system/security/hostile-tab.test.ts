@@ -107,7 +107,7 @@ test("a page that a tab uploads is served as a download that cannot run", async 
   tab.send({ t: "result", id: "page", blob: { type: "text/html", size: 17 } });
   await tab.untilFrame("settled");
   expect((await api.request("GET", `${path}/result`)).headers.toJSON()).toMatchObject({
-    "content-disposition": "attachment",
+    "content-disposition": expect.stringMatching(/^attachment; filename="[\w-]+\.(txt|bin)"$/),
     "content-security-policy": "sandbox; default-src 'none'",
     "x-content-type-options": "nosniff",
   });

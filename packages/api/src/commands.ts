@@ -2,6 +2,7 @@ import type { BroadcastRequest, CommandRequest, CommandView } from "@tabwatch/pr
 import { pendingAfterMs, progressMs } from "@tabwatch/protocol/constants";
 import { didNothing, InterruptedError, isTransient, TabwatchError } from "./errors.ts";
 import { newId } from "./ids.ts";
+import type { PageQuery } from "./queries.ts";
 import { patiently, type RetryOptions } from "./retry.ts";
 import { route } from "./routes.ts";
 import type { Cancellable, Transport } from "./transport.ts";
@@ -97,6 +98,10 @@ export function commandMethods(transport: Transport) {
         if (request.async || answer.results.every(({ outcome }) => outcome !== "pending")) return answer;
       }
     },
+
+    /** Newest first. A command that is marked `large` has its value only in `getCommand`. */
+    listTabCommands: (room: string, tab: string, query: PageQuery = {}, call?: Cancellable) =>
+      send("GET rooms/:room/tabs/:id/commands", [room, tab], call, { query }),
 
     cancelCommand: (room: string, id: string, call?: Cancellable) =>
       send("DELETE rooms/:room/commands/:id", [room, id], call),

@@ -1,10 +1,12 @@
 // The shapes of commands in the HTTP API.
 
 import { z } from "zod";
+import { roles } from "../base/access.ts";
 import { defaultTimeoutMs, maxTimeoutMs, pendingAfterMs } from "../base/timings.ts";
 import { commandError } from "../wire/frames.ts";
 import { limitCheck } from "../wire/refusal.ts";
 import { labels, name, roomName, userId, uuid } from "../wire/text.ts";
+import { next, time } from "./resources.ts";
 
 export const outcomes = ["pending", "answered", "failed", "refused", "stale", "unknown"] as const;
 export type Outcome = (typeof outcomes)[number];
@@ -63,6 +65,16 @@ export const commandView = z.object({
   because: z.string(),
 });
 export type CommandView = z.output<typeof commandView>;
+
+export const listedCommand = commandView.extend({
+  at: time.describe("When the server took it."),
+  caller: z.object({ id: z.string(), role: z.enum(roles) }).describe("The key that sent it."),
+  large: z.literal(true).optional().describe("Its `value` or `progress` is left out. Read the command for it."),
+});
+export type ListedCommand = z.output<typeof listedCommand>;
+
+export const commandsPage = z.object({ commands: z.array(listedCommand), next });
+export type CommandsPage = z.output<typeof commandsPage>;
 
 export const broadcastView = z.object({ id: z.string(), results: z.array(commandView) });
 export type BroadcastView = z.output<typeof broadcastView>;

@@ -99,6 +99,9 @@ export const maxPendingArgsBytes = maxBufferedBytes / 4;
 /** `args` up to this size do not count against `maxPendingArgsBytes`. */
 export const smallArgsBytes = 1024;
 
+/** A list of commands leaves out a value that is larger than this as JSON. */
+export const listedResultBytes = 4096;
+
 /** How much of a result an agent is shown over MCP. */
 export const maxAgentChars = 50_000;
 /** As base64 this is just under the 5 MB that models take. */

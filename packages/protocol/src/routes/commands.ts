@@ -1,4 +1,12 @@
-import { broadcastRequest, broadcastView, commandQuery, commandRequest, commandView } from "../api/commands.ts";
+import {
+  broadcastRequest,
+  broadcastView,
+  commandQuery,
+  commandRequest,
+  commandsPage,
+  commandView,
+} from "../api/commands.ts";
+import { pageQuery } from "../api/resources.ts";
 import { maxBlobBytes } from "../base/limits.ts";
 import type { RouteTable } from "./route.ts";
 
@@ -19,6 +27,16 @@ export const commandRoutes = {
     access: "observer",
     query: commandQuery,
     answer: commandView,
+    statuses: [200],
+  },
+  listTabCommands: {
+    summary: "List a tab's commands with their results, newest first",
+    method: "GET",
+    path: "/api/rooms/:room/tabs/:id/commands",
+    access: "observer",
+    servedBy: "any-process",
+    query: pageQuery,
+    answer: commandsPage,
     statuses: [200],
   },
   cancelCommand: {

@@ -1,7 +1,16 @@
 // Commands: a backend runs a handler in one tab, or broadcasts to many, and reads the outcome.
 // The core decides who runs a command and when (operations.ts). A result that is a `Blob` is uploaded and fetched
 // over HTTP, so that it never holds up the beats on the socket, and is stored in pieces (blobs.ts).
-import { type CommandView, commandId, type commandRoutes, identity, identityHeader, parseAs } from "@tabwatch/protocol";
+// A tab's earlier commands are read from the database alone (history.ts).
+import {
+  type CommandView,
+  commandId,
+  type commandRoutes,
+  identity,
+  identityHeader,
+  parseAs,
+  resultFileName,
+} from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { ApiError } from "../../base/api-error.ts";
 import type { Database, DatabaseError } from "../../db/database.ts";
@@ -9,13 +18,18 @@ import type { Gateway } from "../../gateway/gateway.ts";
 import { hashIdentity } from "../../gateway/identity.ts";
 import type { Outgoing } from "../../http/outgoing.ts";
 import type { Handlers } from "../../http/route.ts";
+import { noSuchTab, tabIdOf } from "../rooms/tab-id.ts";
 import { findBlob, storeBlob } from "./blobs.ts";
+import { readTabCommands } from "./history.ts";
 import { admitUpload, broadcast, cancelCommand, noSuchCommand, readCommand, runCommand } from "./operations.ts";
 
 const foreignKeyViolation = "23503";
 
 /** A tab chose the type, so the content must never run as a page of this origin. */
-const inert = { "content-disposition": "attachment", "content-security-policy": "sandbox; default-src 'none'" };
+const inert = (command: CommandView) => ({
+  "content-disposition": `attachment; filename="${resultFileName(command)}"`,
+  "content-security-policy": "sandbox; default-src 'none'",
+});
 
 function noBlob(): never {
   throw new ApiError(404, "no-result", "The tab did not upload its Blob, or it has just been removed.");
@@ -24,7 +38,7 @@ function noBlob(): never {
 const statusOf = (...commands: CommandView[]) => (commands.some(({ outcome }) => outcome === "pending") ? 202 : 200);
 
 /** A Blob's URL is a path on the public origin. Without the prefix it would lead to the app that shares that origin. */
-function underPrefix(publicUrl: string, command: CommandView): CommandView {
+function underPrefix<Command extends CommandView>(publicUrl: string, command: Command): Command {
   if (!command.blob) return command;
   const value = command.value as { url: string };
   return { ...command, value: { ...value, url: new URL(publicUrl + value.url).pathname } };
@@ -48,6 +62,12 @@ export const commandHandlers = ({ database, gateway, outgoing, publicUrl }: Need
   getCommand: async ({ c, engine, room, query }) =>
     underPrefix(publicUrl, await readCommand(engine, room, commandIdOf(c), query.waitMs)),
 
+  async listTabCommands({ c, room, query }) {
+    const found = await readTabCommands(database, room, tabIdOf(c, room), query);
+    if (!found) throw noSuchTab(room);
+    return { ...found, commands: found.commands.map((command) => underPrefix(publicUrl, command)) };
+  },
+
   cancelCommand: async ({ c, engine, room }) =>
     underPrefix(publicUrl, await cancelCommand(engine, room, commandIdOf(c))),
 
@@ -69,13 +89,14 @@ export const commandHandlers = ({ database, gateway, outgoing, publicUrl }: Need
   },
 
   async getResult({ c, engine, room }) {
-    const { id, outcome, value, blob } = await readCommand(engine, room, commandIdOf(c), 0);
+    const command = await readCommand(engine, room, commandIdOf(c), 0);
+    const { id, outcome, value, blob } = command;
     if (outcome !== "answered") throw new ApiError(404, "no-result", `The command has no result: it is ${outcome}.`);
     if (!blob) return outgoing.json(c, value);
     const { size, read } = (await findBlob(database, { room, id })) ?? noBlob();
     const content = await outgoing.body(c.req.raw, "blob", size, async () => (await read()) ?? noBlob());
     const { type } = value as { type: string };
     const contentType = /^[\w.+-]+\/[ -~]+$/.test(type) ? type : "application/octet-stream";
-    return c.body(content, 200, { "content-type": contentType, ...inert });
+    return c.body(content, 200, { "content-type": contentType, ...inert(command) });
   },
 });
