@@ -22,6 +22,8 @@ const table: Record<string, Row> = {
   "GET /api/rooms/:room/tabs": [readers, 200, 403],
   "GET /api/rooms/:room/tabs/:id": [readers, 200, 403],
   "GET /api/rooms/:room/tabs/:id/census": [readers, 200, 403],
+  "GET /api/rooms/:room/tabs/:id/loads": [readers, 200, 403],
+  "GET /api/rooms/:room/tabs/:id/loads/:load": [readers, 200, 403],
   "GET /api/tabs": [readers, 200],
   "POST /api/rooms/:room/commands": [callers, 202, 403],
   "GET /api/rooms/:room/tabs/:id/commands": [readers, 200, 403],

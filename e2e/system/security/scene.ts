@@ -85,6 +85,8 @@ const samples: Record<string, (scene: Scene) => Sample | Promise<Sample>> = {
   moveLead: ({ tab }) => ({ body: { tab: tab.id } }),
   getTab: ofTab,
   getCensus: ofTab,
+  listTabLoads: ofTab,
+  getTabLoad: ({ tab }) => ({ params: { id: tab.id, load: tab.identity.load } }),
   listTabCommands: ofTab,
   runCommand: ({ room, tab }) => ({
     body: { ...ping, id: crypto.randomUUID(), tab: tab.id, load: tab.identity.load, term: 1, user: `${room}-user` },

@@ -57,6 +57,12 @@ export function createClient(options: ClientOptions = {}) {
     getCensus: (room: string, id: string, call?: Cancellable) =>
       send("GET rooms/:room/tabs/:id/census", [room, id], call),
 
+    /** The newest first. */
+    listTabLoads: (room: string, id: string, query: PageQuery = {}, call?: Cancellable) =>
+      send("GET rooms/:room/tabs/:id/loads", [room, id], call, { query }),
+    getTabLoad: (room: string, id: string, load: string, call?: Cancellable) =>
+      send("GET rooms/:room/tabs/:id/loads/:load", [room, id, load], call),
+
     getOverview: (query: QueryOf<"GET overview"> = {}, call?: Cancellable) => send("GET overview", [], call, { query }),
     getTrend: (query: TrendQuery = {}, call?: Cancellable) => send("GET trend", [], call, { query }),
     listBuilds: (query: BuildsQuery = {}, call?: Cancellable) => send("GET builds", [], call, { query }),

@@ -29,6 +29,7 @@ export type {
   BroadcastRecord,
   CommandRecord,
   GrantRecord,
+  LoadDetailsRecord,
   LoadRecord,
   LoadRow,
   RoomRecord,
@@ -36,5 +37,5 @@ export type {
   VerdictRecord,
 } from "./stored/records.ts";
 export type { LoadSignal } from "./tabs/signals.ts";
-export { iso } from "./util/stamps.ts";
+export { iso, stamped } from "./util/stamps.ts";
 export { TokenBucket } from "./util/token-bucket.ts";

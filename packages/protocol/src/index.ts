@@ -13,6 +13,7 @@ export * from "./api/commands.ts";
 export * from "./api/holds.ts";
 export * from "./api/resources.ts";
 export * from "./api/summaries.ts";
+export * from "./api/tab-loads.ts";
 export * from "./api/time-range.ts";
 export * from "./api/webhooks.ts";
 export * from "./constants.ts";

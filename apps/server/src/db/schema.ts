@@ -9,7 +9,14 @@
 //   embedded/             The private PostgreSQL that runs when there is no DATABASE_URL.
 //
 // Of the tables, only `events` is for users to read. The others are the server's own, and some hold secrets.
-import type { AbsenceRecord, BroadcastRecord, CommandRecord, RoomRecord, TabRecord } from "@tabwatch/presence";
+import type {
+  AbsenceRecord,
+  BroadcastRecord,
+  CommandRecord,
+  LoadDetailsRecord,
+  RoomRecord,
+  TabRecord,
+} from "@tabwatch/presence";
 import type { EventKind, HandlerInfo, Outcome, Role, TabState } from "@tabwatch/protocol";
 import { sql } from "drizzle-orm";
 import {
@@ -195,6 +202,7 @@ export const loads = tabwatch.table(
     cause: text(),
     endedAt: time("ended_at"),
     census: jsonb(),
+    details: jsonb().$type<LoadDetailsRecord>(),
     /** The token's claim. `tabwatch.app_of` gives the app of a load that has none. */
     app: text(),
   },

@@ -2,7 +2,7 @@
 
 import type { Arrival, Goodbye, PageStatus, Signal } from "@tabwatch/protocol";
 import { fastBeatMs } from "@tabwatch/protocol/constants";
-import { dom, later, soon, toJson } from "../base/builtins.ts";
+import { dom, later, now, soon, toJson } from "../base/builtins.ts";
 import { attempt } from "../base/errors.ts";
 import type { FromWorker, ToWorker } from "../base/messages.ts";
 import { crashNonce } from "./crash-nonce.ts";
@@ -11,7 +11,7 @@ import { watchEarlyClose } from "./early-close.ts";
 import { claimIdentity } from "./identity.ts";
 import { listen } from "./listen.ts";
 import { openPort, type Port } from "./port.ts";
-import { deferDestroyed, reloadMs, sendBeacon } from "./signals.ts";
+import { deferDestroyed, navigationType, sendBeacon } from "./signals.ts";
 
 export type LoadSettings = {
   /** The room's own part of the API. */
@@ -37,9 +37,11 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
   const life = new AbortController();
   const { signal } = life;
   const { identity, before, returning, update } = claimIdentity(url);
+  const navigation = returning ? undefined : navigationType();
   const arrival: Arrival = {
     before,
     returning,
+    navigation,
     build: settings.build,
     // Only a document's first load follows the one that was discarded.
     discarded: dom.wasDiscarded && !returning,
@@ -61,8 +63,8 @@ export function beginLoad(settings: LoadSettings, firstToken: string | undefined
   });
   function announce(proof: string) {
     // Measured as it is sent, since the token may have been slow.
-    const sinceReload = returning ? undefined : reloadMs();
-    beacon({ t: "arrive", ...identity, ...arrival, reloadMs: sinceReload, ...status(), token: proof });
+    const reloadMs = navigation === "reload" ? Math.ceil(now()) : undefined;
+    beacon({ t: "arrive", ...identity, ...arrival, reloadMs, ...status(), token: proof });
   }
   const sendStatus = () => beacon({ t: "status", ...identity, status: status() });
 

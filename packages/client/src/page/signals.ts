@@ -1,6 +1,6 @@
 // What the page tells the server over HTTP. It lets the server tell a crash from other ends that have no goodbye.
 import type { Identity, Signal } from "@tabwatch/protocol";
-import { now, toJson } from "../base/builtins.ts";
+import { toJson } from "../base/builtins.ts";
 import { attempt } from "../base/errors.ts";
 
 type FetchLater = { fetchLater?(url: string, request: RequestInit): unknown };
@@ -14,9 +14,6 @@ export function deferDestroyed(url: string, identity: Identity, signal: AbortSig
   return !!attempt(() => (window as FetchLater).fetchLater?.(`${url}/signals`, { method: "POST", body, signal }));
 }
 
-/** How long ago the reload that brought this document began, if one did. */
-export const reloadMs = () =>
-  attempt(() => {
-    const [navigation] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
-    return navigation?.type === "reload" ? Math.ceil(now()) : undefined;
-  });
+/** How this document came. */
+export const navigationType = () =>
+  attempt(() => (performance.getEntriesByType("navigation")[0] as PerformanceNavigationTiming).type);

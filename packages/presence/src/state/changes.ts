@@ -1,6 +1,6 @@
 import type { CommandView, EventKind, LimitName, ServerFrame, TabState } from "@tabwatch/protocol";
 import type { Revocation } from "./grant.ts";
-import type { LoadSummary } from "./history.ts";
+import type { LoadDetails, LoadSummary } from "./history.ts";
 import type { Command, Room, Tab } from "./model.ts";
 import type { Broadcast } from "./orders.ts";
 
@@ -27,7 +27,7 @@ export class Changes {
   readonly events: JournalEvent[] = [];
   readonly tabs: ReadonlySet<Tab> = new Set();
   readonly rooms: ReadonlySet<Room> = new Set();
-  readonly loads = new Map<string, LoadSummary>();
+  readonly loads = new Map<string, LoadSummary & { details?: Partial<LoadDetails> }>();
   readonly revocations: Revocation[] = [];
   readonly commands: ReadonlySet<Command> = new Set();
   readonly broadcasts = new Set<Broadcast>();
@@ -36,8 +36,11 @@ export class Changes {
   /** To be carried out only once all of the above is committed. */
   readonly effects: Effect[] = [];
 
-  addLoad(row: LoadSummary) {
-    this.loads.set(`${row.room} ${row.tab} ${row.load}`, row);
+  /** `details` add to those that the load has. */
+  addLoad(row: LoadSummary, details?: Partial<LoadDetails>) {
+    const key = `${row.room} ${row.tab} ${row.load}`;
+    const earlier = this.loads.get(key)?.details;
+    this.loads.set(key, earlier || details ? { ...row, details: { ...earlier, ...details } } : row);
   }
 
   has(subject: Stored) {

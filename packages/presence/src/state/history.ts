@@ -1,5 +1,5 @@
 // Verdicts, and what is remembered of a tab's loads.
-import type { EndReason, TabState } from "@tabwatch/protocol";
+import type { EndReason, Navigation, TabState } from "@tabwatch/protocol";
 import { stamped } from "../util/stamps.ts";
 import type { Grant } from "./grant.ts";
 import type { Load, Skipped } from "./load.ts";
@@ -23,6 +23,14 @@ export type LoadSummary = {
   neverReady: boolean;
   /** How it ended, once it has. */
   fate: { state: TabState; cause: string | null; stamp: number; census: unknown[] } | null;
+};
+
+/** What keeps a load inspectable once another has followed it. It is written then, and never held in memory. */
+export type LoadDetails = Pick<Load, "navigation" | "errors" | "census"> & {
+  number: number;
+  followedBy: Navigation | null;
+  endedStamp: number;
+  verdict: { state: TabState | null; cause: string | null; because: string };
 };
 
 export type PastLoad = Readonly<{

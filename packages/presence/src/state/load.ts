@@ -8,6 +8,7 @@ import {
   fastBeatMs,
   type Goodbye,
   type HandlerInfo,
+  type Navigation,
   type PageError,
   type Pulse,
   type Visibility,
@@ -73,6 +74,7 @@ export type Load = Readonly<{
   build: string | null;
   browser: string | null;
   nonce: string | null;
+  navigation: Navigation | null;
   workerless: boolean;
 
   rev: number;
@@ -128,6 +130,14 @@ export type Load = Readonly<{
   lost: { at: number; code: number | null } | null;
 }>;
 
+/** By the browser's navigation type. */
+const navigations = new Map<string | undefined, Navigation>([
+  ["navigate", "navigate"],
+  ["prerender", "navigate"],
+  ["reload", "reload"],
+  ["back_forward", "back-forward"],
+]);
+
 export function newLoad(
   id: string,
   first: boolean,
@@ -157,6 +167,7 @@ export function newLoad(
     build: buildName(arrival.build),
     browser,
     nonce: arrival.nonce ?? null,
+    navigation: arrival.returning ? "same-page" : (navigations.get(arrival.navigation) ?? null),
     workerless: false,
     destroyed: arrival.tellsDestroyed ? false : null,
     rev: -1,

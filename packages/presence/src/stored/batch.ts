@@ -7,7 +7,15 @@ import type { Revocation } from "../state/grant.ts";
 import { waitOf } from "../state/wait.ts";
 import type { World } from "../state/world.ts";
 import { encodeBroadcast, encodeCommand, encodeRoom, encodeTab } from "./codec.ts";
-import type { AbsenceRecord, BroadcastRecord, CommandRecord, LoadRow, RoomRecord, TabRecord } from "./records.ts";
+import type {
+  AbsenceRecord,
+  BroadcastRecord,
+  CommandRecord,
+  LoadDetailsRecord,
+  LoadRow,
+  RoomRecord,
+  TabRecord,
+} from "./records.ts";
 
 /** What the shell has read from the database. An unsettled command comes with its tab. */
 export type Records = {
@@ -30,7 +38,7 @@ export type Batch = {
   events: JournalEvent[];
   rooms: RoomRecord[];
   tabs: { record: TabRecord; leader: boolean; newHandlers: boolean }[];
-  loads: LoadRow[];
+  loads: (LoadRow & { details?: LoadDetailsRecord })[];
   revocations: Revocation[];
   commands: { record: CommandRecord; newArgs: boolean }[];
   broadcasts: BroadcastRecord[];

@@ -1,11 +1,19 @@
 // Fails to compile when an in-memory type and its record differ in a field, at any depth.
 // To mend it, add the field to `records.ts` and `codec.ts`, or list it here as one that is not stored.
 
-import type { LoadSummary } from "../state/history.ts";
+import type { LoadDetails, LoadSummary } from "../state/history.ts";
 import type { Load } from "../state/load.ts";
 import type { CommandFacts, Holder, RoomFacts, TabFacts } from "../state/model.ts";
 import type { BroadcastReceipt } from "../state/orders.ts";
-import type { BroadcastRecord, CommandRecord, LoadRecord, LoadRow, RoomRecord, TabRecord } from "./records.ts";
+import type {
+  BroadcastRecord,
+  CommandRecord,
+  LoadDetailsRecord,
+  LoadRecord,
+  LoadRow,
+  RoomRecord,
+  TabRecord,
+} from "./records.ts";
 
 /** Ignores `readonly` and `?`, so that an optional field on one side only still counts as a difference. */
 type Shape<Type> = Type extends readonly (infer Item)[]
@@ -22,6 +30,7 @@ type UnstoredLoadFields = "graceUntil" | "blindUntil" | "thawedAt" | "unprovenSu
 export type NoDrift = [
   Check<Same<Omit<Load, UnstoredLoadFields>, LoadRecord>>,
   Check<Same<LoadSummary, LoadRow>>,
+  Check<Same<LoadDetails, LoadDetailsRecord>>,
   Check<Same<TabFacts, Omit<TabRecord, "version" | "load" | "times">>>,
   Check<
     Same<

@@ -19,7 +19,14 @@ const aboutEvents = `The data of an event has changed. Users read it in the feed
 - Indexes and erasure read \`outcome\`, \`holder\`, \`user\` and \`id\` by name (apps/server/src/db/indexed.ts).
 - If a field can name a user or another tab, the event must match \`mayMention\` there, or erasure will miss it.`;
 
-const recordTypes = ["TabRecord", "RoomRecord", "CommandRecord", "BroadcastRecord", "AbsenceRecord"];
+const recordTypes = [
+  "TabRecord",
+  "RoomRecord",
+  "CommandRecord",
+  "BroadcastRecord",
+  "AbsenceRecord",
+  "LoadDetailsRecord",
+];
 const fields = await fieldsOfTypes(join(import.meta.dirname, "records.ts"), recordTypes);
 
 test("the stored records", () => expectSnapshot([`version ${recordVersion}`, ...fields], aboutRecords));

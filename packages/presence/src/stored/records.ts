@@ -11,6 +11,7 @@ import type {
   Goodbye,
   HandlerInfo,
   HolderView,
+  Navigation,
   Outcome,
   PageError,
   Policy,
@@ -78,6 +79,7 @@ export type LoadRecord = {
   build: string | null;
   browser: string | null;
   nonce: string | null;
+  navigation?: Navigation | null;
   workerless: boolean;
 
   rev: number;
@@ -130,6 +132,17 @@ export type LoadRow = {
   hung: boolean;
   neverReady: boolean;
   fate: { state: TabState; cause: string | null; stamp: number; census: unknown[] } | null;
+};
+
+/** What is kept of a load once another has followed it, in `loads.details`. A revision writes only `verdict`. */
+export type LoadDetailsRecord = {
+  number?: number;
+  navigation?: Navigation | null;
+  followedBy?: Navigation | null;
+  endedStamp?: number;
+  verdict?: { state: TabState | null; cause: string | null; because: string };
+  errors?: readonly (PageError & { stamp: number })[];
+  census?: readonly (CensusSample & { stamp: number })[];
 };
 
 type PastLoadRecord = {

@@ -11,7 +11,7 @@ import type { World } from "../state/world.ts";
 import { none } from "../util/none.ts";
 import { type Admission, maxContenders } from "./admission.ts";
 import { applyStatus, beat, signOfLife } from "./evidence.ts";
-import { pastWithCurrent } from "./succession.ts";
+import { keepLoad, pastWithCurrent } from "./succession.ts";
 import { awaitToken, stopAwaitingToken } from "./unproven.ts";
 
 export function recordJoin(world: World, request: JoinRequest, admission: Admission | null) {
@@ -32,13 +32,20 @@ export function recordJoin(world: World, request: JoinRequest, admission: Admiss
 /** Makes a contender the tab's current load. `over` is what `endLoad` returned. */
 export function recordSuccessor(world: World, tab: Tab, successor: Contender, over: boolean) {
   const from = tab.load.id;
+  const load = newLoad(successor.load, false, successor, world.now, world.stamp);
+  const url = successor.greeting?.hello.url ?? successor.status.url ?? null;
+  // Firefox calls the reload of a crashed page a navigation.
+  const unsure = !over && load.navigation === "navigate" && url === tab.load.url;
+  const navigation = unsure ? null : load.navigation;
+  keepLoad(world, tab, navigation);
   const edited = world.edit(tab, "quiet");
   edited.past = pastWithCurrent(tab, successor, over);
   world.hangUp(tab, closeReplaced, "a newer load has arrived");
-  edited.load = newLoad(successor.load, false, successor, world.now, world.stamp);
+  edited.load = load;
+  world.editLoad(tab, "quiet").navigation = navigation;
   edited.loads += 1;
   edited.row = null;
-  world.journal("tab-reloaded", tab.room, tab.id, { load: tab.load.id, from, loads: tab.loads });
+  world.journal("tab-reloaded", tab.room, tab.id, { load: tab.load.id, from, loads: tab.loads, navigation, url });
   startLoad(world, tab, successor);
 }
 
@@ -75,6 +82,8 @@ function recordUnderSpareId(
   }
   // It gets no past, because the loads before it were the original's.
   const tab = createTab(world, id, request, grant);
+  // Browsers call a copy a reload, or a step in the history.
+  if (original && !past) world.editLoad(tab, "quiet").navigation = "duplicate";
   if (past) {
     const load = world.editLoad(tab);
     load.emitted = past.emitted;

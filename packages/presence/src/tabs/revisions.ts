@@ -18,7 +18,7 @@ export function revisePast(
   if (was.state === fate?.state && was.cause === fate.cause) return;
   const row = { ...past.row, fate: fate && { ...was, ...fate } };
   world.edit(tab, "immediate").past = tab.past.map((load) => (load.id === past.id ? { ...load, row } : load));
-  world.changes.addLoad(row);
+  world.changes.addLoad(row, { verdict: { state: null, cause: null, ...fate, because } });
   world.journal("verdict-revised", tab.room, tab.id, {
     load: past.id,
     from: was.state,

@@ -1,11 +1,12 @@
 // Whether a new load that carries a tab's id is its next load or a copy of it.
 
-import { keptLoads, pingMs, successionAfterRestartMs, successionMs } from "@tabwatch/protocol";
-import type { PastLoad } from "../state/history.ts";
+import { keptLoads, type Navigation, pingMs, successionAfterRestartMs, successionMs } from "@tabwatch/protocol";
+import { type PastLoad, summaryOf } from "../state/history.ts";
 import type { Tab } from "../state/model.ts";
 import type { Contender, JoinRequest } from "../state/requests.ts";
 import type { World } from "../state/world.ts";
 import type { Wakeup } from "../util/wakeup.ts";
+import { explainSuccession } from "../verdicts/explain.ts";
 import { reloadedAfter } from "../verdicts/out-of-memory.ts";
 import { departureDeadline } from "./timeouts.ts";
 import { cutOffAt, departureAfterCutOff } from "./webkit.ts";
@@ -82,6 +83,22 @@ export function endLoad(world: World, tab: Tab, successor: Contender) {
     load.expired = true;
   }
   return over;
+}
+
+/** Writes the evidence of the tab's current load to its row, since the tab's record is about to drop it. */
+export function keepLoad(world: World, tab: Tab, followedBy: Navigation | null) {
+  const { navigation, errors, census, departure } = tab.load;
+  const { gone, state, cause, because } = tab.verdict;
+  const row = summaryOf(tab);
+  world.changes.addLoad(row, {
+    number: tab.loads,
+    navigation,
+    followedBy,
+    endedStamp: row.fate?.stamp ?? Math.round((departure?.at ?? world.now) + world.stampOffset),
+    verdict: gone ? { state, cause, because } : { state: null, cause: null, because: explainSuccession(followedBy) },
+    errors,
+    census,
+  });
 }
 
 /** The tab's past loads, with its current one added. `over` is what `endLoad` returned. */

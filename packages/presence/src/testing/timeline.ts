@@ -144,8 +144,8 @@ export class Page {
   }
 
   #enter(greeting) {
-    const { before, discarded, returning, reloadMs, tellsDestroyed } = this;
-    const arrival = { before, discarded, returning, reloadMs, tellsDestroyed };
+    const { before, discarded, returning, reloadMs, tellsDestroyed, navigation } = this;
+    const arrival = { before, discarded, returning, reloadMs, tellsDestroyed, navigation };
     const request = {
       ...this.sender,
       arrival,

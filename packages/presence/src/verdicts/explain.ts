@@ -1,4 +1,4 @@
-import { type EndReason, missedBeats, readyMs } from "@tabwatch/protocol";
+import { type EndReason, missedBeats, type Navigation, readyMs } from "@tabwatch/protocol";
 import type { Finding } from "../state/history.ts";
 import type { CrashCause, Doubt, Load } from "../state/load.ts";
 
@@ -46,6 +46,18 @@ const ends: Record<EndReason, string> = {
   yielded: "It yielded to its user's leading tab",
 };
 
+const arrivals: Record<Navigation, string> = {
+  navigate: "The tab navigated to a page",
+  reload: "The page was reloaded",
+  "back-forward": "The tab went back or forward to a page",
+  "same-page": "A page came back from the back/forward cache, or connected again",
+  duplicate: "The tab was duplicated",
+};
+
+/** For a load that said goodbye, and was followed at once. */
+export const explainSuccession = (next: Navigation | null) =>
+  `It said goodbye. ${next ? arrivals[next] : "A new load followed"}.`;
+
 function activityNote({ activity }: Load) {
   if (!activity) return "";
   return activity.ms === undefined ? `; its last activity was "${activity.label}"` : `, during "${activity.label}"`;
@@ -92,7 +104,10 @@ function evidence({ state, cause }: Finding, load: Load, now: number, connected:
       return "The page has arrived and has not yet said that it is ready";
     case "reloading":
       if (load.departure && load.unprovenSuccessor) return "A new load has arrived and has not yet shown its token";
-      return load.departure ? closing(load) : "A new load has arrived and has not yet said that it is ready";
+      if (load.departure) return closing(load);
+      return load.navigation
+        ? `${arrivals[load.navigation]}, and has not yet said that it is ready`
+        : "A new load has arrived and has not yet said that it is ready";
     case "hung":
       return cause
         ? `A visible page has sent no beat for ${span(sinceBeat)} while its browser answers pings${activityNote(load)}`

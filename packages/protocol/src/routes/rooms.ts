@@ -11,6 +11,7 @@ import {
   tabView,
 } from "../api/resources.ts";
 import { censusView } from "../api/summaries.ts";
+import { inspectedLoad, tabLoadsPage } from "../api/tab-loads.ts";
 import type { RouteTable } from "./route.ts";
 
 export const roomRoutes = {
@@ -72,6 +73,23 @@ export const roomRoutes = {
     path: "/api/rooms/:room/tabs/:id/census",
     access: "observer",
     answer: censusView,
+    statuses: [200],
+  },
+  listTabLoads: {
+    summary: "List a tab's loads, newest first",
+    method: "GET",
+    path: "/api/rooms/:room/tabs/:id/loads",
+    access: "observer",
+    query: pageQuery,
+    answer: tabLoadsPage,
+    statuses: [200],
+  },
+  getTabLoad: {
+    summary: "Read one load of a tab, with its last errors and samples",
+    method: "GET",
+    path: "/api/rooms/:room/tabs/:id/loads/:load",
+    access: "observer",
+    answer: inspectedLoad,
     statuses: [200],
   },
   listTabs: {

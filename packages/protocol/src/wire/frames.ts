@@ -58,6 +58,8 @@ const arrival = z.object({
   /** This document has had a load before, as one that is back from the back/forward cache has. */
   returning: z.boolean().optional(),
   discarded: z.boolean().optional(),
+  /** The browser's navigation type for this document, such as `reload`. */
+  navigation: shortText.optional(),
   /** This document came by a reload, which began this long ago. It counts only in an `arrive`. */
   reloadMs: duration.optional(),
   /** The browser holds a `destroyed` signal for it. */

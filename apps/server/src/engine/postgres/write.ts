@@ -16,7 +16,7 @@ const relations = {
   loads: {
     key: "room, tab_id, load",
     columns:
-      "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census, app",
+      "room, tab_id, load, at, build, browser, url, nonce, hung, never_ready, fate, cause, ended_at, census, details, app",
   },
   command_records: { key: "room, id", columns: "room, id, outcome, at, record, args" },
   broadcast_records: { key: "key", columns: "key, record" },
@@ -58,7 +58,7 @@ export function serialise(batch: Batch, { fence, seq }: Position): SerialisedRow
       never_ready: neverReady,
       fate: fate?.state,
       cause: fate?.cause,
-      ended_at: fate && iso(fate.stamp),
+      ended_at: fate ? iso(fate.stamp) : row.details?.endedStamp && iso(row.details.endedStamp),
       census: fate?.census,
     })),
     command_records: batch.commands.map(({ record, newArgs }) => ({
@@ -84,6 +84,7 @@ const derived: Record<string, SQL> = { search: tabSearch };
 const unlessOmitted: Record<string, string> = {
   handlers: "coalesce(excluded.handlers, tab_records.handlers)",
   app: "coalesce(excluded.app, loads.app)",
+  details: "coalesce(loads.details || excluded.details, excluded.details, loads.details)",
   args: "case when excluded.outcome = 'pending' then command_records.args end",
 };
 

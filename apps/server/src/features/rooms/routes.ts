@@ -1,11 +1,12 @@
 // Rooms and their tabs: reading them, changing a room's policy, and moving the lead.
 // A read takes what is committed from the database and adds what changes between commits from the engine's memory
-// (read-rooms.ts, read-tabs.ts). A change is a decision of the engine (operations.ts).
+// (read-rooms.ts, read-tabs.ts, read-loads.ts). A change is a decision of the engine (operations.ts).
 import type { roomRoutes } from "@tabwatch/protocol";
 import type { Database } from "../../db/database.ts";
 import type { Call, Handlers } from "../../http/route.ts";
 import { scoped } from "../../http/scope.ts";
 import { moveLead, setPolicy } from "./operations.ts";
+import { readTabLoad, readTabLoads } from "./read-loads.ts";
 import { readRoom, readRooms } from "./read-rooms.ts";
 import { readCensus, readRoomTabs, readTab, readTabs } from "./read-tabs.ts";
 import { noSuchTab, tabIdOf } from "./tab-id.ts";
@@ -43,6 +44,10 @@ export function roomHandlers({ database }: Needs): Handlers<typeof roomRoutes> {
       if (!census) throw noSuchTab(call.room);
       return census;
     },
+
+    listTabLoads: (call) => readTabLoads(source(call), call.room, tabIdOf(call.c, call.room), call.query),
+
+    getTabLoad: (call) => readTabLoad(source(call), call.room, tabIdOf(call.c, call.room), call.c.req.param("load")),
 
     listTabs: (call) => readTabs(source(call), scoped(call)),
   };

@@ -1,0 +1,1 @@
+ALTER TABLE "tabwatch"."loads" ADD COLUMN "details" jsonb;
