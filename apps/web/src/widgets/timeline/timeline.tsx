@@ -1,99 +1,71 @@
-import type { TabView } from "@tabwatch/api";
-import { duration } from "@tabwatch/view-model";
-import { useQuery } from "../../base/router.tsx";
-import { Range } from "../../components/filters.tsx";
-import { StateIcon, toneOf } from "../../components/state.tsx";
+// Draws the server's timeline of a room or of one tab.
+import type { LaneView, TimelineView } from "@tabwatch/api";
+import { tabName } from "@tabwatch/view-model";
+import { useState } from "preact/hooks";
+import { api } from "../../base/api.ts";
+import { Link, setFilter, useQuery } from "../../base/router.tsx";
+import { tabUrl } from "../../base/urls.ts";
 import { AsTable, Table } from "../../components/table.tsx";
-import { counted, formatTime, UntrustedText, visibleText } from "../../components/text.tsx";
-import { Empty, LiveCard } from "../../live/frame.tsx";
-import { eventsOf, type Live } from "../../live/use-live.ts";
-import { TabLink } from "../events.tsx";
-import { type Lane, type Span, type Timeline, timelineOf } from "./lanes.ts";
+import { counted, formatTime, TabId, Time, UntrustedText, visibleText } from "../../components/text.tsx";
+import { TimeBounds } from "../../components/time-range.tsx";
+import { Card, Empty, Loaded } from "../../live/frame.tsx";
+import { useRead } from "../../live/use-live.ts";
+import { momentsOf, Track } from "./track.tsx";
 
-/** For the live query of a screen that has a timeline. */
-export const keptEvents = 500;
-const maxLanes = 12;
-const spans = { 1: "Last minute", 15: "Last 15 minutes", 60: "Last hour", 1440: "Last day", all: "All" };
+const windows = {
+  1: "Last minute",
+  15: "Last 15 minutes",
+  60: "Last hour",
+  1440: "Last day",
+  all: "All",
+  exact: "Exact times",
+};
 
-/** All that a lane shows, in order. */
-const momentsOf = ({ tab, states, leads, marks, ends }: Lane) =>
-  [
-    ...states.map(({ from, to, state }) => ({ at: from, text: `${state} for ${duration(to - from)}` })),
-    ...leads.map(({ from, to }) => ({ at: from, text: `leads for ${duration(to - from)}` })),
-    ...marks.map(({ at, kind, text }) => ({ at, text: kind === "load" ? text : `command ${text}` })),
-    ...ends.map(({ at, state }) => ({ at, text: `gone: ${state}` })),
-  ]
-    .sort((a, b) => a.at - b.at)
-    .map((moment, index) => ({ ...moment, tab, key: `${tab} ${index}` }));
-
-function Track({ lane, window }: { lane: Lane; window: Span }) {
-  const share = (ms: number) => `${(100 * ms) / Math.max(1, window.to - window.from)}%`;
-  const point = (at: number) => ({ left: share(at - window.from) });
-  const stretch = ({ from, to }: Span) => ({ ...point(from), width: share(to - from) });
-  const hint = (at: number, text: string) => visibleText(`${formatTime(at)} ${text}`);
-  const latest = momentsOf(lane).slice(-8);
+function LaneName({ room, lane }: { room: string; lane: LaneView }) {
+  const { known, text } = tabName({ ...lane, id: lane.tab });
   return (
-    <div class="track" role="img" aria-label={visibleText(latest.map(({ text }) => text).join(", "))}>
-      {lane.states.map((span, index) => (
-        <span
-          key={index}
-          class={`span ${toneOf(span.state)}`}
-          style={stretch(span)}
-          title={hint(span.from, `${span.state} for ${duration(span.to - span.from)}. ${span.because}`)}
-        >
-          <StateIcon state={span.state} />
-          <span>{span.state}</span>
-        </span>
-      ))}
-      {lane.leads.map((span, index) => (
-        <span key={`lead ${index}`} class="lead" style={stretch(span)} title={hint(span.from, "leads")} />
-      ))}
-      {lane.marks.map(({ at, kind, text }, index) => (
-        <span key={`mark ${index}`} class={`mark ${kind}`} style={point(at)} title={hint(at, text)} />
-      ))}
-      {lane.ends.map(({ at, state, because }, index) => (
-        <span
-          key={`load-end ${index}`}
-          class={`load-end ${toneOf(state)}`}
-          style={point(at)}
-          title={hint(at, `${state}. ${because}`)}
-        >
-          <StateIcon state={state} />
-        </span>
-      ))}
-    </div>
+    <span class="lane-name" title={visibleText(text)}>
+      <Link href={tabUrl(room, lane.tab)}>
+        {known && <UntrustedText text={known} />} <TabId id={lane.tab} />
+      </Link>
+    </span>
   );
 }
 
-function limitsOf({ cut, from, omitted }: Timeline) {
-  const start = formatTime(from);
-  const cuts = { events: `Cut at ${start}: it shows the last ${keptEvents} events.`, span: `Cut at ${start}.` };
-  return `${cut ? cuts[cut] : "From the first event."}${omitted ? ` At least ${counted(omitted, "more tab")} not drawn.` : ""}`;
+function cutNote({ lanes }: TimelineView) {
+  const cut = [...new Set(lanes.flatMap((lane) => lane.cut))];
+  return cut.length > 0 && `Only the latest ${cut.join(" and ")} fit. Choose a shorter window for earlier ones.`;
 }
 
-function Lanes({ room, timeline, alone }: { room: string; timeline: Timeline; alone: boolean }) {
-  const { from, to, lanes, cut } = timeline;
+function Lanes({ room, timeline, alone }: { room: string; timeline: TimelineView; alone: boolean }) {
+  const { lanes, now } = timeline;
+  const [from, to] = [Date.parse(timeline.since), Date.parse(timeline.until)];
+  const rows = () =>
+    lanes.flatMap((lane) =>
+      momentsOf(lane, now).map((moment, index) => ({ ...moment, lane, key: `${lane.tab} ${index}` })),
+    );
   return (
     <>
-      <figure class={`timeline ${cut ? "cut" : ""} ${alone ? "alone" : ""}`}>
+      <figure class={`timeline ${alone ? "alone" : ""}`}>
         <figcaption class="legend">
-          {!alone && (
-            <span>
-              <i class="lead" /> Lead
-            </span>
-          )}
+          <span>
+            <i class="lead" /> Lead
+          </span>
           <span>
             <i class="mark load" /> New load
           </span>
           <span>
             <i class="mark command" /> Command
           </span>
-          <span class="caption">{limitsOf(timeline)}</span>
+          <span>
+            <i class="swatch quiet unknown" /> Unknown
+          </span>
+          <span class="caption">{cutNote(timeline)}</span>
         </figcaption>
         {lanes.map((lane) => (
           <div class="lane" key={lane.tab}>
-            {!alone && <TabLink room={room} tab={lane.tab} />}
-            <Track lane={lane} window={timeline} />
+            {!alone && <LaneName room={room} lane={lane} />}
+            <Track lane={lane} timeline={timeline} />
           </div>
         ))}
         <div class="ticks">
@@ -106,12 +78,13 @@ function Lanes({ room, timeline, alone }: { room: string; timeline: Timeline; al
         {() => (
           <Table
             class="figures"
-            rows={lanes.flatMap(momentsOf)}
+            rows={rows()}
             keyOf={({ key }) => key}
             columns={[
-              { title: "Tab", cell: ({ tab }) => <TabLink room={room} tab={tab} /> },
-              { title: "Time", cell: ({ at }) => formatTime(at) },
-              { title: "What", class: "wide", cell: ({ text }) => <UntrustedText text={text} /> },
+              !alone && { title: "Tab", cell: ({ lane }) => <LaneName room={room} lane={lane} /> },
+              { title: "Time", cell: ({ at }) => <Time at={at} /> },
+              { title: "What", cell: ({ text }) => <UntrustedText text={text} /> },
+              { title: "Why", class: "wide", cell: ({ why }) => <UntrustedText text={why} /> },
             ]}
           />
         )}
@@ -120,31 +93,75 @@ function Lanes({ room, timeline, alone }: { room: string; timeline: Timeline; al
   );
 }
 
-type Props = {
-  room: string;
-  live: Live<unknown>;
-  tabs: TabView[];
-  /** The events are one tab's. They do not say when another took the lead, so no lead is drawn. */
-  alone?: boolean;
-};
+type OthersProps = { timeline: TimelineView; trail: string[]; setTrail: (trail: string[]) => void };
 
-export function TimelineCard({ room, live, tabs, alone = false }: Props) {
-  const { minutes = "" } = useQuery<{ minutes?: string }>("minutes");
-  const span = Object.hasOwn(spans, minutes) ? minutes : "15";
-  const range = <Range name="minutes" label="Span of the timeline" value={span} options={spans} />;
+function OtherTabs({ timeline: { tabs, omitted, omittedInTrouble, next }, trail, setTrail }: OthersProps) {
+  if (omitted === 0 && trail.length === 0) return null;
+  const troubled = omittedInTrouble > 0 && `, ${omittedInTrouble.toLocaleString()} of them with trouble`;
   return (
-    <LiveCard title="Timeline" live={eventsOf(live)} aside={range}>
-      {(events) => {
-        const timeline = timelineOf({
-          events: alone ? events.filter(({ kind }) => kind !== "leader-changed") : events,
-          complete: events.length < keptEvents,
-          tabs: alone ? tabs.map((tab) => ({ ...tab, leader: false })) : tabs,
-          spanMs: Number(span) * 60_000 || Infinity,
-          maxLanes,
-        });
-        if (timeline?.lanes.length) return <Lanes room={room} timeline={timeline} alone={alone} />;
-        return <Empty>{timeline?.cut ? `No tab to draw. ${limitsOf(timeline)}` : "No tab has been here yet."}</Empty>;
-      }}
-    </LiveCard>
+    <div class="buttons other-lanes">
+      <span>
+        Not drawn: {omitted.toLocaleString()} of {counted(tabs, "tab")}
+        {troubled}.
+      </span>
+      <button type="button" disabled={trail.length === 0} onClick={() => setTrail(trail.slice(0, -1))}>
+        Previous tabs
+      </button>
+      <button type="button" disabled={!next} onClick={() => next && next !== trail.at(-1) && setTrail([...trail, next])}>
+        More tabs
+      </button>
+    </div>
+  );
+}
+
+export function TimelineCard({ room, tab }: { room: string; tab?: string }) {
+  const query = useQuery<{ minutes?: string; since?: string; until?: string }>("minutes", "since", "until");
+  const { minutes = "", since, until } = query;
+  const chosen = since || until ? "exact" : Object.hasOwn(windows, minutes) ? minutes : "15";
+  const window = Number(chosen) ? { minutes: Number(chosen) } : { since: since ?? new Date(0).toISOString(), until };
+  const [paging, setPaging] = useState({ query, trail: [] as string[] });
+  const trail = paging.query === query ? paging.trail : [];
+  const after = trail.at(-1);
+  const live = useRead((call) => api.getTimeline(room, { ...window, tab, after }, call), [room, tab, query, after], {
+    everyMs: Number(chosen) <= 15 ? 1000 : 5000,
+  });
+
+  function choose(minutes: string) {
+    const shownSince = minutes === "exact" ? live.snapshot?.since : undefined;
+    setFilter({ minutes, since: shownSince, until: undefined });
+  }
+  const choice = (
+    <select
+      class="compact"
+      aria-label="Span of the timeline"
+      value={chosen}
+      onChange={(event) => choose(event.currentTarget.value)}
+    >
+      {Object.entries(windows).map(([option, words]) => (
+        <option key={option} value={option}>
+          {words}
+        </option>
+      ))}
+    </select>
+  );
+  return (
+    <Card title="Timeline" aside={choice} stale={live.snapshot !== undefined && live.staleSince !== undefined}>
+      {chosen === "exact" && (
+        <div class="filters timeline-window">
+          <TimeBounds />
+        </div>
+      )}
+      <Loaded live={live}>
+        {(timeline) => (
+          <>
+            {timeline.lanes.length > 0 && <Lanes room={room} timeline={timeline} alone={!!tab} />}
+            {timeline.tabs === 0 && (
+              <Empty>{tab ? "This tab was not" : "No tab was"} open in this time. Choose a longer one.</Empty>
+            )}
+            <OtherTabs timeline={timeline} trail={trail} setTrail={(trail) => setPaging({ query, trail })} />
+          </>
+        )}
+      </Loaded>
+    </Card>
   );
 }
