@@ -24,6 +24,7 @@ import { mountDescription } from "./features/openapi/routes.ts";
 import { roomHandlers } from "./features/rooms/routes.ts";
 import { signInHandlers } from "./features/sign-in/routes.ts";
 import { signalHandlers } from "./features/signals/routes.ts";
+import { timelineHandlers } from "./features/timeline/routes.ts";
 import { webhookHandlers } from "./features/webhooks/routes.ts";
 import type { Env } from "./http/env.ts";
 import { Outgoing } from "./http/outgoing.ts";
@@ -46,6 +47,7 @@ function wireFeatures(runtime: Runtime, services: Services, outgoing: Outgoing):
       ...eventHandlers({ feed, streams: new Streams(), authenticate: (c) => authenticate(c, keys, dashboardUrl) }),
       ...webhookHandlers({ database, dispatcher }),
       ...historyHandlers({ database, membership }),
+      ...timelineHandlers({ database, writer }),
       ...keyHandlers({ keys, tokens }),
       ...erasureHandlers({ eraser }),
       ...signInHandlers({ keys, publicUrl, dashboardUrl }),

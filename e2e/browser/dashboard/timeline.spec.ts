@@ -6,6 +6,7 @@ const check = expect.configure({ soft: true, timeout: 5000 });
 
 test("the timeline draws who matters, with true times, up to now, and an outage as unknown", async ({
   server,
+  cluster,
   page,
 }) => {
   const timeline = region(page, "Timeline");
@@ -38,11 +39,14 @@ test("the timeline draws who matters, with true times, up to now, and an outage 
   });
 
   await test.step("app events push out no verdict, and a span keeps a start from before the window", async () => {
-    await server.sql(`
+    await cluster.psql(
+      server.databaseUrl,
+      `
       with moved as (update tabwatch.events set seq = seq % 1000, at = at - interval '1 hour' where room = 'b'),
         aged as (update tabwatch.tab_records set rank = rank - 3600000 where room = 'b')
       insert into tabwatch.events select n, now(), 'b', '${only.id}', 'app-event', null, '{"name": "tick"}', 1
-      from generate_series(1001, 1520) n`);
+      from generate_series(1001, 1520) n`,
+    );
     await page.reload();
     await check(trackOf(only)).toHaveAccessibleName(/hung for 60 min/);
     await timeline.getByLabel("Span of the timeline").selectOption("all");
@@ -51,9 +55,10 @@ test("the timeline draws who matters, with true times, up to now, and an outage 
 
   await test.step("an outage is unknown, for a tab that is back and for one that is not", async () => {
     const [back, lost] = [await join(server, "c", "ada"), await join(server, "c", "bob")];
+    await visit(page, "/rooms/c");
+    await check(trackOf(lost)).toHaveAccessibleName(/present for [1-9]/);
     await server.restart();
     await join(server, "c", "ada", back.identity);
-    await visit(page, "/rooms/c");
     await check(trackOf(back)).toHaveAccessibleName(/unknown for.*present for/);
     await check(trackOf(lost)).toHaveAccessibleName(/^present for [^,]*, unknown for [^,]*(, unreachable.*)?$/);
     await timeline.getByText("As a table").click();

@@ -24,6 +24,7 @@ const table: Record<string, Row> = {
   "GET /api/rooms/:room/tabs/:id/census": [readers, 200, 403],
   "GET /api/rooms/:room/tabs/:id/loads": [readers, 200, 403],
   "GET /api/rooms/:room/tabs/:id/loads/:load": [readers, 200, 403],
+  "GET /api/rooms/:room/timeline": [readers, 200, 403],
   "GET /api/tabs": [readers, 200],
   "POST /api/rooms/:room/commands": [callers, 202, 403],
   "GET /api/rooms/:room/tabs/:id/commands": [readers, 200, 403],

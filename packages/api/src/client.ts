@@ -63,6 +63,9 @@ export function createClient(options: ClientOptions = {}) {
     getTabLoad: (room: string, id: string, load: string, call?: Cancellable) =>
       send("GET rooms/:room/tabs/:id/loads/:load", [room, id, load], call),
 
+    getTimeline: (room: string, query: QueryOf<"GET rooms/:room/timeline"> = {}, call?: Cancellable) =>
+      send("GET rooms/:room/timeline", [room], call, { query }),
+
     getOverview: (query: QueryOf<"GET overview"> = {}, call?: Cancellable) => send("GET overview", [], call, { query }),
     getTrend: (query: TrendQuery = {}, call?: Cancellable) => send("GET trend", [], call, { query }),
     listBuilds: (query: BuildsQuery = {}, call?: Cancellable) => send("GET builds", [], call, { query }),

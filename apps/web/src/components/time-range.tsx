@@ -55,6 +55,17 @@ function Bound({ name, label, value }: { name: keyof TimeRange; label: string; v
   );
 }
 
+export function TimeBounds({ onFocusIn }: { onFocusIn?: () => void }) {
+  const { since, until } = useQuery<TimeRange>("since", "until");
+  return (
+    <div class="time-range" onFocusIn={onFocusIn}>
+      <Bound name="since" label="Since" value={since} />
+      <Bound name="until" label="Until" value={until} />
+      <span class="muted">{Intl.DateTimeFormat().resolvedOptions().timeZone} time</span>
+    </div>
+  );
+}
+
 export function TimeRangePicker() {
   const { since, until } = useQuery<TimeRange>("since", "until");
   const [opened, setOpened] = useState(false);
@@ -71,13 +82,7 @@ export function TimeRangePicker() {
           <option key={words}>{words}</option>
         ))}
       </select>
-      {open && (
-        <div class="time-range" onFocusIn={() => setOpened(true)}>
-          <Bound name="since" label="Since" value={since} />
-          <Bound name="until" label="Until" value={until} />
-          <span class="muted">{Intl.DateTimeFormat().resolvedOptions().timeZone} time</span>
-        </div>
-      )}
+      {open && <TimeBounds onFocusIn={() => setOpened(true)} />}
     </>
   );
 }

@@ -15,6 +15,7 @@ import { roomRoutes } from "./rooms.ts";
 import type { Route, RouteTable } from "./route.ts";
 import { signInRoutes } from "./sign-in.ts";
 import { signalRoutes } from "./signals.ts";
+import { timelineRoutes } from "./timeline.ts";
 import { webhookRoutes } from "./webhooks.ts";
 
 export { asksForRole, type Route, type RouteTable } from "./route.ts";
@@ -30,6 +31,7 @@ export {
   roomRoutes,
   signalRoutes,
   signInRoutes,
+  timelineRoutes,
   webhookRoutes,
 };
 
@@ -41,6 +43,7 @@ export type Routes = typeof roomRoutes &
   typeof eventRoutes &
   typeof webhookRoutes &
   typeof historyRoutes &
+  typeof timelineRoutes &
   typeof keyRoutes &
   typeof erasureRoutes &
   typeof signInRoutes &
@@ -56,6 +59,7 @@ const sections: Record<string, RouteTable> = {
   Events: eventRoutes,
   Webhooks: webhookRoutes,
   Summaries: historyRoutes,
+  Timeline: timelineRoutes,
   "Keys and tokens": keyRoutes,
   Erasure: erasureRoutes,
   "Sign-in": signInRoutes,

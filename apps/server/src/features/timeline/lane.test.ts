@@ -11,7 +11,9 @@ function told(verdicts, outages = [], more = {}) {
   const source = { createdAt: 1000, keptSince: 0, verdict, verdicts, awaited: false, cut: false, ...more };
   const { spans, ends } = statesOf(source, outages);
   return [
-    ...spans.map(({ state, from, to, startRemoved }) => `${state} ${startRemoved ? "<" : ""}${from / 1000}-${to / 1000}`),
+    ...spans.map(
+      ({ state, from, to, startRemoved }) => `${state} ${startRemoved ? "<" : ""}${from / 1000}-${to / 1000}`,
+    ),
     ...ends.map(({ state, at }) => `${state} at ${at / 1000}`),
   ]
     .join(", ")
@@ -71,7 +73,11 @@ test("a command is marked once, with its outcome", () => {
     event(3, "command-settled", { id: "c", name: "save", outcome: "answered" }),
     event(4, "command-settled", { id: "d", name: "save", outcome: "refused" }),
   ]);
-  expect(marks.map(({ at, text }) => `${at} ${text}`)).toEqual(["1000 save: answered", "2000 load 2", "4000 save: refused"]);
+  expect(marks.map(({ at, text }) => `${at} ${text}`)).toEqual([
+    "1000 save: answered",
+    "2000 load 2",
+    "4000 save: refused",
+  ]);
 });
 
 test("outages come from the lease's record, and from the journal where that has none", () => {

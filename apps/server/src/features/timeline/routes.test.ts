@@ -4,7 +4,8 @@ import { until, useServer } from "../../testing/index.ts";
 const server = useServer();
 const timeline = (room, query) => server.client.getTimeline(room, query);
 const statesIn = ({ spans }) => spans.map(({ state }) => state);
-const verdictsOf = async ({ room, id }) => (await server.client.listEvents({ room, tab: id, kind: "tab-state" })).events;
+const verdictsOf = async ({ room, id }) =>
+  (await server.client.listEvents({ room, tab: id, kind: "tab-state" })).events;
 
 test("the leader and tabs in trouble come first, and the others are counted and paged", async () => {
   const closed = [];
@@ -60,19 +61,26 @@ test("spans keep their true times through any window and any number of other eve
   await server.sql(`delete from tabwatch.events where seq < ${hung.seq}`);
   await server.sql(`update tabwatch.events set at = at - interval '1 ms' where seq = ${hung.seq}`);
   expect((await timeline("spans")).lanes).toMatchObject([
-    { spans: [{ state: "unknown" }, { startRemoved: true }, { state: "hung" }], leads: [{ startRemoved: true, to: null }] },
+    {
+      spans: [{ state: "unknown" }, { startRemoved: true }, { state: "hung" }],
+      leads: [{ startRemoved: true, to: null }],
+    },
   ]);
 });
 
 test("a restart is unknown for every tab, and stays so for one that is not back, also on a standby", async () => {
   const [back, lost] = [await server.join("outage"), await server.join("outage")];
+  const served = `select (away ->> 'servedUntil')::float8 > ${Date.now()} from tabwatch.leases`;
+  await until("the writer to note that it serves", async () => (await server.sql(served)).startsWith("t"));
   await server.restart();
   const again = await server.join("outage", {}, back.identity);
   const lanesOf = async (client) => (await client.getTimeline("outage")).lanes;
   const [first, second] = await lanesOf(server.client);
   expect([first.tab, statesIn(first)]).toEqual([again.id, ["present", "unknown", "present"]]);
   expect([second.tab, statesIn(second), second.spans[1].to]).toEqual([lost.id, ["present", "unknown"], null]);
-  expect((await timeline("outage")).outages).toEqual([{ from: first.spans[1].from, to: first.spans[1].to, exact: true }]);
+  expect((await timeline("outage")).outages).toEqual([
+    { from: first.spans[1].from, to: first.spans[1].to, exact: true },
+  ]);
 
   await using standby = await server.startReplica();
   expect(statesIn((await lanesOf(standby.client))[1])).toEqual(["present", "unknown"]);

@@ -25,11 +25,10 @@ function laneOf(row: LaneRow, awaited: boolean, outages: Outage[], window: Perio
   const verdicts = [...row.later, ...row.verdicts, ...(tooMany ? [] : row.earlier)].reverse();
   const keptSince = Math.max(createdAt, row.keptSince ?? verdict.sinceStamp);
   const { spans, ends } = statesOf({ createdAt, verdict, awaited, verdicts, cut: tooMany, keptSince }, outages);
-  const leads = row.leads.map(
-    ({ from, to }) =>
-      from === null
-        ? { from: Math.min(keptSince, to ?? Infinity), to: to ?? Infinity, startRemoved: true }
-        : { from, to: to ?? Infinity },
+  const leads = row.leads.map(({ from, to }) =>
+    from === null
+      ? { from: Math.min(keptSince, to ?? Infinity), to: to ?? Infinity, startRemoved: true }
+      : { from, to: to ?? Infinity },
   );
   return {
     tab,
@@ -51,7 +50,10 @@ export const timelineHandlers = ({ database, writer }: Needs): Handlers<typeof t
   async getTimeline({ room, query: { since, until, minutes, tab, limit, after } }) {
     const now = Date.now();
     const to = Math.min(until ? Date.parse(until) : now, now);
-    const window = { from: Math.min(since ? Date.parse(since) : Math.max(0, Math.round(to - minutes * 60_000)), to), to };
+    const window = {
+      from: Math.min(since ? Date.parse(since) : Math.max(0, Math.round(to - minutes * 60_000)), to),
+      to,
+    };
     const offset = Number(after ?? 0);
     const engine = writer.engine?.ready ? writer.engine : null;
     // Before the read: a tab that is judged meanwhile is then in the one or the other.

@@ -13,7 +13,7 @@ import { TabButtons } from "../../widgets/action-buttons.tsx";
 import { RecentEvents } from "../../widgets/events.tsx";
 import { Holders } from "../../widgets/holders.tsx";
 import { Labels } from "../../widgets/tab-table.tsx";
-import { keptEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
+import { TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { Census } from "./census.tsx";
 import { RunCommand } from "./run-command.tsx";
 
@@ -89,7 +89,7 @@ const Errors = ({ errors }: Pick<TabView, "errors">) =>
 
 export function Inspector({ room, id }: { room: string; id: string }) {
   const { role } = useSession();
-  const live = useLive({ ...watchedTab(api, room, id), keptEvents }, []);
+  const live = useLive(watchedTab(api, room, id), []);
   const tab = live.snapshot?.tab;
   const open = tab?.gone === false;
   useEffect(() => {
@@ -113,7 +113,7 @@ export function Inspector({ room, id }: { room: string; id: string }) {
           <LiveCard title="Verdict" live={live}>
             {({ tab }) => <Verdict tab={tab} />}
           </LiveCard>
-          <TimelineCard room={room} live={live} tabs={tab ? [tab] : []} alone />
+          <TimelineCard room={room} tab={id} />
           <LiveCard title="Memory" live={live}>
             {({ tab, samples }) => <Census key={tab.load} tab={tab} samples={samples} />}
           </LiveCard>

@@ -16,7 +16,7 @@ import { FirstTab } from "../../widgets/first-tab.tsx";
 import { Holders } from "../../widgets/holders.tsx";
 import { Missing } from "../../widgets/missing.tsx";
 import { TabTable } from "../../widgets/tab-table.tsx";
-import { keptEvents, TimelineCard } from "../../widgets/timeline/timeline.tsx";
+import { TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { NoMatch, tabFields, useTabsQuery } from "../tabs/tabs.tsx";
 
 const Summary = ({ view, stale }: { view: RoomView; stale: boolean }) => (
@@ -41,7 +41,7 @@ type Props = {
 
 export function Room({ room, own }: Props) {
   const query = useTabsQuery();
-  const live = useLive({ ...watchedRoom(api, room, { ...query, limit: pageSize }), keptEvents }, [query]);
+  const live = useLive(watchedRoom(api, room, { ...query, limit: pageSize }), [query]);
   const { room: view, tabs = [], next } = live.snapshot ?? {};
   const open = tabs.filter(({ gone }) => !gone);
   const gone = tabs.filter(({ gone }) => gone);
@@ -69,7 +69,7 @@ export function Room({ room, own }: Props) {
           {own?.panel}
           {view && <Summary view={view} stale={live.staleSince !== undefined} />}
           {deserted && !own && <FirstTab title="No tab is in this room" room={room} />}
-          <TimelineCard room={room} live={live} tabs={tabs} />
+          <TimelineCard room={room} />
           {!own && !unused && <Filters fields={tabFields} />}
           {(!view || open.length > 0 || (gone.length === 0 && isFiltered(query))) && list("Live tabs", open)}
           {gone.length > 0 && list("Gone tabs", gone)}

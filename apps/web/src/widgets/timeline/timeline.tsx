@@ -107,7 +107,11 @@ function OtherTabs({ timeline: { tabs, omitted, omittedInTrouble, next }, trail,
       <button type="button" disabled={trail.length === 0} onClick={() => setTrail(trail.slice(0, -1))}>
         Previous tabs
       </button>
-      <button type="button" disabled={!next} onClick={() => next && next !== trail.at(-1) && setTrail([...trail, next])}>
+      <button
+        type="button"
+        disabled={!next}
+        onClick={() => next && next !== trail.at(-1) && setTrail([...trail, next])}
+      >
         More tabs
       </button>
     </div>

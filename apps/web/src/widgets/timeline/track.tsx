@@ -36,7 +36,8 @@ export const momentsOf = ({ spans, leads, marks, ends }: LaneView, now: string) 
     ...ends.map(endMoment),
   ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
 
-const hint = ({ at, text, why }: ReturnType<typeof endMoment>) => visibleText(`${formatTime(at)} ${text}. ${why}`.trim());
+const hint = ({ at, text, why }: ReturnType<typeof endMoment>) =>
+  visibleText(`${formatTime(at)} ${text}. ${why}`.trim());
 const spokenMoments = 8;
 
 export function Track({ lane, timeline: { since, until, now } }: { lane: LaneView; timeline: TimelineView }) {
