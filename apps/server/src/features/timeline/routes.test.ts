@@ -70,8 +70,8 @@ test("spans keep their true times through any window and any number of other eve
 
 test("a restart is unknown for every tab, and stays so for one that is not back, also on a standby", async () => {
   const [back, lost] = [await server.join("outage"), await server.join("outage")];
-  const served = `select (away ->> 'servedUntil')::float8 > ${Date.now()} from tabwatch.leases`;
-  await until("the writer to note that it serves", async () => (await server.sql(served)).startsWith("t"));
+  const served = `select 1 from tabwatch.leases where (away ->> 'servedUntil')::float8 > ${Date.now()}`;
+  await until("the writer to note that it serves", async () => (await server.sql(served)).length > 0);
   await server.restart();
   const again = await server.join("outage", {}, back.identity);
   const lanesOf = async (client) => (await client.getTimeline("outage")).lanes;
