@@ -13,7 +13,6 @@ const test = base.extend({
   server: ({ shared }, use) => use(shared),
 });
 
-test.use({ viewport: { width: 1366, height: 650 } });
 const withKey = async ({ api }, request) => api.as((await api.json("POST", "/api/keys", request)).key);
 const timeIn = async (locator) => Date.parse(await locator.locator("time").getAttribute("datetime"));
 
@@ -29,7 +28,6 @@ test("a policy edit is marked, beside what is in force, until the server has it"
   await expect(tray(page)).toContainText("unknown");
   await expect(failover).toHaveAccessibleDescription(/Not saved\. In force: 7 s/);
   await expect(page.getByRole("main")).toContainText("1 unsaved change");
-  await page.screenshot({ path: "/tmp/state-policy.png" });
   await button(page, "Discard").click();
   await expect(failover).toHaveValue("7");
 
@@ -110,7 +108,6 @@ test("a key that is made as its screen is left is shown on the next, and is stor
   left.resolve();
   const secret = region(page, "The new key").locator("pre");
   await expect(secret).toBeVisible();
-  await page.screenshot({ path: "/tmp/state-key.png" });
   const key = await secret.textContent();
   expect(await server.api.as(key).json("GET", "/api/session")).toMatchObject({ role: "observer" });
   expect(await page.evaluate("JSON.stringify([localStorage, sessionStorage, history.state])")).not.toContain(key);

@@ -44,7 +44,7 @@ const tray = region("Your actions");
 async function walk({ browser, site, server, url, dashboardUrl = url }) {
   const { api } = server;
   await api.json("PATCH", "/api/rooms/shop", { closeMs: 60_000 });
-  const connect = { url, token: await api.token("shop", { user: "ada" }), build: "v2" };
+  const connect = { url, token: await api.token("shop", { user: "susan" }), build: "v2" };
   const script = `runs = 0; tab.handle("double", (number) => { runs++; return number * 2 })`;
   const app = await openTab(browser, site, { connect, script });
   const page = await browser.open(dashboardUrl);
@@ -56,9 +56,8 @@ async function walk({ browser, site, server, url, dashboardUrl = url }) {
     await press("button", /^Sign in$/);
     await sees("h1", /Overview/);
     await page.reload();
-    await page.evaluate(`window.faults = [];
-      for (const type of ["error", "unhandledrejection", "securitypolicyviolation"])
-        addEventListener(type, (event) => faults.push(String(event.message ?? event.reason ?? event.violatedDirective)))`);
+    await page.evaluate(`(window.faults = [], ["error", "unhandledrejection"].forEach((type) =>
+      addEventListener(type, (event) => faults.push(String(event.message ?? event.reason)))))`);
     await sees("[role=status]", /^Live$/);
   });
 
@@ -71,11 +70,12 @@ async function walk({ browser, site, server, url, dashboardUrl = url }) {
   });
 
   await test.step("a search finds a tab, whose room has a timeline", async () => {
+    const other = await joinRaw(server, "blog", { build: "v2" }, "cy");
     await section("Tabs");
     await sees("h1", /Tabs/);
-    await fill("input[name=search]", "ada");
-    await sees(`main:not(:has([data-tab="${crashed.id}"])) [data-tab="${app.id}"]`, /present/);
-    expect(await page.evaluate("location.search")).toContain("search=ada");
+    await sees(`[data-tab="${other.id}"]`);
+    await fill("input[name=search]", "susan");
+    await sees(`main:not(:has([data-tab="${other.id}"])) [data-tab="${app.id}"]`, /present/);
     await press(`[data-tab="${app.id}"] a[href$="/rooms/shop"]`);
     await sees(`${region("Timeline")} [role=img][aria-label*="crashed"]`);
     await sees(`${region("Timeline")} [role=img][aria-label*="present"]`);

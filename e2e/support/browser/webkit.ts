@@ -58,14 +58,21 @@ class WebKitPage extends ScriptedPage implements Page {
     this.#handle = handle;
   }
 
-  async evaluate<T>(expression: string) {
+  /** The page's CSP applies here. Where it forbids `eval`, only a single expression works. */
+  evaluate<T>(expression: string) {
+    return this.#compute<T>(`(0, eval)(${JSON.stringify(expression)})`).catch((error) =>
+      error.message.startsWith("EvalError") ? this.#compute<T>(expression) : Promise.reject(error),
+    );
+  }
+
+  async #compute<T>(expression: string) {
     const { result } = await this.#call<{ result: string }>("evaluateJavaScriptFunction", {
-      function: `function (expression, done) {
-        new Promise((resolve) => resolve((0, eval)(expression)))
+      function: `function (done) {
+        new Promise((resolve) => resolve(${expression}))
           .then((value) => JSON.stringify({ value }))
           .then(done, (error) => done(JSON.stringify({ error: String(error) })));
       }`,
-      arguments: [JSON.stringify(expression)],
+      arguments: [],
       expectsImplicitCallbackArgument: true,
     });
     // A dialog cuts a call short with null.

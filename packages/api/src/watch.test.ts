@@ -57,7 +57,7 @@ test("after a sleep, a picture is doubted before any read fails, and keeps its a
   await watched.untilSettled();
   watched.faults.reads = true;
   setSystemTime(anHourOn);
-  expect((await watched.until(({ outage }) => outage?.status === 502)).asOf).toBe(start);
+  expect((await watched.until(({ outage }) => outage?.message.includes("502"))).asOf).toBe(start);
   expect(watched.pictures.find(({ outage }) => outage).outage.message).toContain("asleep");
 
   watched.faults.reads = false;
