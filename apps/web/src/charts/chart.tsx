@@ -4,6 +4,9 @@ import { AsTable, Table } from "../components/table.tsx";
 import { formatTime } from "../components/text.tsx";
 import type { draw, Plotted } from "./plot.ts";
 
+// uPlot throws as it loads if this is no language tag, and a Linux with no locale gives "C" or "en-US@posix".
+Object.defineProperty(navigator, "language", { value: new Intl.NumberFormat().resolvedOptions().locale });
+
 /** A chart, with a sentence and a table that say the same. Keep `plotted` the same object until it changes. */
 export function Chart({ plotted, summary }: { plotted: Plotted; summary: string }) {
   const { times, series, unit } = plotted;
