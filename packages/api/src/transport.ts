@@ -26,7 +26,7 @@ export type ClientOptions = GivenAddress & {
 };
 
 export type Cancellable = { signal?: AbortSignal };
-export type Query = Record<string, string | string[] | number | undefined>;
+export type Query = Record<string, string | string[] | number | boolean | undefined>;
 type OpenOptions<E extends Endpoint> = Cancellable & { query?: QueryOf<E>; body?: string; accept?: string };
 type JsonOptions<E extends Endpoint> = {
   query?: QueryOf<E>;

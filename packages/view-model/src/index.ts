@@ -2,6 +2,7 @@
 //   live-queries.ts  what each screen reads, for the typed client's `watch`
 //   format.ts        states, events and numbers as text
 //   reasons.ts       the reasons of ends and commands, as sentences
+//   tab-lists.ts     what a list of tabs covers, and the list that each count opens
 //   tab-name.ts      a tab as people know it
 //   actions.ts       what an operator can do, and how far an action has got (its standing)
 //   run-action.ts    sends an action and follows it to its outcome, with close-status.ts for a close
@@ -11,5 +12,6 @@ export * from "./format.ts";
 export * from "./live-queries.ts";
 export * from "./reasons.ts";
 export * from "./run-action.ts";
+export * from "./tab-lists.ts";
 export * from "./tab-name.ts";
 export * from "./viewer-hold.ts";

@@ -1,5 +1,6 @@
 // What the screens watch. Each is one page of the server's answer, so it costs the same with any number of tabs.
 import type { Client, CrashesQuery, EventFilter, RoomsQuery, TabsQuery } from "@tabwatch/api";
+import { coveringGone } from "./tab-lists.ts";
 
 /** For `watch`. */
 export type LiveQuery<Snapshot> = { load: (signal: AbortSignal) => Promise<Snapshot>; filter: EventFilter };
@@ -22,8 +23,8 @@ export const watchedTabs = (api: Client, { after, limit, ...filter }: TabsQuery)
   filter: { prefix: filter.prefix, room: filter.room },
   async load(signal: AbortSignal) {
     const [page, counts] = await Promise.all([
-      api.listTabs({ ...filter, after, limit }, { signal }),
-      api.countTabs(filter, { signal }),
+      api.listTabs({ ...coveringGone(filter), after, limit }, { signal }),
+      api.countTabs(coveringGone(filter), { signal }),
     ]);
     return { ...page, ...counts };
   },
@@ -33,8 +34,8 @@ export const watchedTabs = (api: Client, { after, limit, ...filter }: TabsQuery)
 export const watchedRoom = (api: Client, room: string, { after, limit, ...filter }: TabsQuery = {}) => ({
   filter: { room },
   async load(signal: AbortSignal) {
-    const page = Object.values(filter).some(Boolean)
-      ? api.listTabs({ ...filter, room, after, limit }, { signal })
+    const page = Object.values(filter).some((value) => value || value === false)
+      ? api.listTabs({ ...coveringGone(filter), room, after, limit }, { signal })
       : api
           .listRoomTabs(room, { after, limit }, { signal })
           .then(({ tabs, gone, next }) => ({ tabs: [...tabs, ...gone], next }));

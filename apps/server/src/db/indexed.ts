@@ -1,10 +1,12 @@
 // The expressions that indexes are built on. A query can use such an index only if it has the same expression.
 
+import type { TabState } from "@tabwatch/protocol";
 import { type SQLWrapper, sql } from "drizzle-orm";
 import { broadcastJson, commandJson, eventJson, tabJson } from "./records.ts";
 
+export const finalStates: TabState[] = ["ended", "closed", "crashed", "vanished"];
 /** These tabs make up nearly all of a long history, and are seldom written again. */
-export const inFinalState = sql`state in ('ended', 'closed', 'crashed', 'vanished')`;
+export const inFinalState = sql.raw(`state in (${finalStates.map((state) => `'${state}'`).join(", ")})`);
 export const tabBuild = sql`(${tabJson.text("load.build")})`;
 export const tabLabels = sql`(${tabJson.json("load.labels")})`;
 export const commandTab = sql`coalesce(${commandJson.text("bound.tab")}, ${commandJson.text("order.tab")})`;

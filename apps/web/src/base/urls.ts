@@ -5,7 +5,10 @@ import { root } from "./api.ts";
 
 /** An empty field is no filter. */
 export const urlOf = (path: string, query: Query = {}) =>
-  withQuery(new URL(path, root), Object.fromEntries(Object.entries(query).filter(([, value]) => value))).href;
+  withQuery(
+    new URL(path, root),
+    Object.fromEntries(Object.entries(query).filter(([, value]) => value || value === false)),
+  ).href;
 
 export const overviewUrl = root.href;
 export const roomsUrl = urlOf("rooms");
@@ -14,6 +17,7 @@ export const keysUrl = urlOf("keys");
 export const demoRoom = "demo";
 export const demoUrl = urlOf("demo");
 export const roomUrl = (room: string) => `${roomsUrl}/${roomSegment(room)}`;
+export const roomTabsUrl = (room: string, filter: TabFilter) => urlOf(roomUrl(room), filter);
 export const policyUrl = (room: string) => `${roomUrl(room)}/policy`;
 export const tabUrl = (room: string, id: string) => `${roomUrl(room)}/tabs/${id}`;
 export const loadUrl = (room: string, id: string, load: string) => withQuery(new URL(tabUrl(room, id)), { load }).href;

@@ -14,16 +14,18 @@ export type Field = {
   options?: readonly string[];
   /** How to say an option. */
   words?: (option: string) => string;
+  /** The option that holds, for a field where an empty value does not mean any. */
+  chosen?: string;
 };
 
-function Choice({ name, label, options = [], words, value }: Field & { value: string }) {
+function Choice({ name, label, options = [], words, chosen, value }: Field & { value: string }) {
   return (
     <select
       aria-label={label}
-      value={value.toLowerCase()}
+      value={chosen ?? value.toLowerCase().replace(/^any$/, "")}
       onChange={(event) => setFilter({ [name]: event.currentTarget.value })}
     >
-      <option value="">Any {label.toLowerCase()}</option>
+      {!chosen && <option value="">Any {label.toLowerCase()}</option>}
       {options.map((option) => (
         <option key={option} value={option}>
           {words?.(option) ?? option}
@@ -99,7 +101,7 @@ export function Filters({ fields, timeRange }: { fields: Field[]; timeRange?: bo
   );
 }
 
-export const isFiltered = (query: object) => Object.values(query).some(Boolean);
+export const isFiltered = (query: object) => Object.values(query).some((value) => value || value === false);
 
 type PagerProps = { next: string | null | undefined; by?: string; words?: [first: string, back: string, on: string] };
 

@@ -1,5 +1,12 @@
-import type { TabCounts, TabState } from "@tabwatch/api";
-import { type ShownCounts, type ShownState, shownCounts, shownWorstFirst, stateTones } from "@tabwatch/view-model";
+import type { TabCounts, TabFilter } from "@tabwatch/api";
+import {
+  countedAs,
+  type ShownCounts,
+  type ShownState,
+  shownCounts,
+  shownWorstFirst,
+  stateTones,
+} from "@tabwatch/view-model";
 import { Link } from "../base/router.tsx";
 import { Icon, type IconName } from "./icons.tsx";
 
@@ -41,12 +48,13 @@ export const LeaderBadge = () => (
 export const statesIn = (counts: ShownCounts) =>
   [...new Set([...shownWorstFirst, ...(Object.keys(counts) as ShownState[])])].filter((state) => counts[state]);
 
-export function Counts({ of, hrefOf }: { of: TabCounts; hrefOf?: (state: TabState) => string }) {
+/** `hrefOf` gets what narrows the counted tabs down to one badge's. */
+export function Counts({ of, hrefOf }: { of: TabCounts; hrefOf?: (filter: TabFilter) => string }) {
   const counts = shownCounts(of);
   const badges = statesIn(counts).map((state) => {
     const badge = <StateBadge key={state} state={state} count={counts[state]} />;
-    return hrefOf && state !== "awaiting" ? (
-      <Link key={state} href={hrefOf(state)}>
+    return hrefOf ? (
+      <Link key={state} href={hrefOf(countedAs(state, of))}>
         {badge}
       </Link>
     ) : (

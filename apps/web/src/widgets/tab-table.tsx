@@ -1,5 +1,5 @@
 import type { TabView } from "@tabwatch/api";
-import { crashNote, duration, megabytes, shownState } from "@tabwatch/view-model";
+import { crashNote, duration, megabytes, shownState, tabName } from "@tabwatch/view-model";
 import { Link } from "../base/router.tsx";
 import { roomUrl, tabUrl } from "../base/urls.ts";
 import { Icon } from "../components/icons.tsx";
@@ -17,9 +17,8 @@ export const Labels = ({ labels }: Pick<TabView, "labels">) => (
   </>
 );
 
-function factsOf({ user, browser, build, visibility, loads, census, gone, closesAt, managed }: TabView) {
+function factsOf({ browser, build, visibility, loads, census, gone, closesAt, managed }: TabView) {
   return [
-    user && `user ${user}`,
     build && `build ${build}`,
     browser,
     !gone && visibility === "hidden" && visibility,
@@ -49,21 +48,37 @@ const Evidence = ({ tab }: { tab: TabView }) => (
   </>
 );
 
+function KnownAs({ tab }: { tab: TabView }) {
+  const { known } = tabName(tab, { inRoom: true });
+  return (
+    <>
+      {known && <UntrustedText text={known} />} <TabId id={tab.id} />
+    </>
+  );
+}
+
+const State = ({ tab }: { tab: TabView }) => (
+  <div class="badges">
+    <StateBadge state={shownState(tab)} />
+    {tab.gone && <span class="label">gone</span>}
+  </div>
+);
+
 export function TabTable({ tabs, ownId, acrossRooms }: { tabs: TabView[]; ownId?: string; acrossRooms?: boolean }) {
   const name = (tab: TabView) => (
     <>
+      <Link href={tabUrl(tab.room, tab.id)} class="row-link known-as">
+        <KnownAs tab={tab} />
+      </Link>
       <div class="badges unbroken">
-        <Link href={tabUrl(tab.room, tab.id)} class="row-link">
-          <TabId id={tab.id} />
-        </Link>
+        {acrossRooms && (
+          <Link href={roomUrl(tab.room)} class="small room-name">
+            <UntrustedText text={tab.room} />
+          </Link>
+        )}
         {tab.leader && <LeaderBadge />}
         {tab.id === ownId && <span class="badge info">this tab</span>}
       </div>
-      {acrossRooms && (
-        <Link href={roomUrl(tab.room)} class="small room-name">
-          <UntrustedText text={tab.room} />
-        </Link>
-      )}
     </>
   );
   return (
@@ -72,7 +87,7 @@ export function TabTable({ tabs, ownId, acrossRooms }: { tabs: TabView[]; ownId?
       keyOf={({ room, id }) => `${room} ${id}`}
       attributesOf={({ id }) => ({ "data-tab": id })}
       columns={[
-        { title: "State", class: "state", cell: (tab) => <StateBadge state={shownState(tab)} /> },
+        { title: "State", class: "state", cell: (tab) => <State tab={tab} /> },
         { title: "Tab", class: "name", cell: name },
         { title: "Why", class: "wide", cell: (tab) => <Evidence tab={tab} /> },
         { title: "Since", class: "number muted when", cell: ({ since }) => <Time at={since} /> },

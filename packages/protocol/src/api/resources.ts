@@ -8,6 +8,7 @@ import { censusSample, endReasons, handlerInfo, pageError, visibility } from "..
 import { limitCheck } from "../wire/refusal.ts";
 import { roomName, storableText, trimmedName, userId, uuid } from "../wire/text.ts";
 import { holderView } from "./holds.ts";
+import { timeRange } from "./time-range.ts";
 
 export const time = z.iso.datetime();
 export const word = <const Words extends readonly string[]>(words: Words) =>
@@ -162,15 +163,23 @@ export const roomsQuery = pageQuery.extend({
   /** Only rooms that have an open tab in this state. */
   state: word(tabStates).optional(),
 });
+const flag = word(["true", "false"]).transform((text) => text === "true");
 export const tabFilter = prefixQuery.extend({
   room: roomName.optional(),
-  user: queryText.optional(),
+  user: queryText.optional().describe("The whole id, in any letter case."),
   /** `name`, `name=value` or `name:value`. A tab must have all that are given. */
   label: z.array(queryText).max(maxLabels, limitCheck("maxLabels", maxLabels)).optional(),
-  state: word(tabStates).optional(),
+  state: word([...tabStates, "any"])
+    .optional()
+    .describe("A state covers open and gone tabs, and `any` lists the open ones first. Without it, only open tabs."),
+  gone: flag.optional().describe("Only gone tabs, or only open ones."),
+  awaiting: flag.optional().describe("Only the tabs that `awaitingReturn` counts, or only the others."),
   build: queryText.optional(),
+  browser: queryText.optional().describe("Such as `Chrome` or `Chrome 140`."),
   /** Any part of the id, room, user, URL, build or a label, in any letter case. */
   search: queryText.optional(),
+  /** When the tab's state began. */
+  ...timeRange.shape,
 });
 export const tabsQuery = pageQuery.extend(tabFilter.shape);
 export const eventFilter = prefixQuery.extend({

@@ -10,9 +10,11 @@ import { next, pageQuery, prefixQuery, queryText, roomView, tabCounts, tabView, 
 export const overview = z.object({
   /** Of tabs that are not gone. */
   ...tabCounts.shape,
+  /** The tabs that fell silent from `since` on, an hour ago, and are gone. Absent if there are none. */
+  givenUp: z.object({ since: time, counts: tabCounts.shape.counts }).optional(),
   /** Rooms that have fewer tabs than they expect, longest first. */
   missingRooms: z.array(roomView),
-  /** Tabs that are hung, unresponsive or unreachable, leaders first, and then those that died in the last hour. */
+  /** Tabs that are hung, unresponsive or unreachable, leaders first, then the last hour's dead and given up. */
   attention: z.array(
     tabView.extend({
       /** How many of its loads crashed in the last hour. It may have come back since. */

@@ -7,7 +7,7 @@ import type { Database } from "../../db/database.ts";
 import type { Call, Handlers } from "../../http/route.ts";
 import { requireUnconfined, scoped } from "../../http/scope.ts";
 import { readMissingRooms } from "../rooms/read-rooms.ts";
-import { countTabs, readAttention } from "../rooms/read-tabs.ts";
+import { countGivenUp, countTabs, readAttention, recentSince } from "../rooms/read-tabs.ts";
 import { readBuilds, readCrashes, readTrend } from "./read-history.ts";
 
 type Needs = { database: Database; membership: Membership };
@@ -18,13 +18,21 @@ export function historyHandlers({ database, membership }: Needs): Handlers<typeo
   return {
     async getOverview(call) {
       const scope = scoped(call);
-      const [counts, rooms, tabs] = await Promise.all([
+      const since = recentSince();
+      const [counts, givenUp, rooms, tabs] = await Promise.all([
         countTabs(source(call), scope),
+        countGivenUp(source(call), scope, since),
         readMissingRooms(source(call), scope, maxAttention + 1),
-        readAttention(source(call), scope, maxAttention + 1),
+        readAttention(source(call), scope, since, maxAttention + 1),
       ]);
       const more = Math.max(rooms.length, tabs.length) > maxAttention;
-      return { ...counts, missingRooms: rooms.slice(0, maxAttention), attention: tabs.slice(0, maxAttention), more };
+      return {
+        ...counts,
+        givenUp,
+        missingRooms: rooms.slice(0, maxAttention),
+        attention: tabs.slice(0, maxAttention),
+        more,
+      };
     },
 
     countTabs: (call) => countTabs(source(call), scoped(call)),

@@ -1,23 +1,23 @@
 // Tabs are read as they are committed, so that a list and its feed cursor agree.
-import type { TabRecord } from "@tabwatch/presence";
+import { iso, type TabRecord } from "@tabwatch/presence";
 import {
   maxPageBytes,
+  type Overview,
   type pageQuery,
   type RoomTabsPage,
   type TabCounts,
   type TabsPage,
-  type tabFilter,
 } from "@tabwatch/protocol";
-import { and, eq, isNull, not, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { and, eq, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import { z } from "zod";
 import type { Database } from "../../db/database.ts";
-import { contains, inScope, type Scope } from "../../db/filters.ts";
-import { tabBuild, tabLabels, tabText } from "../../db/indexed.ts";
+import { inScope, type Scope } from "../../db/filters.ts";
 import { leaseName } from "../../db/lease-row.ts";
 import { page, positionOf } from "../../db/paging.ts";
 import { tabJson, wholeTab } from "../../db/records.ts";
 import { journalHeads, tabRecords } from "../../db/schema.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { type Filter, isAwaited, matching } from "./tab-conditions.ts";
 
 export type Source = { database: Database; engine: Engine };
 type Stored = { record: TabRecord; leader: boolean };
@@ -98,63 +98,34 @@ export async function readRoomTabs(
   return { tabs: all.filter((tab) => !tab.gone), gone: all.filter((tab) => tab.gone), cursor, next };
 }
 
-/** `name`, `name=value` or `name:value`. A name may itself hold a colon. */
-function hasLabel(filter: string) {
-  const [, name, value] = (filter.includes("=") ? /^(.*?)=(.*)$/s : /^(.*?):(.*)$/s).exec(filter) ?? [];
-  const named = sql`${tabLabels} ? ${filter}`;
-  if (name === undefined) return named;
-  return sql`(${named} or ${tabLabels} @> ${JSON.stringify({ [name.trim()]: value?.trim() })}::text::jsonb)`;
-}
-
-type Filter = z.output<typeof tabFilter> & Scope;
-
-/**
- * The rows that `select` gives for the matching tabs. Gone tabs match only a filter on their state.
- * A search asks twice, so that the tabs whose text is in an index are found there alone.
- */
-function matching({ user, label, state, build, search, ...scope }: Filter, select: (where: SQL | undefined) => SQL) {
-  const where = and(
-    inScope(room, scope),
-    state ? eq(tabRecords.state, state) : not(gone),
-    user ? eq(tabRecords.userId, user) : undefined,
-    build ? eq(tabBuild, build) : undefined,
-    ...(label ?? []).map(hasLabel),
-  );
-  if (!search) return select(where);
-  const indexed = and(where, contains(tabRecords.search, search));
-  const others = and(where, isNull(tabRecords.search), contains(tabText, search));
-  return sql`(${select(indexed)}) union all (${select(others)})`;
-}
-
 export async function readTabs(
   { database, engine }: Source,
   { after, limit, ...filter }: Filter & z.output<typeof pageQuery>,
 ): Promise<TabsPage> {
-  const from = positionOf(z.tuple([z.string(), z.string()]), after);
-  const onward = from && sql`(room, tab_id) > (${from[0]}, ${from[1]})`;
-  const order = sql`room, tab_id`;
-  const first = sql`order by ${order} limit ${limit + 1}`;
+  const from = positionOf(z.tuple([z.string(), z.string(), z.int().min(0).max(1).default(0)]), after);
+  const onward = (tier: number) =>
+    from && (tier === from[2] ? sql`(room, tab_id) > (${from[0]}, ${from[1]})` : sql.raw(`${tier > from[2]}`));
   const keys = matching(
+    engine,
     filter,
-    (where) => sql`select room, tab_id from ${tabRecords} where ${and(where, onward)} ${first}`,
+    ({ where, tier }) => sql`select ${tier}::int as tier, room, tab_id from ${tabRecords}
+      where ${and(where, onward(tier))} order by room, tab_id limit ${limit + 1}`,
   );
-  const found = await database.rows<{ record: TabRecord | null; leader: boolean; room: string; tab_id: string }>(sql`
-    select ${whileItFits(wholeTab, order)} as record, leader, room, tab_id
-    from (select * from (${keys}) keys ${first}) listed join ${tabRecords} using (room, tab_id) order by ${order}`);
-  const { rows, next } = fittingPage(found, limit, (row) => [row.room, row.tab_id]);
+  const order = sql`tier, room, tab_id`;
+  type Row = { record: TabRecord | null; leader: boolean; tier: number; room: string; tab_id: string };
+  const found = await database.rows<Row>(sql`
+    select ${whileItFits(wholeTab, order)} as record, leader, ${order}
+    from (select * from (${keys}) keys order by ${order} limit ${limit + 1}) listed
+    join ${tabRecords} using (room, tab_id) order by ${order}`);
+  const { rows, next } = fittingPage(found, limit, (row) => [row.room, row.tab_id, row.tier]);
   return { tabs: views(engine, rows), next };
 }
 
 export async function countTabs({ database, engine }: Source, filter: Filter): Promise<TabCounts> {
-  const keys = engine.step((presence) => presence.awaitedTabs()).map(({ room, id }) => `${id} ${room}`);
-  const awaited = keys.length
-    ? sql`tab_id || ' ' || room in (select jsonb_array_elements_text(${JSON.stringify(keys)}::text::jsonb))`
-    : sql`false`;
-  const counts = matching(
-    filter,
-    (where) =>
-      sql`select state, count(*), count(*) filter (where ${awaited}) as awaited from ${tabRecords} where ${where} group by state`,
-  );
+  const counts = matching(engine, filter, ({ where, tier }) => {
+    const awaited = tier === 0 ? isAwaited(engine) : sql`false`;
+    return sql`select state, count(*), count(*) filter (where ${awaited}) as awaited from ${tabRecords} where ${where} group by state`;
+  });
   const rows = await database.rows<{ state: string; tabs: number; awaited: number }>(
     sql`select state, sum(count)::int as tabs, sum(awaited)::int as awaited from (${counts}) counts group by state`,
   );
@@ -165,21 +136,36 @@ export async function countTabs({ database, engine }: Source, filter: Filter): P
   };
 }
 
-const recentDeathMs = 3_600_000;
+const recentMs = 3_600_000;
+const inTrouble = sql`state in ('hung', 'unresponsive', 'unreachable')`;
+/** `rank` is when such a tab's trouble began, negated. */
+const givenUpSince = (stamp: number) => sql`gone and ${inTrouble} and rank <= ${-stamp}`;
+
+/** The start of the last hour, by the minute, so that an overview stays the same while nothing happens. */
+export const recentSince = () => Math.floor((Date.now() - recentMs) / 60_000) * 60_000;
+
+/** Such tabs are no longer open, and without them a network that failed would soon look like calm. */
+export async function countGivenUp({ database }: Source, scope: Scope, since: number): Promise<Overview["givenUp"]> {
+  const rows = await database.rows<{ state: string; tabs: number }>(sql`
+    select state, count(*)::int as tabs from ${tabRecords}
+    where ${givenUpSince(since)} and ${inScope(room, scope)} group by state`);
+  if (rows.length === 0) return undefined;
+  return { since: iso(since), counts: Object.fromEntries(rows.map((row) => [row.state, row.tabs])) };
+}
 
 /**
  * Tabs in trouble now, leaders first, and then those that died lately, newest first. A tab that crashed counts though it
  * came back, or one that crashes at every load would hardly ever show. A hidden tab that vanishes is routine.
+ * Those that were given up come last, since a laptop's lid may be all that it took.
  */
-export async function readAttention({ database, engine }: Source, scope: Scope, limit: number) {
-  const since = Date.now() - recentDeathMs;
-  const troubled = sql`not gone and state in ('hung', 'unresponsive', 'unreachable')`;
+export async function readAttention({ database, engine }: Source, scope: Scope, since: number, limit: number) {
+  const troubled = sql`not gone and ${inTrouble}`;
   const inRooms = inScope(sql`room`, scope);
   const rows = await database.rows<Stored & { crashes: number }>(sql`
     with deaths as (
       select room, tab_id, sum(crash)::int as crashes, min(age) as age from (
         select room, tab_id, 1 as crash, -1000 * extract(epoch from ended_at) as age from tabwatch.loads
-          where fate = 'crashed' and ended_at > ${new Date(since).toISOString()}::text::timestamptz
+          where fate = 'crashed' and ended_at > ${iso(since)}::text::timestamptz
         union all select room, tab_id, 0, rank from tabwatch.tab_records
           where state = 'vanished' and rank < ${-since} and ${tabJson.text("verdict.cause")} = 'while-hung'
       ) death where ${inRooms} group by room, tab_id)
@@ -188,6 +174,9 @@ export async function readAttention({ database, engine }: Source, scope: Scope, 
         from tabwatch.tab_records left join deaths using (room, tab_id) where ${troubled} and ${inRooms}
       union all select record, handlers, leader, crashes, 2, age
         from tabwatch.tab_records join deaths using (room, tab_id) where not (${troubled})
+      union all (select record, handlers, leader, null, 3, rank from tabwatch.tab_records
+        where ${givenUpSince(since)} and ${inRooms} and (room, tab_id) not in (select room, tab_id from deaths)
+        order by rank limit ${limit})
     ) listed order by tier, place limit ${limit}`);
   return views(engine, rows).map((tab, index) => ({ ...tab, recentCrashes: rows[index]?.crashes ?? 0 }));
 }

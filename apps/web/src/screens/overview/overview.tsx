@@ -1,4 +1,4 @@
-import type { ServersView, Overview as Summary, TabCounts } from "@tabwatch/api";
+import type { ServersView, TabCounts, TrendView } from "@tabwatch/api";
 import { isTrouble, shownCounts, totalOf, watchedOverview } from "@tabwatch/view-model";
 import type { ComponentChildren } from "preact";
 import { api } from "../../base/api.ts";
@@ -8,22 +8,24 @@ import { Range } from "../../components/filters.tsx";
 import { Icon } from "../../components/icons.tsx";
 import { Counts, statesIn, toneOf } from "../../components/state.tsx";
 import { Time } from "../../components/text.tsx";
-import { Empty, LiveCard, Loaded, Page } from "../../live/frame.tsx";
+import { LiveCard, Loaded, Page } from "../../live/frame.tsx";
 import { type Live, useLive, useRead } from "../../live/use-live.ts";
 import { useSession } from "../../session/use-session.ts";
-import { RecentEvents, RoomLink } from "../../widgets/events.tsx";
+import { RecentEvents } from "../../widgets/events.tsx";
 import { FirstTab } from "../../widgets/first-tab.tsx";
 import { LatestBuild } from "../../widgets/latest-build.tsx";
-import { Missing } from "../../widgets/missing.tsx";
-import { TabTable } from "../../widgets/tab-table.tsx";
+import { Attention } from "./attention.tsx";
 import { TrendChart, totalsOf } from "./trend.tsx";
 
 const ranges = { 24: "Last 24 hours", 72: "Last 3 days", 168: "Last 7 days", 720: "Last 30 days" };
 
+const periodOf = ({ hours }: TrendView) => ({ since: hours[0]?.hour });
+const hangsUrl = (trend: TrendView) => eventsUrl({ kind: "tab-state", state: "hung", ...periodOf(trend) });
+
 type TileProps<Snapshot> = {
   title: string;
   live: Live<Snapshot>;
-  children: (snapshot: Snapshot) => [figure: number, below: ComponentChildren];
+  children: (snapshot: Snapshot) => [figure: number, href: string, below: ComponentChildren];
 };
 
 const Tile = <Snapshot,>({ title, live, children }: TileProps<Snapshot>) => (
@@ -31,10 +33,12 @@ const Tile = <Snapshot,>({ title, live, children }: TileProps<Snapshot>) => (
     <h2>{title}</h2>
     <Loaded live={live}>
       {(snapshot) => {
-        const [figure, below] = children(snapshot);
+        const [figure, href, below] = children(snapshot);
         return (
           <>
-            <p class="figure">{figure.toLocaleString()}</p>
+            <p class="figure">
+              <Link href={href}>{figure.toLocaleString()}</Link>
+            </p>
             <div class="below">{below}</div>
           </>
         );
@@ -50,38 +54,9 @@ const ByState = ({ of }: { of: TabCounts }) => (
         <span key={state} class={toneOf(state)} style={{ flexGrow: shownCounts(of)[state] }} />
       ))}
     </div>
-    <Counts of={of} hrefOf={(state) => tabsUrl({ state })} />
+    <Counts of={of} hrefOf={(counted) => tabsUrl({ ...counted, gone: false })} />
   </>
 );
-
-function Attention({ attention, missingRooms, more }: Summary) {
-  if (attention.length + missingRooms.length === 0) {
-    return (
-      <Empty>
-        <span class="all-clear good">
-          <Icon name="check" /> Nothing needs attention.
-        </span>
-        No tab is hung, unresponsive or unreachable, and none crashed in the last hour.
-      </Empty>
-    );
-  }
-  return (
-    <>
-      {missingRooms.map((view) => (
-        <p class="badges missing" key={view.room}>
-          <RoomLink room={view.room} />
-          <Missing view={view} />
-        </p>
-      ))}
-      {attention.length > 0 && <TabTable tabs={attention} acrossRooms />}
-      {more && (
-        <p class="footnote">
-          There are more. Choose a state above to list its tabs, or see <Link href={crashesUrl()}>all crashes</Link>.
-        </p>
-      )}
-    </>
-  );
-}
 
 function Servers() {
   const live = useRead<ServersView>(api.listServers, [], { everyMs: 3000 });
@@ -126,12 +101,13 @@ export function Overview() {
       {deserted && <FirstTab title="No tab is connected" room={prefix ?? "dev"} />}
       <div class="tiles">
         <Tile title="Open tabs" live={live}>
-          {(overview) => [totalOf(overview.counts), <ByState key="states" of={overview} />]}
+          {(overview) => [totalOf(overview.counts), tabsUrl(), <ByState key="states" of={overview} />]}
         </Tile>
         <Tile title={`Hangs, ${period}`} live={trend}>
           {(view) => [
             totalsOf(view).hangs,
-            <Link key="events" href={eventsUrl({ kind: "tab-state", state: "hung" })}>
+            hangsUrl(view),
+            <Link key="events" href={hangsUrl(view)}>
               See the hangs
             </Link>,
           ]}
@@ -140,17 +116,17 @@ export function Overview() {
           {(view) => {
             const totals = totalsOf(view);
             const links = (["confirmed", "probable"] as const).map((certainty) => (
-              <Link key={certainty} href={crashesUrl({ certainty })}>
+              <Link key={certainty} href={crashesUrl({ certainty, ...periodOf(view) })}>
                 {totals[certainty].toLocaleString()} {certainty}
               </Link>
             ));
-            return [totals.confirmed + totals.probable, links];
+            return [totals.confirmed + totals.probable, crashesUrl(periodOf(view)), links];
           }}
         </Tile>
       </div>
       <div class="columns">
         <div class="stack">
-          <LiveCard title="Needs attention" live={live} aside={<Link href={tabsUrl()}>All tabs</Link>}>
+          <LiveCard title="Needs attention" live={live} aside={<Link href={tabsUrl({ state: "any" })}>All tabs</Link>}>
             {(summary) => <Attention {...summary} />}
           </LiveCard>
           <LiveCard title="Hangs and crashes" live={trend} aside={range}>

@@ -2,10 +2,10 @@ import type { RoomView, TabView } from "@tabwatch/api";
 import { totalOf, watchedRoom } from "@tabwatch/view-model";
 import type { ComponentChildren } from "preact";
 import { api } from "../../base/api.ts";
-import { hereWith, Link } from "../../base/router.tsx";
-import { eventsUrl, policyUrl, roomsUrl } from "../../base/urls.ts";
+import { Link } from "../../base/router.tsx";
+import { eventsUrl, policyUrl, roomsUrl, roomTabsUrl } from "../../base/urls.ts";
 import { Facts } from "../../components/facts.tsx";
-import { Filters, isFiltered, Pager, pageSize } from "../../components/filters.tsx";
+import { isFiltered, Pager, pageSize } from "../../components/filters.tsx";
 import { Icon } from "../../components/icons.tsx";
 import { Counts } from "../../components/state.tsx";
 import { LiveCard, Page } from "../../live/frame.tsx";
@@ -15,15 +15,15 @@ import { RecentEvents, TabLink } from "../../widgets/events.tsx";
 import { FirstTab } from "../../widgets/first-tab.tsx";
 import { Holders } from "../../widgets/holders.tsx";
 import { Missing } from "../../widgets/missing.tsx";
+import { NoMatch, TabFilters, useTabsQuery } from "../../widgets/tab-filters.tsx";
 import { TabTable } from "../../widgets/tab-table.tsx";
 import { TimelineCard } from "../../widgets/timeline/timeline.tsx";
-import { NoMatch, tabFields, useTabsQuery } from "../tabs/tabs.tsx";
 
 const Summary = ({ view, stale }: { view: RoomView; stale: boolean }) => (
   <Facts
     class={stale ? "card summary stale" : "card summary"}
     facts={{
-      "Open tabs": <Counts of={view} hrefOf={(state) => hereWith({ state, after: undefined })} />,
+      "Open tabs": <Counts of={view} hrefOf={(counted) => roomTabsUrl(view.room, { ...counted, gone: false })} />,
       Leader: view.leader ? <TabLink room={view.room} tab={view.leader} /> : "None",
       Term: view.term,
       Holders: <Holders holders={view.holders} />,
@@ -40,7 +40,7 @@ type Props = {
 };
 
 export function Room({ room, own }: Props) {
-  const query = useTabsQuery();
+  const query = useTabsQuery({ inRoom: true });
   const live = useLive(watchedRoom(api, room, { ...query, limit: pageSize }), [query]);
   const { room: view, tabs = [], next } = live.snapshot ?? {};
   const open = tabs.filter(({ gone }) => !gone);
@@ -70,7 +70,7 @@ export function Room({ room, own }: Props) {
           {view && <Summary view={view} stale={live.staleSince !== undefined} />}
           {deserted && !own && <FirstTab title="No tab is in this room" room={room} />}
           <TimelineCard room={room} />
-          {!own && !unused && <Filters fields={tabFields} />}
+          {!own && !unused && <TabFilters query={query} inRoom />}
           {(!view || open.length > 0 || (gone.length === 0 && isFiltered(query))) && list("Live tabs", open)}
           {gone.length > 0 && list("Gone tabs", gone)}
           <Pager next={next} />

@@ -1,0 +1,79 @@
+// Which tabs a filter means. A list and its count both take it from here, so they cannot disagree.
+import { type TabState, type tabFilter, tabStates } from "@tabwatch/protocol";
+import { and, eq, inArray, isNull, not, type SQL, sql } from "drizzle-orm";
+import type { z } from "zod";
+import { sameBuild } from "../../db/builds.ts";
+import { contains, inScope, matchesBrowser, matchesUser, type Scope } from "../../db/filters.ts";
+import { finalStates, tabBuild, tabLabels, tabText } from "../../db/indexed.ts";
+import { tabJson } from "../../db/records.ts";
+import { tabRecords } from "../../db/schema.ts";
+import type { Engine } from "../../engine/engine.ts";
+
+export type Filter = z.output<typeof tabFilter> & Scope;
+
+/** Tabs that one index serves. A list shows the parts of tier 0 before those of tier 1. */
+export type Part = { where: SQL | undefined; tier: number };
+
+const { room, gone, rank, state: stateColumn } = tabRecords;
+const isFinal = (state: TabState) => finalStates.includes(state);
+
+/** `name`, `name=value` or `name:value`. A name may itself hold a colon. */
+function hasLabel(filter: string) {
+  const [, name, value] = (filter.includes("=") ? /^(.*?)=(.*)$/s : /^(.*?):(.*)$/s).exec(filter) ?? [];
+  const named = sql`${tabLabels} ? ${filter}`;
+  if (name === undefined) return named;
+  return sql`(${named} or ${tabLabels} @> ${JSON.stringify({ [name.trim()]: value?.trim() })}::text::jsonb)`;
+}
+
+/** The tabs that would pass for live, and have not been heard since the server came back. */
+export function isAwaited(engine: Engine) {
+  const keys = engine.step((presence) => presence.awaitedTabs()).map(({ room, id }) => `${id} ${room}`);
+  return keys.length
+    ? sql`(tab_id || ' ' || room in (select jsonb_array_elements_text(${JSON.stringify(keys)}::text::jsonb)))`
+    : sql`false`;
+}
+
+/** Whether its state began then or later. A gone tab's `rank` holds that time, and has an index. */
+export function inStateSince(time: string) {
+  const stamp = Date.parse(time);
+  const since = sql`(${tabJson.json("verdict.sinceStamp")})::float8`;
+  return sql`(${gone} and ${rank} <= ${-stamp} or not ${gone} and ${since} >= ${stamp})`;
+}
+
+function byState({ state, gone: wanted }: Filter): Part[] {
+  if (state && state !== "any") {
+    // A tab in a final state is always gone, and asking would keep the index from answering alone.
+    const goneAsWanted = wanted === undefined || (wanted && isFinal(state)) ? undefined : eq(gone, wanted);
+    return [{ where: and(eq(stateColumn, state), goneAsWanted), tier: 0 }];
+  }
+  const open = [{ where: not(gone), tier: 0 }];
+  if (!(wanted ?? state === "any")) return open;
+  const others = tabStates.filter((each) => !isFinal(each));
+  const ended = [...finalStates.map((each) => eq(stateColumn, each)), and(gone, inArray(stateColumn, others))];
+  return [...(wanted ? [] : open), ...ended.map((where) => ({ where, tier: 1 }))];
+}
+
+/** A search asks twice, so that the tabs whose text is in an index are found there alone. */
+const bySearch = (search: string | undefined) =>
+  search
+    ? [contains(tabRecords.search, search), and(isNull(tabRecords.search), contains(tabText, search))]
+    : [undefined];
+
+/** The rows that `select` gives for each part of the matching tabs. */
+export function matching(engine: Engine, filter: Filter, select: (part: Part) => SQL) {
+  const { user, label = [], build, browser, search, awaiting, since, until } = filter;
+  const common = and(
+    inScope(room, filter),
+    matchesUser(tabRecords.userId, user),
+    matchesBrowser(sql`(${tabJson.text("load.browser")})`, browser),
+    sameBuild(tabBuild, build),
+    ...label.map(hasLabel),
+    awaiting === undefined ? undefined : sql`${isAwaited(engine)} = ${awaiting}`,
+    since ? inStateSince(since) : undefined,
+    until ? not(inStateSince(until)) : undefined,
+  );
+  const selects = byState(filter).flatMap(({ where, tier }) =>
+    bySearch(search).map((found) => sql`(${select({ where: and(common, where, found), tier })})`),
+  );
+  return sql.join(selects, sql` union all `);
+}
