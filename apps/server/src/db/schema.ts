@@ -40,6 +40,7 @@ import {
   broadcastStamp,
   commandTab,
   commandUser,
+  folded,
   inFinalState,
   mayMention,
   mayNameUser,
@@ -181,6 +182,7 @@ export const tabRecords = tabwatch.table(
     index("tab_records_live").on(table.room, table.tabId).where(sql`not gone`),
     index("tab_records_gone").on(table.rank).where(sql`gone`),
     index("tab_records_watched").on(tabCreated).where(watchedOnly),
+    index("tab_records_folded_user").on(folded(sql`user_id`), table.state).where(sql`user_id is not null`),
     index("tab_records_user").on(table.userId, table.room, table.tabId).where(sql`user_id is not null`),
   ],
 );

@@ -1,0 +1,1 @@
+CREATE INDEX "tab_records_folded_user" ON "tabwatch"."tab_records" USING btree (lower(replace(replace(user_id, 'İ', 'i'), 'ı', 'i') collate "C"),"state") WHERE user_id is not null;
