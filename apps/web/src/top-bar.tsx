@@ -28,6 +28,9 @@ export function TopBar() {
               Demo
             </a>
           )}
+          <a href={urlOf("api/docs")} target="_blank" rel="noopener">
+            API
+          </a>
         </nav>
         <span class="role muted">{session.prefix ? `${session.role} of ${session.prefix}` : session.role}</span>
         <button type="button" onClick={() => session.signOut().catch((error) => setProblem(error.message))}>

@@ -11,6 +11,7 @@ import { sleep } from "@tabwatch/api/retry";
 import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import type { Action, Standing } from "./actions.ts";
 import { closeStanding, dueToClose } from "./close-status.ts";
+import { commandStanding, operatorTimeoutMs } from "./commands.ts";
 import { leftOpenBy, shortId, totalOf } from "./format.ts";
 import { quietOutageMs } from "./live-queries.ts";
 
@@ -26,19 +27,6 @@ export const answerLost: Standing = {
   text: "The answer was lost, so this may or may not have happened. Finding out…",
 };
 
-function standingOf(command: CommandView): Standing {
-  const { outcome, error, because } = command;
-  const statuses = {
-    pending: "working",
-    answered: "done",
-    failed: "failed",
-    refused: "failed",
-    stale: "failed",
-    unknown: "unknown",
-  } as const;
-  return { status: statuses[outcome], text: `${outcome}: ${error ? error.message : because}`, command };
-}
-
 function endingStanding(ending: RoomEnding): Standing {
   const leftOpen = leftOpenBy(ending);
   const listed = (title: string, names: string[]) => (names.length > 0 ? ` ${title}: ${names.join(", ")}.` : "");
@@ -53,7 +41,8 @@ async function send(action: Action, { api, signal }: Context): Promise<Standing>
   switch (action.kind) {
     case "run": {
       const { tab, name, args } = action;
-      return standingOf(await api.sendCommand(room, { id, tab, name, args, async: true }, { signal }));
+      const request = { id, tab, name, args, timeoutMs: operatorTimeoutMs, async: true };
+      return commandStanding(await api.sendCommand(room, request, { signal }));
     }
     case "lead":
       return { status: "done", text: `It leads, in term ${(await api.setLeader(room, action.tab, { signal })).term}.` };
@@ -107,9 +96,9 @@ async function followClose({ room, tab }: Of<"close">, context: Context): Promis
 }
 
 async function followCommand({ room, id }: Of<"run">, { api, report, signal }: Context): Promise<Standing> {
-  const onProgress = (command: CommandView) => report(standingOf(command));
+  const onProgress = (command: CommandView) => report(commandStanding(command));
   try {
-    return standingOf(
+    return commandStanding(
       await api.awaitCommand(room, id, { signal, onProgress, onRetry: () => report(answerLost), patienceMs: Infinity }),
     );
   } catch (error) {

@@ -40,7 +40,7 @@ const colours: Partial<Record<Outcome, Colour>> = { answered: "green", failed: "
 function resultCell({ outcome, value, error, reason, because }: CommandView) {
   if (outcome === "answered") return safeJson(value);
   const text = error ? `${error.code}: ${error.message}` : `${reason}: ${because}`;
-  return { text, brief: withShortIds(text) };
+  return { text, brief: error ? text : withShortIds(text) };
 }
 
 const columns: Column<CommandView>[] = [

@@ -1,7 +1,7 @@
 // Runs the operator's actions. A command's arguments stay here, so that they never reach the model or a recording.
 import { type Client, newId } from "@tabwatch/api";
 import { parseArgs } from "@tabwatch/protocol/constants";
-import { type Action, type Intent, runAction, type Standing } from "@tabwatch/view-model";
+import { type Action, awaitLateResult, commandText, type Intent, runAction, type Standing } from "@tabwatch/view-model";
 import { safeJson } from "../output/text.ts";
 import type { Send, ShownStanding } from "./state/messages.ts";
 
@@ -10,7 +10,11 @@ const maxOutputLength = 4000;
 function shown({ status, text, closesAt, command }: Standing): ShownStanding {
   if (!command) return { status, text, closesAt };
   const given = command.outcome === "pending" ? command.progress : command.value;
-  const output = command.error?.message ?? (given === undefined || given === null ? undefined : safeJson(given));
+  const output = command.error
+    ? commandText(command)
+    : given === undefined || given === null
+      ? undefined
+      : safeJson(given);
   const cut = output && output.length > maxOutputLength ? `${output.slice(0, maxOutputLength)}…` : output;
   // Where the handler has spoken, the server's own sentence adds nothing.
   return { status, text: output ? command.outcome : text, output: cut };
@@ -19,12 +23,16 @@ function shown({ status, text, closesAt, command }: Standing): ShownStanding {
 export function createActionRunner(api: Client, send: Send, signal: AbortSignal) {
   const unsent = new Map<string, Action>();
 
-  function carry(action: Action) {
+  async function carry(action: Action) {
+    let last: Standing | undefined;
     const report = (standing: Standing) => {
+      last = standing;
       if (standing.status === "unsent") unsent.set(action.id, action);
       send({ type: "standing", id: action.id, standing: shown(standing) });
     };
-    void runAction(api, action, report, signal);
+    await runAction(api, action, report, signal);
+    const late = last && (await awaitLateResult(api, last, signal));
+    if (late) report(late);
   }
 
   return {
@@ -42,12 +50,12 @@ export function createActionRunner(api: Client, send: Send, signal: AbortSignal)
       }
       const action = { ...intent, id: newId() };
       send({ type: "began", action });
-      carry(action.kind === "run" ? { ...action, args } : action);
+      void carry(action.kind === "run" ? { ...action, args } : action);
     },
     resend(id: string) {
       const action = unsent.get(id);
       unsent.delete(id);
-      if (action) carry(action);
+      if (action) void carry(action);
     },
   };
 }

@@ -3,6 +3,7 @@ import { didNothing, newId } from "@tabwatch/api";
 import {
   type Action,
   answerLost,
+  awaitLateResult,
   type Intent,
   isUnresolved,
   resolveAction,
@@ -35,10 +36,13 @@ const doneShownMs = 6000;
 
 export const entries = new Store<Entry[]>([]);
 let lifetime = new AbortController();
+/** By entry, the way to stop waiting for its late result. */
+const lateWaits = new Map<string, AbortController>();
 
 function publish(all: Entry[]) {
   const surplus = all.filter((entry) => !isUnresolved(entry)).slice(maxSettled);
   entries.set(all.filter((entry) => !surplus.includes(entry)));
+  for (const [id, wait] of lateWaits) if (!all.some((entry) => entry.id === id)) wait.abort();
   storage.set(storageKey, JSON.stringify(all.filter(isUnresolved)));
 }
 
@@ -48,6 +52,17 @@ const standingOf = (id: string) => entries.value.find((entry) => entry.id === id
 
 export const dismiss = (id: string) => publish(entries.value.filter((entry) => entry.id !== id));
 
+/** A command that is `unknown` can be dismissed, and until then it shows any result that still comes. */
+async function showLateResult(id: string) {
+  const standing = standingOf(id);
+  if (!standing || lateWaits.has(id)) return;
+  const wait = new AbortController();
+  lateWaits.set(id, wait);
+  const late = await awaitLateResult(api, standing, AbortSignal.any([lifetime.signal, wait.signal]));
+  lateWaits.delete(id);
+  if (late) change(id, { standing: late });
+}
+
 async function pursue(action: Action, how: typeof runAction) {
   const { id } = action;
   const { signal } = lifetime;
@@ -55,6 +70,7 @@ async function pursue(action: Action, how: typeof runAction) {
   await how(api, action, (standing) => signal.aborted || change(id, { standing }), signal);
   if (signal.aborted) return;
   change(id, { following: false });
+  showLateResult(id);
   if (standingOf(id)?.status !== "done") return;
   publish(entries.value.filter((entry) => !takesBack(action, entry.action)));
   // A command's result stays to be read.

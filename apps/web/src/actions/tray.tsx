@@ -1,13 +1,11 @@
-import type { CommandView } from "@tabwatch/api";
 import { type Standing, withShortIds } from "@tabwatch/view-model";
 import { useLayoutEffect } from "preact/hooks";
 import { api } from "../base/api.ts";
 import { Link } from "../base/router.tsx";
 import { useStore } from "../base/store.ts";
-import { urlOf } from "../base/urls.ts";
-import { Download } from "../components/download.tsx";
 import { Icon, type IconName } from "../components/icons.tsx";
-import { Time, UntrustedText, visibleText } from "../components/text.tsx";
+import { Time, UntrustedText } from "../components/text.tsx";
+import { CommandResult } from "./command-result.tsx";
 import { attempt, begin, checkAgain, dismiss, type Entry, entries, resend, resumeTray } from "./entries.ts";
 
 const looks: Record<Standing["status"], [tone: string, icon: IconName]> = {
@@ -17,27 +15,6 @@ const looks: Record<Standing["status"], [tone: string, icon: IconName]> = {
   done: ["good", "check"],
   failed: ["bad", "cross"],
 };
-
-const maxResultLength = 20_000;
-
-function Result({ command: { room, id, outcome, value, progress, blob } }: { command: CommandView }) {
-  const shown = outcome === "pending" ? progress : value;
-  if (shown === undefined || shown === null) return null;
-  const text = blob ? "" : JSON.stringify(shown, null, 2);
-  if (blob || text.length > maxResultLength) {
-    return (
-      <Download
-        href={urlOf(`api/rooms/${encodeURIComponent(room)}/commands/${encodeURIComponent(id)}/result`)}
-        name="result"
-        read={() => api.getCommandResult(room, id)}
-      >
-        Download the result
-      </Download>
-    );
-  }
-  // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
-  return <pre tabIndex={0}>{visibleText(text)}</pre>;
-}
 
 /** What can still be done about it. */
 function remedyOf({ action, standing, following, href, title }: Entry): [string, IconName, () => unknown] | undefined {
@@ -74,7 +51,7 @@ function Item({ entry }: { entry: Entry }) {
         )}
       </header>
       <p class="muted">
-        <UntrustedText text={withShortIds(text)} />
+        <UntrustedText text={command ? text : withShortIds(text)} />
         {closesAt && (
           <>
             {" "}
@@ -82,7 +59,7 @@ function Item({ entry }: { entry: Entry }) {
           </>
         )}
       </p>
-      {command && <Result command={command} />}
+      {command && <CommandResult command={command} />}
       {remedy && (
         <button type="button" onClick={remedy[2]}>
           <Icon name={remedy[1]} />

@@ -2,7 +2,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { html, raw } from "hono/html";
-import type { Content, OpenApi, Operation } from "./openapi.ts";
+import { curlExample, type Described } from "./examples.ts";
+import type { Content, OpenApi } from "./openapi.ts";
 import { nameOfRef, type Schema } from "./schemas.ts";
 
 type Markup = string | ReturnType<typeof html> | Markup[];
@@ -79,7 +80,8 @@ function contentOf(content: Content | undefined): Markup {
   return kinds.length > 0 ? joined(kinds, " or ") : "no body";
 }
 
-function operationOf(method: string, path: string, operation: Operation, schemas: Record<string, Schema>) {
+function operationOf(server: string, described: Described, schemas: Record<string, Schema>) {
+  const { method, path, operation } = described;
   const { operationId, summary, description, parameters, requestBody, responses } = operation;
   const body = schemas[nameOfRef(requestBody?.content["application/json"]?.schema.$ref ?? "")];
   const answers = Object.entries(responses).map(([status, response]) => {
@@ -90,6 +92,7 @@ function operationOf(method: string, path: string, operation: Operation, schemas
 <h3>${summary}</h3>
 <p><code><b class="method ${method}">${method.toUpperCase()}</b> ${path}</code></p>
 <p class="muted">${description}</p>
+<pre>${curlExample(server, described, schemas)}</pre>
 ${titled("Query", fieldList(parameters.filter((parameter) => parameter.in === "query")))}
 ${requestBody && titled("Body", body ? fieldList(fieldsOf(body)) || typeOf(body) : contentOf(requestBody.content))}
 ${titled("Answers", html`<dl>${answers}</dl>`)}
@@ -103,7 +106,7 @@ export function referencePage({ info, servers, tags, paths, components: { schema
   const under = (heading: string) =>
     operations
       .filter(({ operation }) => operation.tags.includes(heading))
-      .map(({ method, path, operation }) => operationOf(method, path, operation, schemas));
+      .map((described) => operationOf(servers[0]?.url ?? "", described, schemas));
   // A request is shown at its route.
   const shapes = Object.entries(schemas)
     .filter(([name]) => !name.endsWith("Request"))
@@ -123,6 +126,7 @@ export function referencePage({ info, servers, tags, paths, components: { schema
 <h1>${info.title} <small>${info.version}</small></h1>
 <p>${withCode(info.description)}</p>
 <p>Paths start at <code>${servers[0]?.url}</code>. To generate a client, use the <a href="${documentUrl}">OpenAPI document</a>.</p>
+<p>Click an example to select it. Set <code>TABWATCH_KEY</code> in your shell first, and put your own room and ids in.</p>
 </header>
 <nav>${sections.map(({ name }) => html`<a href="#${anchor(name)}">${name}</a>`)}</nav>
 <main>${sections.map(({ name, articles }) => html`<section id="${anchor(name)}"><h2>${name}</h2>${articles}</section>`)}</main>

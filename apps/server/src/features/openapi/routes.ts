@@ -1,5 +1,5 @@
-// The API's description: the OpenAPI document (openapi.ts, schemas.ts) and the page that shows it (reference.ts).
-// Both are drawn from the route table, so a new route needs no change here.
+// The API's description: the OpenAPI document (openapi.ts, schemas.ts) and the page that shows it (reference.ts,
+// examples.ts). Both are drawn from the route table, so a new route needs no change here.
 // They need neither a key nor the database, so they are served while the server warms up.
 import type { Hono } from "hono";
 import type { Env } from "../../http/env.ts";

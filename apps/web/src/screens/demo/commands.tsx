@@ -27,7 +27,7 @@ export function takeCommands(tab: ReturnType<typeof connect>) {
 }
 
 function describe({ name, outcome, because, value, error, progress }: CommandView) {
-  const detail = outcome === "pending" ? progress : (error?.message ?? JSON.stringify(value));
+  const detail = outcome === "pending" ? progress : error ? `${error.code}: ${error.message}` : JSON.stringify(value);
   return `${name}: ${outcome}${detail ? `, ${detail}` : ""}. ${withShortIds(because)}`;
 }
 
