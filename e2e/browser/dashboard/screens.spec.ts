@@ -132,7 +132,7 @@ test("filters and pages live in the address, and the export follows them", async
   const [download] = await Promise.all([page.waitForEvent("download"), link(page, "Export CSV").click()]);
   const [, ...lines] = (await Bun.file(await download.path()).text()).trim().split("\r\n");
   expect(lines).toHaveLength(1);
-  expect(lines[0]).toMatch(/^\d+,[^,]+,odd,[\w-]+,app-event,,,"\{.*\}"$/);
+  expect(lines[0]).toMatch(/^"=""\d+""",[^,]+,odd,[\w-]+,app-event,,,"\{.*\}",/);
   expect(lines[0]).toContain(spelledOut);
 });
 
@@ -163,7 +163,11 @@ test("it works behind a proxy that strips a prefix", async ({ cluster, page }) =
   await expect(page).toHaveURL(`${root}/rooms/u:1/tabs/${id}`);
   await page.reload();
   await link(page, "All events").click();
-  await expect(link(page, "Export CSV")).toHaveAttribute("href", `${root}/api/events.csv?room=u%3A1&tab=${id}`);
+  const zone = encodeURIComponent(await page.evaluate(() => Intl.DateTimeFormat().resolvedOptions().timeZone));
+  await expect(link(page, "Export CSV")).toHaveAttribute(
+    "href",
+    `${root}/api/events.csv?room=u%3A1&tab=${id}&format=spreadsheet&timeZone=${zone}`,
+  );
   expect(strays).toEqual([]);
   await page.close();
 });

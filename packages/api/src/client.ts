@@ -6,8 +6,8 @@ import { holdMethods } from "./holds.ts";
 import type {
   BuildsQuery,
   CrashesQuery,
-  EventFilter,
   EventsQuery,
+  ExportQuery,
   FeedQuery,
   PageQuery,
   RoomsQuery,
@@ -78,7 +78,7 @@ export function createClient(options: ClientOptions = {}) {
 
     listEvents: (query: EventsQuery = {}, call?: Cancellable) => send("GET events", [], call, { query }),
     /** Resolves to a response whose body streams the events as CSV. */
-    exportEvents: (query: EventFilter = {}, call?: Cancellable) =>
+    exportEvents: (query: ExportQuery = {}, call?: Cancellable) =>
       transport.read(
         route("GET events.csv", []),
         { query, accept: "text/csv", signal: call?.signal },

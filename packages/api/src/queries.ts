@@ -14,6 +14,7 @@ export type EventsQuery = QueryOf<"GET events">;
 /** `last` starts that many events from the end, in place of `after`. */
 export type FeedQuery = Omit<EventsQuery, "limit" | "before">;
 export type EventFilter = Omit<FeedQuery, "after" | "last">;
+export type ExportQuery = QueryOf<"GET events.csv">;
 
 export type TrendQuery = QueryOf<"GET trend">;
 export type BuildsQuery = QueryOf<"GET builds">;

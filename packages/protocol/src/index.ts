@@ -10,6 +10,7 @@
 // `base/relations.test.ts` says how the limits and timings depend on each other.
 
 export * from "./api/commands.ts";
+export * from "./api/event-queries.ts";
 export * from "./api/holds.ts";
 export * from "./api/resources.ts";
 export * from "./api/summaries.ts";

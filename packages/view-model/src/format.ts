@@ -1,6 +1,7 @@
 // How the server's answers are put to a person. The results are plain text, which may hold anything that a tab said.
 import type { EventKind, EventView, RoomEnding, StateCounts, TabState } from "@tabwatch/api";
 import { liveStates } from "@tabwatch/protocol/constants";
+import { endReasonText, reasonText } from "./reasons.ts";
 
 export type Tone = "good" | "info" | "warn" | "bad" | "quiet";
 
@@ -103,8 +104,8 @@ const phrases: Record<EventKind, [title: string, detail: (data: Data) => string]
   ],
   "close-scheduled": ["close scheduled", ({ force }) => (force ? "By force." : "")],
   "close-cancelled": ["close cancelled", () => ""],
-  "end-ordered": ["told to end", ({ reason, force }) => `${reason}${force ? ", by force" : ""}`],
-  "end-declined": ["kept", ({ reason, why }) => `Its end (${reason}) did not go ahead: ${why}.`],
+  "end-ordered": ["told to end", ({ reason, force }) => endReasonText(`${reason}`, !!force)],
+  "end-declined": ["kept", ({ reason, why }) => `${endReasonText(`${reason}`)} ${reasonText(`${why}`)}`],
   "room-missing": ["room missing", expectation],
   "room-recovered": ["room recovered", expectation],
   "policy-changed": ["policy changed", ({ policy }) => fields(policy as Data)],
@@ -114,6 +115,17 @@ const phrases: Record<EventKind, [title: string, detail: (data: Data) => string]
 };
 
 export const knownEventKinds = Object.keys(phrases) as EventKind[];
+
+const clearerKinds: Partial<Record<string, string>> = {
+  "tab-state": "state changed",
+  "tab-reloaded": "reloaded or navigated",
+  "verdict-revised": "verdict revised",
+  "end-declined": "kept from ending",
+};
+
+/** A kind on its own, as in a menu. */
+export const kindInWords = (kind: string) =>
+  (clearerKinds[kind] ?? phrases[kind as EventKind]?.[0] ?? kind).replace(/^./, (first) => first.toUpperCase());
 
 const kindsWithVerdict: EventKind[] = ["tab-state", "tab-gone", "verdict-revised"];
 

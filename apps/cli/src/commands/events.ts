@@ -4,7 +4,7 @@ import { type Command, Option } from "commander";
 import { connect } from "../base/client.ts";
 import { Failure } from "../base/exit.ts";
 import { allPages, findTabId } from "../base/lists.ts";
-import { addCommand, type JsonOption, nonEmpty, wholeNumber } from "../base/options.ts";
+import { addCommand, type JsonOption, nonEmpty, pointInTime, wholeNumber } from "../base/options.ts";
 import { idCell, stateCell } from "../output/cells.ts";
 import { atTerminal, printJson, printLines, say, widthOf } from "../output/streams.ts";
 import { type Cell, type Column, pipeRow, printTable, terminalRow } from "../output/table.ts";
@@ -60,10 +60,11 @@ function followedLines(json: boolean | undefined) {
   };
 }
 
-async function readEvents(api: Client, { last = defaultLast, after, ...filter }: FeedQuery): Promise<EventsPage> {
+async function readEvents(api: Client, { last, after, ...filter }: FeedQuery): Promise<EventsPage> {
+  const start = { last: last ?? (filter.since ? undefined : defaultLast) };
   const found = await allPages((page) => {
     const from = page.after ?? after;
-    return api.listEvents({ ...filter, ...page, ...(from === undefined ? { last } : { after: from }) });
+    return api.listEvents({ ...filter, ...page, ...(from === undefined ? start : { after: from }) });
   });
   return { ...(found.at(-1) as EventsPage), events: found.flatMap(({ events }) => events) };
 }
@@ -93,18 +94,27 @@ type Options = JsonOption & FeedQuery & { follow?: boolean };
 export function addEvents(program: Command) {
   addCommand(program, "events [room]", "show the latest events, oldest first", [
     "tabwatch events dev --last 100",
+    "tabwatch events --user ada@example.com --since 2h",
     "tabwatch events --follow --kind tab-gone --json | jq .data.because",
   ])
     .option("-f, --follow", "go on printing events, through restarts")
-    .option("-n, --last <count>", `start this many events from the end (default: ${defaultLast})`, wholeNumber)
+    .option(
+      "-n, --last <count>",
+      `start this many events from the end (default: ${defaultLast}, or all with --since)`,
+      wholeNumber,
+    )
     .addOption(new Option("--after <cursor>", "start after this cursor").argParser(nonEmpty).conflicts("last"))
     .option("--prefix <prefix>", "only rooms under this prefix", nonEmpty)
     .option("--tab <id>", "only this tab's events", nonEmpty)
     .option("--kind <kind>", "only events of this kind", nonEmpty)
+    .option("--user <user>", "only the events of this user's tabs", nonEmpty)
+    .option("--build <build>", "only events about a load of this build", nonEmpty)
+    .option("--since <time>", "from this local time or date on, or from this long ago, such as 2h", pointInTime)
+    .option("--until <time>", "up to this time, which is left out", pointInTime)
     .action(async (room: string | undefined, { json, follow: following, tab, ...filter }: Options) => {
       if (room === "") throw new Failure("The room's name is empty.");
       const api = connect();
-      const query = { ...filter, room, tab: tab && (await findTabId(api, room, tab)) };
+      const query = { ...filter, room, tab: tab && room ? await findTabId(api, room, tab) : tab };
       const page = await readEvents(api, query);
       if (following) await follow(api, query, page, json);
       else await (json ? printJson(page) : printTable(columns, page.events, "There are no such events."));

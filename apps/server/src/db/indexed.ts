@@ -17,6 +17,9 @@ export const mayMention = sql`(kind in ('leader-changed', 'tab-duplicated', 'hol
 export const mayNameUser = sql`kind in ('hold-taken', 'hold-released', 'tokens-revoked')`;
 export const namedUser = sql`coalesce(${eventJson.text("holder")}, ${eventJson.text("user")})`;
 
+/** The start of a time's quarter of an hour. */
+export const periodOf = (time: SQLWrapper) => sql`date_bin('15 minutes', ${time}, '2000-01-01T00:00:00Z')`;
+
 /** Lowers ASCII alone, so that what is stored does not depend on the database's locale. Turkish `İ` and `ı` become `i`. */
 export const folded = (text: SQLWrapper) => sql`lower(replace(replace(${text}, 'İ', 'i'), 'ı', 'i') collate "C")`;
 

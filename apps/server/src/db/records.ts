@@ -46,7 +46,7 @@ export const roomJson = jsonColumn<RoomRecord>("record");
 export const commandJson = jsonColumn<CommandRecord>("record");
 export const broadcastJson = jsonColumn<BroadcastRecord>("record");
 /** The fields of an event's data that SQL reads. Events have no stored type, so the core's `stored/format.test.ts` guards them. */
-export const eventJson = jsonColumn<{ outcome: string; holder: string; user: string }>("data");
+export const eventJson = jsonColumn<Record<"outcome" | "holder" | "user" | "load" | "from" | "id", string>>("data");
 
 // A tab's handlers and a command's arguments can be large, so they have columns of their own. These put them back.
 export const wholeTab = sql<TabRecord>`jsonb_set(record, ${tabJson.path("load.handlers")}, coalesce(handlers, '[]'))`;

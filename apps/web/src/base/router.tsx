@@ -24,12 +24,17 @@ export function usePath() {
   return path.split("/").filter(Boolean).map(decoded);
 }
 
-/** These parameters of the address, trimmed. It stays the same object for as long as they stay the same. */
+/** These parameters of the address, trimmed. */
+export function readQuery<Wanted extends Query>(...names: (keyof Wanted & string)[]) {
+  const given = new URLSearchParams(location.search);
+  return Object.fromEntries(names.map((name) => [name, given.get(name)?.trim() || undefined])) as Wanted;
+}
+
+/** Follows `readQuery`. It stays the same object for as long as they stay the same. */
 export function useQuery<Wanted extends Query>(...names: (keyof Wanted & string)[]) {
   useStore(address);
-  const given = new URLSearchParams(location.search);
-  const values = names.map((name) => given.get(name)?.trim() || undefined);
-  return useMemo(() => Object.fromEntries(names.map((name, index) => [name, values[index]])) as Wanted, values);
+  const query = readQuery<Wanted>(...names);
+  return useMemo(() => query, Object.values(query));
 }
 
 /** This screen's address, with some parameters changed. */
@@ -45,9 +50,9 @@ export function go(href: string, state: unknown = null) {
   scrollTo(0, 0);
 }
 
-/** Starts from the first page again, and adds no step to the history. */
+/** Starts from the first page again, ends a pause, and adds no step to the history. */
 export function setFilter(change: Query) {
-  history.replaceState(null, "", hereWith({ after: undefined, before: undefined, ...change }));
+  history.replaceState(null, "", hereWith({ after: undefined, before: undefined, paused: undefined, ...change }));
   address.set(location.href);
 }
 

@@ -100,7 +100,11 @@ function usePicture<Snapshot>(follow: Follow<Snapshot>, inputs: unknown[]): Live
 
 /** Follows a live query and its events, and starts over when an input changes. It holds a stream: use one a screen. */
 export function useLive<Snapshot>(liveQuery: LiveQuery<Snapshot> & { keptEvents?: number }, inputs: unknown[]) {
-  const live = usePicture<Snapshot>((onPicture, signal) => watch(api, { ...liveQuery, onPicture, signal }), inputs);
+  const filter = { ...liveQuery.filter, expand: "tab" } as const;
+  const live = usePicture<Snapshot>(
+    (onPicture, signal) => watch(api, { ...liveQuery, filter, onPicture, signal }),
+    inputs,
+  );
   return { ...live, current: live.current && live.events !== undefined };
 }
 

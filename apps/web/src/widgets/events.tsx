@@ -1,5 +1,5 @@
 import type { EventView } from "@tabwatch/api";
-import { describeEvent, withShortIds } from "@tabwatch/view-model";
+import { describeEvent, tabName, withShortIds } from "@tabwatch/view-model";
 import { Link } from "../base/router.tsx";
 import { roomUrl, tabUrl } from "../base/urls.ts";
 import { StateBadge } from "../components/state.tsx";
@@ -32,6 +32,22 @@ export const TabLink = ({ room, tab }: { room: string | null; tab: string | null
     </Link>
   ) : null;
 
+/** The tab as people know it, as it was at the event. */
+export function EventTab({ event: { room, tab, user, url, screen } }: { event: EventView }) {
+  if (!room || !tab) return null;
+  const { known } = tabName({ id: tab, user, url, labels: screen ? { name: screen } : {} }, { inRoom: true });
+  return (
+    <span class="event-tab">
+      {known && (
+        <Link href={tabUrl(room, tab)} class="known">
+          <UntrustedText text={known} />
+        </Link>
+      )}
+      <TabLink room={room} tab={tab} />
+    </span>
+  );
+}
+
 export const RoomLink = ({ room }: { room: string | null }) =>
   room ? (
     <Link href={roomUrl(room)} class="room-name">
@@ -57,7 +73,7 @@ export const RecentEvents = ({ title = "Recent events", live, allHref, within }:
               <li class="event" key={event.seq}>
                 <div class="badges">
                   <EventTitle event={event} />
-                  {within !== "tab" && <TabLink {...event} />}
+                  {within !== "tab" && <EventTab event={event} />}
                   {!within && <RoomLink room={event.room} />}
                 </div>
                 <Time at={event.at} />

@@ -139,6 +139,11 @@ export const eventView = z.object({
   kind: z.enum(eventKinds),
   state: z.enum(tabStates).nullable(),
   data: z.record(z.string(), z.unknown()),
+  /** These come with `expand=tab`. `screen` is the tab's label `name`. `url` and `build` are of the event's own load. */
+  user: z.string().nullish(),
+  screen: z.string().nullish(),
+  url: z.string().nullish(),
+  build: z.string().nullish(),
 });
 export type EventView = z.output<typeof eventView>;
 
@@ -153,7 +158,7 @@ export type RoomTabsPage = z.output<typeof roomTabsPage>;
 export type EventsPage = z.output<typeof eventsPage>;
 
 export const queryText = z.string().trim().overwrite(storableText);
-const upToAPage = z.coerce.number().int().max(maxPageSize, limitCheck("maxPageSize", maxPageSize));
+export const upToAPage = z.coerce.number().int().max(maxPageSize, limitCheck("maxPageSize", maxPageSize));
 export const pageQuery = z.object({ limit: upToAPage.min(1).default(defaultPageSize), after: queryText.optional() });
 export const prefixQuery = z.object({ prefix: queryText.optional() });
 export const roomsQuery = pageQuery.extend({
@@ -182,19 +187,6 @@ export const tabFilter = prefixQuery.extend({
   ...timeRange.shape,
 });
 export const tabsQuery = pageQuery.extend(tabFilter.shape);
-export const eventFilter = prefixQuery.extend({
-  room: roomName.optional(),
-  tab: uuid.optional(),
-  kind: word(eventKinds).optional(),
-  state: word(tabStates).optional(),
-  /** Only events with a lower `seq`. With `last`, it pages backwards. */
-  before: z.coerce.number().int().optional(),
-});
-export const eventsQuery = pageQuery.extend({
-  ...eventFilter.shape,
-  /** Start this many events from the end, in place of `after`. */
-  last: upToAPage.min(0).optional(),
-});
 
 export const tokenId = z
   .string()

@@ -1,4 +1,5 @@
-import { eventFilter, eventsPage, eventsQuery } from "../api/resources.ts";
+import { eventsQuery, exportQuery } from "../api/event-queries.ts";
+import { eventsPage } from "../api/resources.ts";
 import type { RouteTable } from "./route.ts";
 
 export const eventRoutes = {
@@ -19,7 +20,7 @@ export const eventRoutes = {
     path: "/api/events.csv",
     access: "observer",
     servedBy: "any-process",
-    query: eventFilter,
+    query: exportQuery,
     answer: null,
     statuses: [200],
     media: ["text/csv"],

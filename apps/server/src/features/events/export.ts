@@ -1,25 +1,12 @@
 // The feed as a CSV file.
-import { type EventView, maxStreamPageBytes } from "@tabwatch/protocol";
-import { stringify } from "csv-stringify/sync";
+import { type ExportFormat, maxStreamPageBytes } from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { ApiError } from "../../base/api-error.ts";
 import { log } from "../../base/log.ts";
 import { DatabaseError } from "../../db/database.ts";
+import { csvWriter } from "./csv.ts";
 import type { FeedQuery } from "./feed.ts";
 import type { StreamNeeds } from "./stream.ts";
-
-const columns = ["seq", "at", "room", "tab", "kind", "state", "because", "data"];
-
-/** As JSON escapes them, so that a terminal or a spreadsheet shows them in place of obeying them. */
-const visible = (text: string) =>
-  text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
-
-const rowOf = ({ data, ...event }: EventView) => ({
-  ...event,
-  room: event.room && visible(event.room),
-  because: visible(String(data.because ?? "")),
-  data: visible(JSON.stringify(data)),
-});
 
 /** Breaks the connection, so that a part is never taken for the whole. Bun would print an error that it is given. */
 function breakOff(output: ReadableStreamDefaultController, error: unknown) {
@@ -27,7 +14,12 @@ function breakOff(output: ReadableStreamDefaultController, error: unknown) {
   output.error();
 }
 
-export async function exportEvents({ feed, streams, authenticate }: StreamNeeds, c: Context, query: FeedQuery) {
+export async function exportEvents(
+  { feed, streams, authenticate }: StreamNeeds,
+  c: Context,
+  { format, timeZone, ...query }: FeedQuery & ExportFormat,
+) {
+  const write = csvWriter({ format, timeZone });
   // What happens during the export is left out, so that it ends.
   const { cursor } = await feed.read({ ...query, last: 0 });
   const before = Math.min(query.before ?? Infinity, Number(cursor) + 1);
@@ -36,11 +28,9 @@ export async function exportEvents({ feed, streams, authenticate }: StreamNeeds,
   const end = streams.count(c.req.raw);
   async function writePage(output: ReadableStreamDefaultController) {
     await authenticate(c);
-    const { events, next } = await feed.read({ ...query, before, after }, maxStreamPageBytes);
+    const { events, next } = await feed.read({ ...query, before, after, expand: "tab" }, maxStreamPageBytes);
     if (cancelled) return;
-    const first = after === undefined;
-    const format = { columns, header: first, bom: first, escape_formulas: true, record_delimiter: "windows" };
-    output.enqueue(Buffer.from(stringify(events.map(rowOf), format)));
+    output.enqueue(Buffer.from(write(events, after === undefined)));
     after = next ?? undefined;
     if (next !== null) return;
     end();

@@ -8,6 +8,7 @@ import { leaseName, seqByClock, seqPerSecond } from "../../db/lease-row.ts";
 import { events, journalHeads } from "../../db/schema.ts";
 import { LargeEvents, smallData } from "./large-events.ts";
 import { searchEvents } from "./search.ts";
+import { tabFacts } from "./tab-facts.ts";
 
 export type FeedQuery = z.output<typeof eventsQuery> & { within: string | null };
 
@@ -80,7 +81,7 @@ export class Feed {
   }
 
   async read(query: FeedQuery, bytes = maxPageBytes): Promise<EventsPage> {
-    const { before, after, last, limit, ...filter } = query;
+    const { before, after, last, limit, expand, ...filter } = query;
     if (after && !/^\d{1,15}$/.test(after)) throw new BadInput("after: must be a cursor that this server gave");
     const tail = after ? undefined : last;
     const expected = this.#head;
@@ -90,7 +91,7 @@ export class Feed {
       const range = { after: Number(after ?? 0), before: Math.min(before ?? Infinity, head + 1) };
       const found = await searchEvents(db, { ...filter, ...range, newestFirst, count: tail ?? limit + 1 }, (numbers) =>
         db
-          .select({ ...getTableColumns(events), data: smallData })
+          .select({ ...getTableColumns(events), data: smallData, facts: expand ? tabFacts : sql<null>`null` })
           .from(events)
           .where(sql`seq = any(array(${numbers}))`)
           .orderBy(newestFirst ? desc(events.seq) : events.seq),
@@ -111,7 +112,7 @@ export class Feed {
     const more = cutBefore !== undefined || found.length > asked.length;
     const cursor = String(cutBefore ? cutBefore - 1 : more ? asked.at(-1)?.seq : head);
     return {
-      events: rows.map(({ seq, at, room, tabId, kind, state, data }) => ({
+      events: rows.map(({ seq, at, room, tabId, kind, state, data, facts }) => ({
         seq,
         at: at.toISOString(),
         room,
@@ -119,6 +120,7 @@ export class Feed {
         kind,
         state,
         data,
+        ...facts,
       })),
       cursor,
       next: more ? cursor : null,

@@ -1,21 +1,25 @@
 // Finds all that a page of events should hold, without reading through the journal for it.
+import { type TimeRange, uuid } from "@tabwatch/protocol";
 import { and, type SQL, sql } from "drizzle-orm";
 import type { PostgresJsDatabase } from "drizzle-orm/postgres-js";
-import { inScope, narrowestPrefix, type Scope } from "../../db/filters.ts";
+import { inScope, matchesTab, narrowestPrefix } from "../../db/filters.ts";
 import { roomRecords } from "../../db/schema.ts";
+import { inTimeRange } from "../../db/time-range.ts";
+import { hasBuild, hasUser, type TabSearch, tabsOf } from "./tab-facts.ts";
+import { narrowToTime } from "./time-bounds.ts";
 
-export type EventSearch = Scope & {
-  tab?: string;
-  kind?: string;
-  state?: string;
-  /** Both bounds are exclusive. */
-  after: number;
-  before: number;
-  newestFirst: boolean;
-  count: number;
-};
+export type EventSearch = TabSearch &
+  TimeRange & {
+    kind?: string;
+    state?: string;
+    /** Both bounds are exclusive. */
+    after: number;
+    before: number;
+    newestFirst: boolean;
+    count: number;
+  };
 
-/** How many events are tried in order before the search goes by room. */
+/** How many events are tried in order before the search goes by room or by tab. */
 export const probeRows = 2000;
 /** Looking into one room costs about as much as trying this many in order, so many rooms earn a longer try. */
 const rowsPerRoom = 25;
@@ -25,12 +29,16 @@ const orderOf = ({ newestFirst }: EventSearch) => sql.raw(newestFirst ? "seq des
 
 /** With `seq` alone to give, an index that has the filter's columns is enough, and the planner prefers it. */
 function matches(search: EventSearch, rooms: SQL | undefined, count = search.count, columns = sql`seq`) {
-  const { tab, kind, state, after, before } = search;
+  const { tab, kind, state, user, build, after, before } = search;
   const where = and(
     sql`seq > ${after} and seq < ${before}`,
-    tab ? sql`tab_id = ${tab}` : undefined,
+    matchesTab(sql`tab_id`, tab),
     kind ? sql`kind = ${kind}` : undefined,
     state ? sql`state = ${state}` : undefined,
+    // Hidden from the planner, which would read the whole range by its time and sort it. The bounds already narrow it.
+    inTimeRange(sql`(at + interval '0')`, search),
+    hasUser(user),
+    hasBuild(build),
     rooms,
   );
   return sql`select ${columns} from tabwatch.events where ${where} order by ${orderOf(search)} limit ${count}`;
@@ -50,20 +58,46 @@ function roomByRoom(search: EventSearch, prefix: string) {
     ) near, lateral (${matches(search, sql`room = name`)}) found ${nearest}`;
 }
 
+/** A page lies within the `count` tabs whose first match is nearest. */
+function tabByTab(search: EventSearch) {
+  const nearest = sql`order by ${orderOf(search)} limit ${search.count}`;
+  // Tabs choose their ids, so another room may have the same one. The `||` keeps the planner to the tab's index.
+  const ofTab = (count?: number) =>
+    matches({ ...search, tab: undefined, user: undefined }, sql`tab_id = id and room || '' = name`, count);
+  return sql`
+    select seq from (
+      select name, id from (${tabsOf(search)}) tabs(name, id), lateral (${ofTab(1)}) first ${nearest}
+    ) near, lateral (${ofTab()}) found ${nearest}`;
+}
+
+/** Tries the nearest events first, which settles it for a build that has many of them. */
+function nearestOfTabs(search: EventSearch) {
+  const wide = { ...search, tab: undefined, user: undefined, build: undefined };
+  const tried = matches(wide, undefined, probeRows + 10 * search.count);
+  return matches(search, and(inScope(room, search), sql`seq = any(array(${tried}))`));
+}
+
 /**
  * Gives the first `count` matches. `read` runs a query for their numbers within its own statement,
  * so that an erasure never leaves a page short that has more behind it.
  */
 export async function searchEvents<Row>(
   db: PostgresJsDatabase,
-  search: EventSearch,
+  asked: EventSearch,
   read: (numbers: SQL) => PromiseLike<Row[]>,
 ) {
-  const { tab, kind, state, after, before, count } = search;
+  const far = (asked.since || asked.until) && asked.count > 0 && asked.before - asked.after > probeRows;
+  const search = far ? { ...asked, ...(await narrowToTime(db, asked)) } : asked;
+  const { tab, kind, state, user, build, after, before, count } = search;
   const prefix = narrowestPrefix(search);
   const direct = matches(search, inScope(room, search));
-  const oneIndexHasAll = tab || (search.room ? !(kind || state) : !prefix);
-  if (oneIndexHasAll || before - after <= probeRows) return read(direct);
+  if (before - after <= probeRows || uuid.safeParse(tab).success) return read(direct);
+  if (tab || user || build) {
+    const found = tab || user ? null : await read(nearestOfTabs(search));
+    return found?.length === count ? found : read(tabByTab(search));
+  }
+  const oneIndexHasAll = search.room ? !(kind || state) : !prefix;
+  if (oneIndexHasAll) return read(direct);
 
   /** The nearest events of this kind and state settle it if the rooms are busy, or if they are all there are. */
   async function amongNearest(rows: number) {

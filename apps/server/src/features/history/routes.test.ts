@@ -91,8 +91,8 @@ test("events page backwards, and are exported whole, with no formula or control 
     senders.every(({ frames }) => frames.some(({ t, n }) => t === "emitted" && n === 400)),
   );
   const lines = (await (await api.exportEvents({ kind: "app-event" })).text()).trim().split("\r\n");
-  expect([lines[0], lines.length]).toEqual(["seq,at,room,tab,kind,state,because,data", 1201]);
-  expect(lines[1]).toEndWith(String.raw`,app-event,,,"{""data"":""\u001b[2J\u009b\u202e,\n"",""name"":""=cmd()""}"`);
+  expect([lines[0], lines.length]).toEqual(["seq,at,room,tab,kind,state,because,data,user,build,url", 1201]);
+  expect(lines[1]).toEndWith(String.raw`,app-event,,,"{""data"":""\u001b[2J\u009b\u202e,\n"",""name"":""=cmd()""}",,,`);
 
   // An event past the first page can no longer be read.
   const damage = "update tabwatch.events set at = 'infinity' where seq = ";

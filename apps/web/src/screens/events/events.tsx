@@ -1,7 +1,7 @@
 import type { EventFilter, EventView } from "@tabwatch/api";
-import { knownEventKinds, statesWorstFirst } from "@tabwatch/view-model";
+import { kindInWords, knownEventKinds, statesWorstFirst } from "@tabwatch/view-model";
 import { api } from "../../base/api.ts";
-import { setFilter, useQuery } from "../../base/router.tsx";
+import { readQuery, setFilter, useQuery } from "../../base/router.tsx";
 import { urlOf } from "../../base/urls.ts";
 import { Download } from "../../components/download.tsx";
 import { Filters, isFiltered, Pager } from "../../components/filters.tsx";
@@ -10,9 +10,17 @@ import { type Column, Table } from "../../components/table.tsx";
 import { Time, visibleText } from "../../components/text.tsx";
 import { Empty, LiveCard, Page } from "../../live/frame.tsx";
 import { eventsOf, useLive } from "../../live/use-live.ts";
-import { EventDetail, EventTitle, RoomLink, TabLink } from "../../widgets/events.tsx";
+import { EventDetail, EventTab, EventTitle, RoomLink } from "../../widgets/events.tsx";
 
 const keptEvents = 100;
+const filterNames = ["user", "room", "prefix", "tab", "build", "kind", "state", "since", "until"] as const;
+
+/** Read from the address at the moment of asking. A pause limits the export, and the page that is shown does not. */
+function exportQuery() {
+  const { paused, ...filter } = readQuery<EventFilter & { paused?: number }>(...filterNames, "paused");
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  return { ...filter, before: paused, format: "spreadsheet", timeZone } as const;
+}
 
 const columns: Column<EventView>[] = [
   { title: "Time", class: "muted when", cell: ({ at }) => <Time at={at} /> },
@@ -24,7 +32,7 @@ const columns: Column<EventView>[] = [
       </div>
     ),
   },
-  { title: "Tab", cell: (event) => <TabLink {...event} /> },
+  { title: "Tab", cell: (event) => <EventTab event={event} /> },
   { title: "Room", cell: ({ room }) => <RoomLink room={room} /> },
   {
     title: "Detail",
@@ -41,8 +49,10 @@ const columns: Column<EventView>[] = [
 ];
 
 export function Events() {
-  const filter = useQuery<EventFilter>("room", "prefix", "tab", "kind", "state");
-  const { before } = useQuery<{ before?: string }>("before");
+  const filter = useQuery<EventFilter>(...filterNames);
+  const position = useQuery<{ before?: string; paused?: string }>("before", "paused");
+  const { paused } = position;
+  const before = position.before ?? paused;
   // It has no snapshot to read, so a standby serves all of it.
   const subject = { filter: { ...filter, before }, keptEvents, load: async () => true };
   const live = useLive(subject, [filter, before]);
@@ -51,18 +61,21 @@ export function Events() {
 
   const buttons = (
     <>
-      {newest && (
-        <button type="button" onClick={() => setFilter({ before: before ? undefined : newest.seq + 1 })}>
+      {(newest || before) && (
+        <button
+          type="button"
+          onClick={() => (before ? setFilter({}) : newest && setFilter({ paused: newest.seq + 1 }))}
+        >
           <Icon name={before ? "play" : "pause"} />
           {before ? "Follow" : "Pause"}
         </button>
       )}
-      {newest && (
+      {(newest || isFiltered(filter)) && (
         <Download
           class="button"
-          href={urlOf("api/events.csv", filter)}
+          href={urlOf("api/events.csv", exportQuery())}
           name="tabwatch-events.csv"
-          read={async () => (await api.exportEvents(filter)).blob()}
+          read={async () => (await api.exportEvents(exportQuery())).blob()}
         >
           <Icon name="download" />
           Export CSV
@@ -73,15 +86,22 @@ export function Events() {
   return (
     <Page title="Events" live={live} buttons={buttons}>
       <Filters
+        timeRange
         fields={[
+          { name: "user", label: "User" },
           { name: "room", label: "Room" },
           { name: "prefix", label: "Prefix" },
-          { name: "tab", label: "Tab", hint: "A tab's whole id" },
-          { name: "kind", label: "Kind", options: knownEventKinds },
+          { name: "tab", label: "Tab", hint: "Tab id" },
+          { name: "build", label: "Build" },
+          { name: "kind", label: "Kind", options: knownEventKinds, words: kindInWords },
           { name: "state", label: "State", options: statesWorstFirst },
         ]}
       />
-      <LiveCard title="Events" live={eventsOf(live)} aside={before ? "Paused" : "Newest first"}>
+      <LiveCard
+        title="Events"
+        live={eventsOf(live)}
+        aside={paused ? "Paused" : before ? "Older events" : "Newest first"}
+      >
         {() =>
           newest ? (
             <Table rows={events.toReversed()} columns={columns} keyOf={({ seq }) => seq} />

@@ -1,0 +1,2 @@
+CREATE INDEX "events_period" ON "tabwatch"."events" USING btree (date_bin('15 minutes', at, '2000-01-01T00:00:00Z'),"seq");--> statement-breakpoint
+CREATE INDEX "events_reloads" ON "tabwatch"."events" USING btree ("tab_id","seq") WHERE kind = 'tab-reloaded';
