@@ -19,7 +19,7 @@ test("top shows a real tab hang and recover, and its recording replays to the sa
     60_000,
     site.route("/slow", () => stalled.promise),
   );
-  seen.push(await tmux.shows(new RegExp(`› ▲ hung .* ${id.slice(0, 8)} +shop .*山田太郎`)));
+  seen.push(await tmux.shows(new RegExp(`› ▲ hung .*山田太郎.* shop +${id.slice(0, 8)}`)));
   tmux.press("Enter");
   seen.push(await tmux.shows(/▲ hung for.*The main thread has not answered/s));
 

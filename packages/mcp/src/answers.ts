@@ -38,6 +38,7 @@ export function briefTab(tab: TabView) {
     id,
     room,
     state,
+    gone: tab.gone,
     awaitingReturn,
     because,
     leader,

@@ -19,7 +19,8 @@ const { name, args, timeoutMs, wait, term, user, load } = commandRequest.shape;
 // Strict, since a mistyped `tab` would send a command to the leader.
 const inputs = {
   listTabs: z.strictObject({
-    room: room.optional().describe("The default is every room that the key covers."),
+    room: room.optional().describe("The default is the open tabs of every room that the key covers."),
+    search: z.string().optional().describe("Part of a user, URL, label, room or id. It also finds gone tabs."),
     after: z.string().optional().describe("The `next` of the page before"),
   }),
   listCommands: z.strictObject({ room, tab, name: name.optional().describe("Only this command") }),
@@ -43,9 +44,12 @@ const inputs = {
 };
 type Input<Tool extends keyof typeof inputs> = z.output<(typeof inputs)[Tool]>;
 
-async function listTabs(client: Client, { room, after }: Input<"listTabs">) {
+async function listTabs(client: Client, { room, search, after }: Input<"listTabs">) {
   const query = { after, limit: tabsPerPage };
-  const page = room ? await client.listRoomTabs(room, query) : { ...(await client.listTabs(query)), gone: undefined };
+  const page =
+    room && !search
+      ? await client.listRoomTabs(room, query)
+      : { ...(await client.listTabs({ ...query, room, search, state: search ? "any" : undefined })), gone: undefined };
   return answer({ tabs: page.tabs.map(briefTab), gone: page.gone?.map(briefTab), next: page.next });
 }
 

@@ -1,12 +1,19 @@
-import { crashNote, shownState, totalOf } from "@tabwatch/view-model";
+import type { Overview } from "@tabwatch/api";
+import { crashNote, givenUpCount, goneStates, shownState, tabName, totalOf, wereGivenUp } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../base/client.ts";
 import { addCommand, type JsonOption } from "../base/options.ts";
 import { countsText, idCell } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
-import { printFields, type Value } from "../output/table.ts";
+import { type Cell, printFields, type Value } from "../output/table.ts";
 
 type Field = [name: string, value: Value];
+
+function troubleCell(tab: Overview["attention"][number]): Cell {
+  const notes = [shownState(tab), tab.gone && !goneStates.includes(tab.state) && "given up", crashNote(tab)];
+  const verdict = notes.filter(Boolean).join(", ");
+  return { text: `${tab.room} ${tab.id} ${verdict}`, brief: `${tabName(tab).text}: ${verdict}` };
+}
 
 export function addStatus(program: Command) {
   addCommand(program, "status", "show the servers, your key's role, and which tabs are in trouble", [
@@ -31,13 +38,9 @@ export function addStatus(program: Command) {
       ...(servers ?? []).map(({ id, role, version }): Field => [role, idCell(`${id} version ${version}`)]),
       ["tabs", totalOf(counts)],
       ["states", countsText(overview)],
+      ...(overview.givenUp ? [["silent", wereGivenUp(givenUpCount(overview))] as Field] : []),
       ...missingRooms.map(({ room }): Field => ["missing", room]),
-      ...attention.map(
-        (tab): Field => [
-          "trouble",
-          idCell([`${tab.room} ${tab.id} ${shownState(tab)}`, crashNote(tab)].filter(Boolean).join(", ")),
-        ],
-      ),
+      ...attention.map((tab): Field => ["trouble", troubleCell(tab)]),
       ...(more ? [["more", "Not all trouble is listed. See: tabwatch tabs --state STATE"] as Field] : []),
     ]);
   });

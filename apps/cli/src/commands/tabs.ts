@@ -1,24 +1,37 @@
 import type { TabsQuery, TabView } from "@tabwatch/api";
-import { megabytes, shownState } from "@tabwatch/view-model";
+import { isSearch, megabytes, shownState, tabName, totalOf } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../base/client.ts";
 import { Failure } from "../base/exit.ts";
 import { allPages, allRoomTabs, findTabId } from "../base/lists.ts";
 import { addCommand, type JsonOption, nonEmpty, repeatable } from "../base/options.ts";
 import { idCell, pairs, stateCell, timeCell } from "../output/cells.ts";
-import { printJson } from "../output/streams.ts";
+import { atTerminal, printJson, say } from "../output/streams.ts";
 import { type Column, printFields, printTable, type Value } from "../output/table.ts";
 
-const columns: Column<TabView>[] = [
+const pipeColumns: Column<TabView>[] = [
+  { title: "room", value: ({ room }) => room },
+  { title: "tab", value: ({ id }) => id },
+  { title: "state", value: shownState },
+  { title: "since", value: ({ since }) => since },
+  { title: "note", value: ({ leader, gone }) => (leader ? "leader" : gone ? "gone" : "") },
+  { title: "user", value: ({ user }) => user },
+  { title: "url", value: ({ url }) => url },
+  { title: "labels", value: ({ labels }) => pairs(labels) },
+];
+
+const terminalColumns: Column<TabView>[] = [
+  { title: "name", value: (tab) => tabName(tab, { inRoom: true }).known, shrinksTo: 16 },
   { title: "room", value: ({ room }) => room },
   { title: "tab", value: ({ id }) => idCell(id) },
   { title: "state", value: (tab) => stateCell(shownState(tab)) },
   { title: "since", value: ({ since }) => timeCell(since) },
-  { title: "lead", value: ({ leader }) => (leader ? "leader" : "") },
-  { title: "user", value: ({ user }) => user, shrinksTo: 10 },
+  { title: "note", value: ({ leader, gone }) => [leader && "leader", gone && "gone"].filter(Boolean).join(", ") },
   { title: "url", value: ({ url }) => url, shrinksTo: 20 },
   { title: "labels", value: ({ labels }) => pairs(labels), shrinksTo: 12 },
 ];
+
+const columns = atTerminal ? terminalColumns : pipeColumns;
 
 const labels = repeatable<string[]>((text, earlier = []) => [...earlier, nonEmpty(text)]);
 
@@ -28,13 +41,14 @@ export function addTabs(program: Command) {
     "tabwatch tabs dev --all",
     "tabwatch tabs --state crashed --prefix kiosk",
   ])
-    .option("-a, --all", "with a room: its gone tabs too")
+    .option("-a, --all", "gone tabs too")
     .option("--prefix <prefix>", "only rooms under this prefix", nonEmpty)
-    .option("--state <state>", "only tabs in this state, which may be a gone one", nonEmpty)
+    .option("--state <state>", "only tabs in this state, open or gone", nonEmpty)
     .option("--user <user>", "only this user's tabs", nonEmpty)
     .option("--label <name[=value]>", "only tabs with this label, and any others given", labels)
     .option("--build <build>", "only tabs that run this build", nonEmpty)
-    .option("--search <text>", "only tabs with this in their id, room, user, URL, build or a label", nonEmpty)
+    .option("--browser <browser>", "only tabs in this browser, such as Chrome or 'Chrome 140'", nonEmpty)
+    .option("--search <text>", "open and gone tabs with this in their id, room, user, URL, build or a label", nonEmpty)
     .action(async (room: string | undefined, { json, all, ...filter }: JsonOption & TabsQuery & { all?: boolean }) => {
       const api = connect();
       const filtered = Object.keys(filter).length > 0;
@@ -44,11 +58,21 @@ export function addTabs(program: Command) {
         const tabs = all ? [...page.tabs, ...page.gone] : page.tabs;
         return void (await (json ? printJson(page) : printTable(columns, tabs, `Room ${room} has no open tabs.`)));
       }
-      if (all) throw new Failure("--all takes a room and no filter. For gone tabs elsewhere, use --state.");
-      const found = await allPages((page) => api.listTabs({ room, ...filter, ...page }));
-      const tabs = found.flatMap((page) => page.tabs);
-      const whenEmpty = filtered ? "No tab matches." : "There are no open tabs.";
-      await (json ? printJson({ tabs, next: null }) : printTable(columns, tabs, whenEmpty));
+      const state = filter.state ?? (all || filter.search ? "any" : undefined);
+      const found = await allPages((page) => api.listTabs({ room, ...filter, state, ...page }));
+      // A tab that goes between two pages is on both, and the later one knows better.
+      const tabs = [
+        ...new Map(found.flatMap((page) => page.tabs).map((tab) => [`${tab.room} ${tab.id}`, tab])).values(),
+      ];
+      if (json) return void (await printJson({ tabs, next: null }));
+      await printTable(
+        columns,
+        tabs,
+        state ? "No tab matches." : filtered ? "No open tab matches." : "There are no open tabs.",
+      );
+      if (!atTerminal || state || !isSearch(filter)) return;
+      const gone = totalOf((await api.countTabs({ room, ...filter, gone: true })).counts);
+      if (gone > 0) say(`Add --all for ${gone} more that ${gone === 1 ? "is" : "are"} gone.`);
     });
 }
 

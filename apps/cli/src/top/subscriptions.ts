@@ -4,6 +4,7 @@ import { type Client, type EventView, type TabsQuery, watch } from "@tabwatch/ap
 import {
   crashesOf,
   describeEvent,
+  givenUpCount,
   type LiveQuery,
   shownCounts,
   watchedOverview,
@@ -43,7 +44,7 @@ const mapped = <Loaded>(
 /** `user=ann checkout` is a filter and a search. A value with spaces is put in double quotes. The server judges repeats. */
 function tabFilterOf(typed: string): TabsQuery {
   const filter: Record<string, string[]> = {};
-  const rest = typed.replace(/(?:^|\s)(user|build|label)=(?:"([^"]+)"|(\S+))/gi, (_all, name, quoted, bare) => {
+  const rest = typed.replace(/(?:^|\s)(user|build|browser|label)=(?:"([^"]+)"|(\S+))/gi, (_all, name, quoted, bare) => {
     const key = name.toLowerCase();
     filter[key] = [...(filter[key] ?? []), quoted ?? bare];
     return "";
@@ -59,7 +60,15 @@ export function overviewQuery(api: Client, seesServers: boolean): LiveQuery<Snap
       const [overview, roster] = await Promise.all([load(signal), seesServers ? api.listServers({ signal }) : null]);
       const { attention, missingRooms, more } = overview;
       const rows = { attention: attention.map(asTabRow), missingRooms: missingRooms.map(asRoomRow) };
-      return { screen: "trouble", counts: shownCounts(overview), more, ...rows, servers: roster?.servers ?? null };
+      const givenUp = givenUpCount(overview);
+      return {
+        screen: "trouble",
+        counts: shownCounts(overview),
+        givenUp,
+        more,
+        ...rows,
+        servers: roster?.servers ?? null,
+      };
     },
   };
 }

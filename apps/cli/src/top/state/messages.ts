@@ -38,6 +38,8 @@ const snapshot = z.discriminatedUnion("screen", [
     counts: shownCounts,
     missingRooms: z.array(roomRow),
     attention: z.array(tabRow),
+    /** How many went silent in the last hour and are gone. Older recordings lack it. */
+    givenUp: z.int().optional(),
     more: z.boolean(),
     /** Null for a key that may not see them. */
     servers: serversView.shape.servers.nullable(),

@@ -73,7 +73,9 @@ export function dialogLines(model: Model, dialog: Exclude<Dialog, { kind: "searc
     case "help":
       return [heading("Keys"), ...help(model)];
     case "state": {
-      const items = stateChoices(model.place.query).map((state) => [state ? stateSpan(state) : span("any state")]);
+      const items = stateChoices(model.place.query).map((state) => [
+        state ? stateSpan(state) : span(model.place.query.search ? "any state" : "no filter"),
+      ]);
       return [
         heading("Filter by state", `${dialog.index + 1}/${items.length}`),
         ...menu(items, dialog.index, width, height - 1),

@@ -59,7 +59,7 @@ export function clock({ now, utcOffsetMinutes }: Model, time: string | number) {
 
 export function flagsOf({ now }: Model, tab: TabRow): Line[] {
   const crashes = crashNote(tab) && span(counted(tab.recentCrashes ?? 0, "crash", "crashes"), "bad");
-  if (tab.gone) return crashes ? [[crashes]] : [];
+  if (tab.gone) return [[quiet("gone")], ...(crashes ? [[crashes]] : [])];
   const flags = [
     crashes,
     tab.ending && span("ending", "warn"),

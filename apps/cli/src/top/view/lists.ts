@@ -1,5 +1,15 @@
 // The columns of each list, and what it says of its selected row and of having none.
-import { crashNote, shortId, shownState, titleOf, totalOf } from "@tabwatch/view-model";
+import {
+  areAwaited,
+  crashNote,
+  goneStates,
+  type ShownCounts,
+  shortId,
+  shownState,
+  tabName,
+  titleOf,
+  totalOf,
+} from "@tabwatch/view-model";
 import type { TabRow } from "../state/messages.ts";
 import type { Model, Query } from "../state/model.ts";
 import type { Row } from "../state/rows.ts";
@@ -21,7 +31,12 @@ import type { Column } from "./table.ts";
 
 const missing = "It has fewer healthy tabs than it expects.";
 
-const whyListed = (tab: TabRow) => (crashNote(tab) ? `It ${crashNote(tab)}. ${tab.because}` : tab.because);
+function whyListed(tab: TabRow) {
+  const givenUp = tab.gone && !goneStates.includes(tab.state);
+  return [givenUp && "It was given up.", crashNote(tab) && `It ${crashNote(tab)}.`, tab.because]
+    .filter(Boolean)
+    .join(" ");
+}
 
 /** Among the tabs in trouble there are also rooms that miss theirs. */
 function tabColumns(model: Model): Column<Row>[] {
@@ -29,7 +44,6 @@ function tabColumns(model: Model): Column<Row>[] {
   const inOneRoom = "room" in query && query.room !== undefined;
   const details: Column<Row>[] = [
     { title: "build", cell: ({ tab }) => tab?.build, shrinksTo: 8 },
-    { title: "url", cell: ({ tab }) => tab?.url?.replace(/^https?:\/\//, ""), shrinksTo: 18 },
     { title: "labels", cell: ({ tab }) => sortedPairs(tab?.labels), shrinksTo: 14 },
   ];
   const because: Column<Row> = { title: "because", cell: ({ tab }) => (tab ? whyListed(tab) : missing), shrinksTo: 30 };
@@ -40,10 +54,10 @@ function tabColumns(model: Model): Column<Row>[] {
       cell: ({ tab, room }) => (tab ? stateAge(model, tab) : room?.missingSince && age(model, room.missingSince)),
       toRight: true,
     },
+    { title: "name", cell: ({ tab }) => tab && tabName(tab, { inRoom: true }).known, shrinksTo: 12 },
+    { title: "room", cell: ({ tab, room }) => (inOneRoom ? null : (tab ?? room)?.room), shrinksTo: 11 },
     { title: "tab", cell: ({ tab }) => tab && shortId(tab.id) },
-    { title: "room", cell: ({ tab, room }) => (inOneRoom ? null : (tab ?? room)?.room), shrinksTo: 16 },
     { title: "notes", cell: ({ tab }) => tab && joined(flagsOf(model, tab), span(" ")), shrinksTo: 11 },
-    { title: "user", cell: ({ tab }) => tab?.user, shrinksTo: 8 },
     ...(query.screen === "trouble" ? [...details.slice(0, 1), because] : details),
   ];
 }
@@ -131,12 +145,13 @@ export function detailOf({ tab, room, build, crash, activity }: Row) {
 const noTabs =
   "A page shows here once it calls Tabwatch.connect. To try one, run `tabwatch ui` and open the playground.";
 
-export function whenEmpty({ screen, search, state, pages }: Query, openTabs: number): [Line, string] {
+export function whenEmpty({ screen, search, state, pages }: Query, counts: ShownCounts): [Line, string] {
   if (pages.length > 0) return [[strong("This page is empty now.")], "Press p for the one before."];
   if (search || state) return [[strong("Nothing matches.")], "Press Esc to clear the filters."];
   switch (screen) {
     case "trouble":
-      return openTabs > 0
+      if (counts.awaiting) return [[strong("Not known yet.")], areAwaited(counts.awaiting)];
+      return totalOf(counts) > 0
         ? [[marked("No tab is in trouble.", "good")], "Tabs that hang, crash or cannot be reached are listed here."]
         : [[strong("No tab is open.")], noTabs];
     case "builds":

@@ -49,9 +49,10 @@ function titleOfPlace(model: Model): Line {
     );
   }
   if (query.screen === "trouble" && snapshot?.screen === "trouble") {
-    const { servers, more } = snapshot;
+    const { servers, more, givenUp } = snapshot;
     const writer = servers?.find(({ role }) => role === "writer");
     const standbys = servers?.filter(({ role }) => role === "standby").length ?? 0;
+    if (givenUp) facts.push(`${number(givenUp)} went silent in the last hour`);
     facts.push(more && "more in Tabs", writer && `writer ${writer.id}`, servers && counted(standbys, "standby"));
   }
   return joined([[strong(name)], ...facts.map((fact) => (fact ? [span(fact)] : []))]);
@@ -69,7 +70,7 @@ function list(model: Model, rows: Row[], height: number): Line[] {
   const { place, size } = model;
   const row = rows[place.index];
   if (!row) {
-    const [title, advice] = whenEmpty(place.query, totalOf(snapshotOf(model.overview, "trouble")?.counts ?? {}));
+    const [title, advice] = whenEmpty(place.query, snapshotOf(model.overview, "trouble")?.counts ?? {});
     return indented([[], title, ...wrapped(advice, size.columns - 3, "quiet")]);
   }
   const detail = wrapped(detailOf(row), size.columns - 3, "quiet");
