@@ -55,8 +55,11 @@ export function crashNote({ state, recentCrashes = 0 }: { state: TabState; recen
   return `crashed ${recentCrashes === 1 ? "once" : `${recentCrashes} times`} in the last hour`;
 }
 
-/** Puts the short form in place of each whole id. */
-export const withShortIds = (text: string) => text.replace(/\b([0-9a-f]{8})-[0-9a-f-]{27}/g, "$1");
+/** Shortens the ids of tabs and loads in a sentence of the server's. Any other id, such as a user's, stays whole. */
+export const withShortIds = (text: string) => text.replace(/\b((?:tab|load) [0-9a-f]{8})-[0-9a-f-]{27}/gi, "$1");
+
+/** An event's detail for a person. An app's event is in the page's own words, which are never changed. */
+export const briefDetail = (kind: string, detail: string) => (kind === "app-event" ? detail : withShortIds(detail));
 
 export const totalOf = (counts: ShownCounts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 

@@ -1,5 +1,5 @@
 import type { Force, RoomEnding } from "@tabwatch/api";
-import { leftOpenBy, withShortIds } from "@tabwatch/view-model";
+import { leftOpenBy, shortId } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../base/client.ts";
 import { exitCodes, Failure } from "../base/exit.ts";
@@ -26,7 +26,7 @@ export function addClose(program: Command) {
       await printFields([["closes", timeCell(closing.closesAt)]]);
       if (unsaved)
         say(`It has unsaved work, ${force ? "which will be lost" : "and will stay open unless that is saved first"}.`);
-      say(`To keep it: tabwatch restore ${operands(room, withShortIds(id))}`);
+      say(`To keep it: tabwatch restore ${operands(room, shortId(id))}`);
     });
 
   addCommand(program, "restore <room> <tab>", "take a close back", ["tabwatch restore dev 3f2a"]).action(
@@ -36,7 +36,7 @@ export function addClose(program: Command) {
       if (json) await printJson(restored);
       else if (restored.closesAt)
         say(`It has no close now, but nobody holds it, so it is reaped at ${restored.closesAt}.`);
-      else say(`Tab ${withShortIds(restored.id)} stays open.`);
+      else say(`Tab ${shortId(restored.id)} stays open.`);
     },
   );
 }

@@ -1,6 +1,6 @@
 // How the API's values read in a table.
 import type { TabCounts } from "@tabwatch/api";
-import { type ShownState, shownCounts, stateTones, type Tone, withShortIds } from "@tabwatch/view-model";
+import { type ShownState, shortId, shownCounts, stateTones, type Tone } from "@tabwatch/view-model";
 import type { Colour } from "./streams.ts";
 import type { Cell } from "./table.ts";
 
@@ -15,7 +15,7 @@ const toneColours: Record<Tone, Colour | undefined> = {
 export const stateCell = (state: ShownState | null): Cell | null =>
   state && { text: state, colour: toneColours[stateTones[state]] };
 
-export const idCell = (id: string | null): Cell | null => (id ? { text: id, brief: withShortIds(id) } : null);
+export const idCell = (id: string | null): Cell | null => (id ? { text: id, brief: shortId(id) } : null);
 
 export const unitsMs = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
 

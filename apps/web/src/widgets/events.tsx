@@ -1,5 +1,5 @@
 import type { EventView } from "@tabwatch/api";
-import { describeEvent, tabName, withShortIds } from "@tabwatch/view-model";
+import { briefDetail, describeEvent, tabName } from "@tabwatch/view-model";
 import { Link } from "../base/router.tsx";
 import { roomUrl, tabUrl } from "../base/urls.ts";
 import { StateBadge } from "../components/state.tsx";
@@ -21,7 +21,7 @@ export function EventTitle({ event }: { event: EventView }) {
 }
 
 export function EventDetail({ event }: { event: EventView }) {
-  const detail = withShortIds(describeEvent(event).detail);
+  const detail = briefDetail(event.kind, describeEvent(event).detail);
   return <UntrustedText text={detail.length > maxDetailLength ? `${detail.slice(0, maxDetailLength)}…` : detail} />;
 }
 

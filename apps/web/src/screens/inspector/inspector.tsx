@@ -1,5 +1,5 @@
 import type { TabView } from "@tabwatch/api";
-import { mayDo, shortId, shownState, viewUntil, watchedTab } from "@tabwatch/view-model";
+import { shortId, shownState, viewUntil, watchedTab } from "@tabwatch/view-model";
 import { useEffect } from "preact/hooks";
 import { api } from "../../base/api.ts";
 import { eventsUrl, roomsUrl, roomUrl } from "../../base/urls.ts";
@@ -15,6 +15,7 @@ import { Holders } from "../../widgets/holders.tsx";
 import { Labels } from "../../widgets/tab-table.tsx";
 import { TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { Census } from "./census.tsx";
+import { CommandHistory } from "./command-history.tsx";
 import { RunCommand } from "./run-command.tsx";
 
 const untrusted = (text: string | null) => text && <UntrustedText text={text} />;
@@ -122,7 +123,8 @@ export function Inspector({ room, id }: { room: string; id: string }) {
           </LiveCard>
         </div>
         <div class="stack">
-          {tab && open && mayDo(role, "run") && <RunCommand tab={tab} />}
+          {tab && <RunCommand tab={tab} />}
+          {tab && <CommandHistory tab={tab} events={live.events} />}
           <RecentEvents title="History" live={live} allHref={eventsUrl({ room, tab: id })} within="tab" />
         </div>
       </div>
