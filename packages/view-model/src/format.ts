@@ -89,7 +89,7 @@ const expectation = ({ tabs, expected }: Data) => `${tabs} of ${expected} expect
 const phrases: Record<EventKind, [title: string, detail: (data: Data) => string]> = {
   "tab-state": ["", because],
   "tab-gone": ["gone", because],
-  "tab-reloaded": ["reloaded", ({ loads }) => `This is its load number ${loads}.`],
+  "tab-reloaded": ["new load", ({ loads, url }) => `This is its load number ${loads}${url ? `, at ${url}` : "."}`],
   "tab-duplicated": ["duplicated", ({ of }) => `A copy of ${tabName(of)}, with an id of its own.`],
   "tab-reconnected": ["reconnected", ({ gapMs }) => `Back after ${duration(Number(gapMs))}.`],
   "verdict-revised": ["revised", because],
@@ -130,10 +130,19 @@ const clearerKinds: Partial<Record<string, string>> = {
 export const kindInWords = (kind: string) =>
   (clearerKinds[kind] ?? phrases[kind as EventKind]?.[0] ?? kind).replace(/^./, (first) => first.toUpperCase());
 
+/** `tab-reloaded` is any new load. An old SDK does not say how it came. */
+const newLoadTitles: Record<string, string> = {
+  reload: "reloaded",
+  navigate: "navigated",
+  "back-forward": "went back or forward",
+  "same-page": "page returned",
+};
+
 const kindsWithVerdict: EventKind[] = ["tab-state", "tab-gone", "verdict-revised"];
 
 /** `state` is set where the event is a verdict. A newer server may know a kind that this does not. */
 export function describeEvent({ kind, state, data }: EventView) {
-  const [title, detail] = phrases[kind] ?? [kind, fields];
+  const [usual, detail] = phrases[kind] ?? [kind, fields];
+  const title = (kind === "tab-reloaded" && newLoadTitles[String(data.navigation)]) || usual;
   return { title, state: kindsWithVerdict.includes(kind) ? state : null, detail: detail(data) };
 }

@@ -3,6 +3,7 @@
 //   format.ts        states, events and numbers as text
 //   reasons.ts       the reasons of ends and commands, as sentences
 //   tab-lists.ts     what a list of tabs covers, and the list that each count opens
+//   loads.ts         how a load began and ended, and causes in words
 //   tab-name.ts      a tab as people know it
 //   actions.ts       what an operator can do, and how far an action has got (its standing)
 //   run-action.ts    sends an action and follows it to its outcome, with close-status.ts for a close
@@ -12,6 +13,7 @@ export * from "./actions.ts";
 export * from "./commands.ts";
 export * from "./format.ts";
 export * from "./live-queries.ts";
+export * from "./loads.ts";
 export * from "./reasons.ts";
 export * from "./run-action.ts";
 export * from "./tab-lists.ts";

@@ -1,5 +1,12 @@
 // What the screens watch. Each is one page of the server's answer, so it costs the same with any number of tabs.
-import type { Client, CrashesQuery, EventFilter, RoomsQuery, TabsQuery } from "@tabwatch/api";
+import {
+  ApiError,
+  type Client,
+  type CrashesQuery,
+  type EventFilter,
+  type RoomsQuery,
+  type TabsQuery,
+} from "@tabwatch/api";
 import { coveringGone } from "./tab-lists.ts";
 
 /** For `watch`. */
@@ -44,15 +51,31 @@ export const watchedRoom = (api: Client, room: string, { after, limit, ...filter
   },
 });
 
-export const watchedTab = (api: Client, room: string, id: string) => ({
+const loadsPerPage = 10;
+
+function nullIfMissing(error: unknown) {
+  if (error instanceof ApiError && error.status === 404) return null;
+  throw error;
+}
+
+/** `past` is the load that `load` names, unless that is the current one. It is null if it is not kept. */
+export const watchedTab = (
+  api: Client,
+  room: string,
+  id: string,
+  { load, after }: { load?: string; after?: string } = {},
+) => ({
   filter: { room, tab: id },
   async load(signal: AbortSignal) {
-    const [tab, { samples }] = await Promise.all([
+    const [tab, { samples }, loads, named] = await Promise.all([
       api.getTab(room, id, { signal }),
       api.getCensus(room, id, { signal }),
+      api.listTabLoads(room, id, { after, limit: loadsPerPage }, { signal }),
+      load ? api.getTabLoad(room, id, load, { signal }).catch(nullIfMissing) : undefined,
     ]);
-    // A reload may have come between the two reads.
-    return { tab, samples: samples.filter(({ at }) => at >= tab.loadedAt) };
+    // A reload may have come between the reads.
+    const past = named?.id === tab.load ? undefined : named;
+    return { tab, samples: samples.filter(({ at }) => at >= tab.loadedAt), loads, past };
   },
 });
 

@@ -1,7 +1,8 @@
 import type { TabView } from "@tabwatch/api";
-import { shortId, shownState, viewUntil, watchedTab } from "@tabwatch/view-model";
+import { causeInWords, shortId, shownState, tabName, viewUntil, watchedTab } from "@tabwatch/view-model";
 import { useEffect } from "preact/hooks";
 import { api } from "../../base/api.ts";
+import { useQuery } from "../../base/router.tsx";
 import { eventsUrl, roomsUrl, roomUrl } from "../../base/urls.ts";
 import { Facts } from "../../components/facts.tsx";
 import { LeaderBadge, StateBadge, toneOf } from "../../components/state.tsx";
@@ -16,9 +17,9 @@ import { Labels } from "../../widgets/tab-table.tsx";
 import { TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { Census } from "./census.tsx";
 import { CommandHistory } from "./command-history.tsx";
+import { LoadNotice, Loads, PastVerdict, untrusted } from "./loads.tsx";
 import { RunCommand } from "./run-command.tsx";
 
-const untrusted = (text: string | null) => text && <UntrustedText text={text} />;
 const time = (at: string | null) => at && <Time at={at} />;
 
 const Verdict = ({ tab }: { tab: TabView }) => (
@@ -26,7 +27,7 @@ const Verdict = ({ tab }: { tab: TabView }) => (
     <div class={`verdict ${toneOf(shownState(tab))}`}>
       <div class="badges">
         <StateBadge state={shownState(tab)} />
-        {tab.cause && <span class="label">{tab.cause}</span>}
+        {tab.cause && <span class="label">{causeInWords(tab.cause)}</span>}
         {tab.gone && <span class="label">gone</span>}
         {tab.leader && <LeaderBadge />}
         <span class="muted">
@@ -38,15 +39,17 @@ const Verdict = ({ tab }: { tab: TabView }) => (
       </p>
     </div>
     <Facts
+      class="evidence long"
+      facts={{ Screen: untrusted(tab.labels.name), User: untrusted(tab.user), Page: untrusted(tab.url) }}
+    />
+    <Facts
       class="evidence"
       facts={{
-        "Last beat": time(tab.lastBeatAt) ?? "None yet",
+        "Last heard": time(tab.lastBeatAt) ?? "None yet",
         Loaded: time(tab.loadedAt),
-        Loads: tab.loads,
         Visibility: tab.visibility,
         "Last focused": time(tab.focusedAt),
         "Unsaved work": tab.unsaved ? "Yes" : "None reported",
-        User: untrusted(tab.user),
         Build: untrusted(tab.build),
         Browser: untrusted(tab.browser),
         "Pending commands": tab.pendingCommands || null,
@@ -58,22 +61,21 @@ const Verdict = ({ tab }: { tab: TabView }) => (
     <Facts
       class="evidence long"
       facts={{
-        Page: untrusted(tab.url),
         Labels: Object.keys(tab.labels).length > 0 && (
           <span class="badges">
             <Labels labels={tab.labels} />
           </span>
         ),
         Holders: !tab.gone && <Holders holders={tab.holders} />,
-        Id: <code>{tab.id}</code>,
+        "Tab id": <code>{tab.id}</code>,
       }}
     />
   </>
 );
 
-const Errors = ({ errors }: Pick<TabView, "errors">) =>
-  errors.length === 0 ? (
-    <Empty>This load has reported no error.</Empty>
+const Errors = ({ errors }: { errors: TabView["errors"] | null }) =>
+  !errors?.length ? (
+    <Empty>{errors ? "This load has reported no error." : "This load's errors were not kept."}</Empty>
   ) : (
     <ol class="rows">
       {errors.toReversed().map(({ at, message, source }, index) => (
@@ -88,9 +90,20 @@ const Errors = ({ errors }: Pick<TabView, "errors">) =>
     </ol>
   );
 
+/** A path can be far longer than a heading. */
+const titleLength = 80;
+
+function titleOf(tab: TabView) {
+  const { known, short } = tabName(tab, { inRoom: true });
+  const letters = [...known];
+  const cut = letters.length > titleLength ? `${letters.slice(0, titleLength).join("")}…` : known;
+  return known ? `${cut} · ${short}` : `Tab ${short}`;
+}
+
 export function Inspector({ room, id }: { room: string; id: string }) {
   const { role } = useSession();
-  const live = useLive(watchedTab(api, room, id), []);
+  const { load, older } = useQuery<{ load?: string; older?: string }>("load", "older");
+  const live = useLive(watchedTab(api, room, id, { load, after: older }), [load, older]);
   const tab = live.snapshot?.tab;
   const open = tab?.gone === false;
   useEffect(() => {
@@ -101,7 +114,9 @@ export function Inspector({ room, id }: { room: string; id: string }) {
 
   return (
     <Page
-      title={`Tab ${shortId(id)}`}
+      title={
+        tab ? titleOf({ ...tab, url: live.snapshot?.past ? live.snapshot.past.url : tab.url }) : `Tab ${shortId(id)}`
+      }
       trail={[
         ["Rooms", roomsUrl],
         [room, roomUrl(room)],
@@ -109,17 +124,27 @@ export function Inspector({ room, id }: { room: string; id: string }) {
       live={live}
       buttons={tab && <TabButtons tab={tab} />}
     >
+      {live.snapshot && <LoadNotice {...live.snapshot} />}
       <div class="columns">
         <div class="stack">
           <LiveCard title="Verdict" live={live}>
-            {({ tab }) => <Verdict tab={tab} />}
+            {({ tab, past }) => (past ? <PastVerdict tab={tab} load={past} /> : <Verdict tab={tab} />)}
           </LiveCard>
           <TimelineCard room={room} tab={id} />
           <LiveCard title="Memory" live={live}>
-            {({ tab, samples }) => <Census key={tab.load} tab={tab} samples={samples} />}
+            {({ tab, samples, past }) =>
+              past ? (
+                <Census key={past.id} samples={past.samples} />
+              ) : (
+                <Census key={tab.load} latest={tab.census} samples={samples} />
+              )
+            }
           </LiveCard>
           <LiveCard title="Page errors" live={live}>
-            {({ tab }) => <Errors errors={tab.errors} />}
+            {({ tab, past }) => <Errors errors={(past ?? tab).errors} />}
+          </LiveCard>
+          <LiveCard title="Loads" live={live} aside="Newest first">
+            {({ tab, loads, past }) => <Loads {...loads} shown={past?.id ?? tab.load} />}
           </LiveCard>
         </div>
         <div class="stack">
