@@ -13,6 +13,8 @@ const minRefreshMs = 200;
 const maxRefreshMs = 3000;
 /** A wait that overruns by this much was a sleep of the computer. */
 const asleepMs = 15_000;
+/** A screen calls itself live, so it replaces its stream at the first missed keep-alive. */
+const silenceMs = streamKeepAliveMs + 5000;
 
 export type Picture<Snapshot> = {
   /** Undefined until it has loaded. */
@@ -104,7 +106,10 @@ export async function watch<Snapshot>(api: Client, options: WatchOptions<Snapsho
       onHeard();
       update({ feedOutage: undefined, eventsAsOf: undefined });
     };
-    for await (const { event } of api.feed({ ...options.filter, after: cursor }, { ...call, onOpen, onHeard })) {
+    for await (const { event } of api.feed(
+      { ...options.filter, after: cursor },
+      { ...call, onOpen, onHeard, silenceMs },
+    )) {
       outdated ||= event.kind !== "app-event";
       events = [...events, event].slice(-keptEvents);
       update({ events });
