@@ -4,6 +4,7 @@
 //   view/             turns a model into lines of text
 //   update/           turns a message and a model into the next model and its effects
 //   subscriptions.ts  turns the server's answers into messages, as action-runner.ts does for an operator's actions
+//   command-history.ts  reads a tab's commands for those messages
 //   terminal.ts       reads keys and writes lines
 //   recording.ts      writes and parses the files that replay.ts plays
 import { ApiError } from "@tabwatch/api";

@@ -30,6 +30,12 @@ function withoutSecrets(message: Message, { dialog }: Model): Message {
       return dialog?.kind === "search" ? message : { ...message, text: masked(message.text) };
     case "standing":
       return message.standing.output ? { ...message, standing: { ...message.standing, output: withheld } } : message;
+    case "snapshot": {
+      const { snapshot } = message;
+      if (!("history" in snapshot && snapshot.history)) return message;
+      const history = snapshot.history.map((row) => (row.output ? { ...row, output: withheld } : row));
+      return { ...message, snapshot: { ...snapshot, history } };
+    }
     case "events": {
       const events = message.events.map((event) =>
         event.kind === "app-event" ? { ...event, detail: event.detail.replace(/ .*/s, ` ${withheld}`) } : event,

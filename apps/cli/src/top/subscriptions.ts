@@ -14,6 +14,7 @@ import {
   watchedTabs,
 } from "@tabwatch/view-model";
 import type { z } from "zod";
+import { commandsQuery, withLatestCommand } from "./command-history.ts";
 import { type EventRow, roomRow, type Send, type Snapshot, type TabRow, tabRow } from "./state/messages.ts";
 import type { Query } from "./state/model.ts";
 
@@ -109,11 +110,18 @@ export function liveQueryOf(api: Client, query: Query): LiveQuery<Snapshot> | nu
           }));
     }
     case "tab":
-      return mapped(watchedTab(api, query.room, query.tab), ({ tab, samples }) => ({
-        screen: "tab",
-        tab: { ...asTabRow(tab), census: tab.census, errors: tab.errors, holders: tab.holders },
-        samples,
-      }));
+      return withLatestCommand(
+        api,
+        query.room,
+        query.tab,
+        mapped(watchedTab(api, query.room, query.tab), ({ tab, samples }) => ({
+          screen: "tab",
+          tab: { ...asTabRow(tab), census: tab.census, errors: tab.errors, holders: tab.holders },
+          samples,
+        })),
+      );
+    case "commands":
+      return commandsQuery(api, query.room, query.tab, after);
     case "builds":
       return {
         filter: crashEvents,

@@ -4,6 +4,7 @@ import {
   censusView,
   crashView,
   next,
+  outcomes,
   roles,
   roomView,
   serversView,
@@ -32,6 +33,18 @@ export const roomRow = roomView
   .extend({ counts: shownCounts });
 export type RoomRow = z.output<typeof roomRow>;
 
+const commandRow = z.object({
+  id: z.string(),
+  at: time,
+  name: z.string(),
+  outcome: z.enum(outcomes),
+  /** Why it has no result, or where to get one that is not shown. */
+  text: z.string(),
+  /** What its handler gave. */
+  output: z.string().optional(),
+});
+export type CommandRow = z.output<typeof commandRow>;
+
 const snapshot = z.discriminatedUnion("screen", [
   z.object({
     screen: z.literal("trouble"),
@@ -50,8 +63,11 @@ const snapshot = z.discriminatedUnion("screen", [
     screen: z.literal("tab"),
     tab: tabRow.extend(tabView.pick({ census: true, errors: true, holders: true }).shape),
     samples: censusView.shape.samples,
+    /** Its latest command, if any. Older recordings lack it. */
+    history: z.array(commandRow).optional(),
   }),
   z.object({ screen: z.literal("builds"), builds: z.array(buildView), next }),
+  z.object({ screen: z.literal("commands"), history: z.array(commandRow), next }),
   z.object({ screen: z.literal("crashes"), crashes: z.array(crashView.omit({ census: true })), next }),
 ]);
 export type Snapshot = z.output<typeof snapshot>;

@@ -7,6 +7,7 @@ export type Query = { search: string; state: TabState | null; pages: string[] } 
   | { screen: "trouble" | "rooms" | "builds" | "actions" }
   | { screen: "tabs"; room?: string }
   | { screen: "tab"; room: string; tab: string }
+  | { screen: "commands"; room: string; tab: string }
   | { screen: "crashes"; build: string | null; browser?: string | null }
 );
 export const unfiltered = { search: "", state: null, pages: [] };

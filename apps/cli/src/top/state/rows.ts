@@ -1,6 +1,6 @@
 // What the cursor can rest on in each screen, in the order shown.
 import type { BuildCounts, BuildView } from "@tabwatch/api";
-import type { RoomRow, SnapshotFor, TabRow } from "./messages.ts";
+import type { CommandRow, RoomRow, SnapshotFor, TabRow } from "./messages.ts";
 import { type Activity, feedOf, type Model, type Query, snapshotOf, unfiltered } from "./model.ts";
 
 export type Row = {
@@ -11,6 +11,7 @@ export type Row = {
   /** A whole build has no `browser`. */
   build?: BuildCounts & Pick<BuildView, "build" | "firstAt"> & { browser?: string | null };
   crash?: SnapshotFor<"crashes">["crashes"][number];
+  command?: CommandRow;
   activity?: Activity;
 };
 
@@ -43,6 +44,8 @@ export function rowsOf(model: Model): Row[] {
         ofBuild(build),
         ...browsers.map((browser) => ofBuild({ ...build, ...browser })),
       ]);
+    case "commands":
+      return snapshot.history.map((command) => ({ key: command.id, command }));
     case "crashes":
       return snapshot.crashes.map((crash) => ({ key: crash.load, opens: inspecting(crash.room, crash.tab), crash }));
     default:

@@ -1,10 +1,10 @@
 // What a key does while no dialog is open.
-import { type Intent, mayDo } from "@tabwatch/view-model";
+import { type Intent, mayDo, runnableIn, whyNotRun } from "@tabwatch/view-model";
 import { stateChoices } from "../state/choices.ts";
 import { eventPanes, homeScreens, type TabRow } from "../state/messages.ts";
-import { type Dialog, type Model, type Step, undoable } from "../state/model.ts";
+import { type Dialog, type Model, type Step, snapshotOf, undoable, unfiltered } from "../state/model.ts";
 import { selectedRoom, selectedRow, selectedTab } from "../state/rows.ts";
-import { followSelection, goBack, goHome, moveCursor, open, turnPage } from "./navigation.ts";
+import { followSelection, goBack, goHome, moveCursor, open, placeAt, turnPage, visit } from "./navigation.ts";
 
 const show = (model: Model, dialog: Dialog): Step => [{ ...model, dialog }];
 const decline = (model: Model, notice: string): Step => [{ ...model, notice }];
@@ -30,6 +30,20 @@ function undo(model: Model): Step {
       ? [model, { type: "begin", intent: { kind: "restore", ...target(tab) } }]
       : decline(model, "There is no close to undo."),
   );
+}
+
+function askCommand(model: Model, tab: TabRow) {
+  const commands = runnableIn(tab);
+  // An older recording has no `mayLead`, and goes on into the dialog that it was given.
+  const why = commands.length > 0 ? "mayLead" in tab && whyNotRun(tab) : "That tab takes no commands.";
+  return why ? decline(model, why) : show(model, { kind: "run", tab: { ...tab, commands }, index: 0, text: "" });
+}
+
+function openHistory(model: Model): Step {
+  const { tab, history } = snapshotOf(model.page, "tab") ?? {};
+  if (!tab || !history) return [model];
+  const place = placeAt({ ...unfiltered, screen: "commands", room: tab.room, tab: tab.id });
+  return visit(model, place, [...model.trail, model.place]);
 }
 
 function endRoom(model: Model) {
@@ -106,11 +120,9 @@ export function pressKey(model: Model, key: string): Step {
     case "e":
       return cycleEvents(model);
     case "r":
-      return withTab(model, "run", (tab) =>
-        tab.commands.length > 0
-          ? show(model, { kind: "run", tab, index: 0, text: "" })
-          : decline(model, "That tab takes no commands."),
-      );
+      return withTab(model, "run", (tab) => askCommand(model, tab));
+    case "c":
+      return openHistory(model);
     case "l":
       return withTab(model, "lead", (tab) => confirm(model, { kind: "lead", ...target(tab) }, tab));
     case "x":

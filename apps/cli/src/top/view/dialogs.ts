@@ -28,6 +28,7 @@ const keys: [key: string, does: string, kind?: Intent["kind"]][] = [
   ["s", "filter by state"],
   ["e", "resize the events"],
   ["r", "run a command", "run"],
+  ["c", "open tab's commands"],
   ["l", "give the lead", "lead"],
   ["x", "close the tab", "close"],
   ["u", "undo a close", "restore"],

@@ -48,6 +48,9 @@ export function inspector(model: Model, snapshot: SnapshotFor<"tab">): Line[] {
     ...field("loaded", `${clock(model, tab.loadedAt)}, load ${tab.loads}`),
     ...field("holders", tab.holders.map(({ name, viewing }) => (viewing ? `${name} (viewing)` : name)).join(", ")),
     ...field("commands", tab.commands.map(({ name }) => name).join(", ")),
+    ...(snapshot.history ?? []).flatMap(({ at, name, outcome }) =>
+      field("last run", `${clock(model, at)} ${name}: ${outcome}`),
+    ),
     ...field("pending", tab.pendingCommands ? counted(tab.pendingCommands, "command") : null),
     ...field("id", tab.id),
   ]);

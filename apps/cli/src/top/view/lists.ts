@@ -3,6 +3,7 @@ import {
   areAwaited,
   crashNote,
   goneStates,
+  outcomeTones,
   type ShownCounts,
   shortId,
   shownState,
@@ -127,15 +128,24 @@ const actionColumns = (model: Model): Column<Row>[] => [
   { title: "outcome", cell: ({ activity }) => activity && standingText(activity.standing), shrinksTo: 20 },
 ];
 
+const commandColumns = (model: Model): Column<Row>[] => [
+  { title: "sent", cell: ({ command }) => command && clock(model, command.at) },
+  { title: "outcome", cell: ({ command }) => command && marked(command.outcome, outcomeTones[command.outcome]) },
+  { title: "command", cell: ({ command }) => command?.name, shrinksTo: 12 },
+  { title: "result", cell: ({ command }) => command?.output ?? command?.text, shrinksTo: 16 },
+];
+
 export function columnsOf(model: Model): Column<Row>[] {
   const { screen } = model.place.query;
   if (screen === "rooms") return roomColumns;
   if (screen === "builds") return buildColumns(model);
+  if (screen === "commands") return commandColumns(model);
   if (screen === "crashes") return crashColumns(model);
   return screen === "actions" ? actionColumns(model) : tabColumns(model);
 }
 
-export function detailOf({ tab, room, build, crash, activity }: Row) {
+export function detailOf({ tab, room, build, crash, command, activity }: Row) {
+  if (command) return `${command.output ?? command.text} (id ${command.id})`;
   if (activity) return `${standingText(activity.standing)} (id ${activity.action.id})`;
   if (build) return "Shares are of loads. CRASHED is confirmed by the browser, and PROBABLY is inferred.";
   if (tab) return whyListed(tab);
@@ -158,6 +168,8 @@ export function whenEmpty({ screen, search, state, pages }: Query, counts: Shown
       return [[strong("No page has loaded yet.")], "Give Tabwatch.connect a `build` to compare releases."];
     case "crashes":
       return [[marked("No crashes.", "good")], ""];
+    case "commands":
+      return [[strong("No command to this tab is on record.")], ""];
     case "actions":
       return [[strong("No actions yet.")], "What you do to tabs is listed here, with its outcome."];
     default:

@@ -1,5 +1,5 @@
 // Pure: a model in, a line for each row of the terminal out.
-import { shortId, totalOf, withShortIds } from "@tabwatch/view-model";
+import { briefDetail, shortId, totalOf } from "@tabwatch/view-model";
 import type { EventRow } from "../state/messages.ts";
 import {
   type Feed,
@@ -38,6 +38,7 @@ function titleOfPlace(model: Model): Line {
   let name = capitalised(query.screen);
   if (query.screen === "tabs" && query.room) name = `Room ${query.room}`;
   if (query.screen === "tab") name = `Tab ${shortId(query.tab)} of ${query.room}`;
+  if (query.screen === "commands") name = `Commands of tab ${shortId(query.tab)} of ${query.room}`;
   if (query.screen === "crashes")
     facts.push(query.build ?? "no build", query.browser === null ? "unknown browser" : query.browser);
   if (snapshot?.screen === "tabs") {
@@ -75,7 +76,7 @@ function list(model: Model, rows: Row[], height: number): Line[] {
   }
   const detail = wrapped(detailOf(row), size.columns - 3, "quiet");
   // An action's outcome is read here, so it gets the room that it needs.
-  const wanted = row.activity ? detail.length : Math.min(2, Math.floor(height / 6));
+  const wanted = row.activity || row.command ? detail.length : Math.min(2, Math.floor(height / 6));
   const detailHeight = Math.max(0, Math.min(wanted, height - 3));
   const shown = detailHeight === 1 ? [[quiet(detailOf(row))]] : detail;
   const tableHeight = height - detailHeight;
@@ -114,12 +115,12 @@ function eventsPane(model: Model, height: number): Line[] {
     { title: "", cell: ({ tab }) => (query.screen === "tab" || !tab ? null : shortId(tab)) },
     {
       title: "",
-      cell: ({ title, state, detail }) =>
+      cell: ({ kind, title, state, detail }) =>
         joined(
           [
             title ? [span(state || detail ? `${title}:` : title)] : [],
             state ? [stateSpan(state)] : [],
-            [quiet(`${state && detail ? "· " : ""}${withShortIds(detail)}`)],
+            [quiet(`${state && detail ? "· " : ""}${briefDetail(kind, detail)}`)],
           ],
           span(" "),
         ),
