@@ -168,6 +168,7 @@ test("it works behind a proxy that strips a prefix", async ({ cluster, page }) =
     "href",
     `${root}/api/events.csv?room=u%3A1&tab=${id}&format=spreadsheet&timeZone=${zone}`,
   );
+  await expect(link(page, "API")).toHaveAttribute("href", `${root}/api/docs`);
   expect(strays).toEqual([]);
   await page.close();
 });

@@ -1,5 +1,6 @@
 import type { EventView } from "@tabwatch/api";
 import { briefDetail, describeEvent, tabName } from "@tabwatch/view-model";
+import { useState } from "preact/hooks";
 import { Link } from "../base/router.tsx";
 import { roomUrl, tabUrl } from "../base/urls.ts";
 import { StateBadge } from "../components/state.tsx";
@@ -22,7 +23,16 @@ export function EventTitle({ event }: { event: EventView }) {
 
 export function EventDetail({ event }: { event: EventView }) {
   const detail = briefDetail(event.kind, describeEvent(event).detail);
-  return <UntrustedText text={detail.length > maxDetailLength ? `${detail.slice(0, maxDetailLength)}…` : detail} />;
+  const [whole, setWhole] = useState(false);
+  if (whole || detail.length <= maxDetailLength) return <UntrustedText text={detail} />;
+  return (
+    <>
+      <UntrustedText text={`${detail.slice(0, maxDetailLength)}…`} />{" "}
+      <button type="button" class="compact" onClick={() => setWhole(true)}>
+        Show all
+      </button>
+    </>
+  );
 }
 
 export const TabLink = ({ room, tab }: { room: string | null; tab: string | null }) =>
