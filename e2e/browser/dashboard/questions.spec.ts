@@ -21,8 +21,8 @@ test("an operator's three questions are answered, on real tabs", async ({ server
     await hanging.page.block(7000);
     await crashing.page.crash();
     await expect(region(page, "Needs attention").locator("[data-tab]")).toHaveText([
-      new RegExp(`hung${short(hanging.id)}.*The main thread has not answered`),
-      new RegExp(`crashed${short(crashing.id)}`),
+      new RegExp(`hung.*${short(hanging.id)}.*The main thread has not answered`),
+      new RegExp(`crashedgone.*${short(crashing.id)}`),
     ]);
   });
 

@@ -5,8 +5,6 @@ import type { Server } from "../server.ts";
 import { member, pick } from "./cast.ts";
 import { pastTabs, storeHistory } from "./history.ts";
 
-const openTabs = 66;
-
 /** What brings a tab to each state. */
 const states: [string, (tab: RawTab) => void][] = [
   ["hung", (tab) => tab.send({ t: "beat", seq: 1e9, lagMs: 5000, nextMs: 5000 })],
@@ -19,7 +17,10 @@ const states: [string, (tab: RawTab) => void][] = [
  * Takes a new server, which it restarts. Take the result with `using`.
  * Every state then holds for a minute, after which the unreachable tabs are given up.
  */
-export async function seedCrowd(server: Pick<Server, "url" | "api" | "databaseUrl" | "stop" | "restart">) {
+export async function seedCrowd(
+  server: Pick<Server, "url" | "api" | "databaseUrl" | "stop" | "restart">,
+  { open: openTabs = 66 } = {},
+) {
   await server.stop();
   await storeHistory(server.databaseUrl as string);
   await server.restart();

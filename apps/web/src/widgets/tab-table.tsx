@@ -48,15 +48,6 @@ const Evidence = ({ tab }: { tab: TabView }) => (
   </>
 );
 
-function KnownAs({ tab }: { tab: TabView }) {
-  const { known } = tabName(tab, { inRoom: true });
-  return (
-    <>
-      {known && <UntrustedText text={known} />} <TabId id={tab.id} />
-    </>
-  );
-}
-
 const State = ({ tab }: { tab: TabView }) => (
   <div class="badges">
     <StateBadge state={shownState(tab)} />
@@ -67,15 +58,16 @@ const State = ({ tab }: { tab: TabView }) => (
 export function TabTable({ tabs, ownId, acrossRooms }: { tabs: TabView[]; ownId?: string; acrossRooms?: boolean }) {
   const name = (tab: TabView) => (
     <>
-      <Link href={tabUrl(tab.room, tab.id)} class="row-link known-as">
-        <KnownAs tab={tab} />
-      </Link>
+      <UntrustedText class="known-as" text={tabName(tab, { inRoom: true }).known} />
       <div class="badges unbroken">
         {acrossRooms && (
           <Link href={roomUrl(tab.room)} class="small room-name">
             <UntrustedText text={tab.room} />
           </Link>
         )}
+        <Link href={tabUrl(tab.room, tab.id)} class="row-link">
+          <TabId id={tab.id} />
+        </Link>
         {tab.leader && <LeaderBadge />}
         {tab.id === ownId && <span class="badge info">this tab</span>}
       </div>

@@ -94,7 +94,7 @@ export function Overview() {
   const builds = useRead((call) => api.listBuilds({ limit: 3 }, call), [], { cue });
   const range = <Range name="hours" label="Span of the chart" value={`${hours}`} options={ranges} />;
   const period = ranges[hours].toLowerCase();
-  const deserted = live.snapshot && totalOf(live.snapshot.counts) === 0;
+  const deserted = live.snapshot && totalOf(live.snapshot.counts) === 0 && !live.snapshot.givenUp;
 
   return (
     <Page title="Overview" live={live}>
