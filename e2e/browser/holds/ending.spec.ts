@@ -56,7 +56,12 @@ test("a tab that has work, or cannot answer, survives everything but force", asy
       await room.hold("agent", { tabs: [] });
       await page.untilKept("reaped", "hung");
       expect(await room.end()).toMatchObject({ declined: [], silent: [page.id], reasons: { [page.id]: "hung" } });
-      expect(await room.end(true)).toEqual({ ...nothing, silent: [page.id], reasons: { [page.id]: "hung" } });
+      expect(await room.end(true)).toEqual({
+        ...nothing,
+        silent: [page.id],
+        forced: [page.id],
+        reasons: { [page.id]: "hung" },
+      });
       unblock();
       await page.untilEnded("room-ended");
       await page.shows("ends", [{ reason: "room-ended", force: true }]);

@@ -39,6 +39,7 @@ const table: Record<string, Row> = {
   "PUT /api/rooms/:room/holders/:name": [callers, 200, 403],
   "DELETE /api/rooms/:room/holders/:name": [callers, 204, 403],
   "POST /api/rooms/:room/tabs/:id/close": [operators, 202, 403],
+  "GET /api/rooms/:room/tabs/:id/closes/:close": [readers, 200, 403],
   "POST /api/rooms/:room/tabs/:id/restore": [operators, 200, 403],
   "POST /api/rooms/:room/tabs/:id/crash": [operators, 204, 403],
   "POST /api/rooms/:room/end": [operators, 200, 403],

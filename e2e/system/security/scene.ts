@@ -107,9 +107,14 @@ const samples: Record<string, (scene: Scene) => Sample | Promise<Sample>> = {
     return { params: { name: "brief" }, query: { lease: `${lease}` } };
   },
   closeTab: (scene) => ({ ...ofTab(scene), body: { force: false } }),
+  async getClose({ api, room, tab }) {
+    const { id } = await api.json("POST", `/api/rooms/${room}/tabs/${tab.id}/close`, {});
+    await api.request("POST", `/api/rooms/${room}/tabs/${tab.id}/restore`, {});
+    return { params: { id: tab.id, close: id } };
+  },
   async restoreTab(scene) {
-    await scene.api.request("POST", `/api/rooms/${scene.room}/tabs/${scene.tab.id}/close`, {});
-    return ofTab(scene);
+    const { id } = await scene.api.json("POST", `/api/rooms/${scene.room}/tabs/${scene.tab.id}/close`, {});
+    return { ...ofTab(scene), body: { close: id } };
   },
   confirmCrash: (scene) => ({ ...ofTab(scene), body: { load: crypto.randomUUID(), cause: "oom" } }),
   endRoom: ({ room }) => ({ params: { room: `${room}:spare` }, body: { force: false } }),

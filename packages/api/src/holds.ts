@@ -63,10 +63,14 @@ export function holdMethods({ send }: Transport) {
     hold,
     putHolder,
     releaseHolder,
-    closeTab: (room: string, id: string, { force }: Force = {}, call?: Cancellable) =>
-      send("POST rooms/:room/tabs/:id/close", [room, id], call, { body: { force } }),
-    restoreTab: (room: string, id: string, call?: Cancellable) =>
-      send("POST rooms/:room/tabs/:id/restore", [room, id], call, { body: {} }),
+    /** With an `id` of your own, it is safe to repeat, and `getClose` tells whether it arrived. */
+    closeTab: (room: string, tab: string, { force, id }: Force & { id?: string } = {}, call?: Cancellable) =>
+      send("POST rooms/:room/tabs/:id/close", [room, tab], call, { body: { force, id } }),
+    getClose: (room: string, tab: string, close: string, call?: Cancellable) =>
+      send("GET rooms/:room/tabs/:id/closes/:close", [room, tab, close], call),
+    /** Takes back every pending close, or with `close` only that one and those before it. */
+    restoreTab: (room: string, tab: string, { close, ...call }: Cancellable & { close?: string } = {}) =>
+      send("POST rooms/:room/tabs/:id/restore", [room, tab], call, { body: { close } }),
     endRoom: (room: string, { force }: Force = {}, call?: Cancellable) =>
       send("POST rooms/:room/end", [room], call, { body: { force }, waitMs: endMs }),
     /** Confirms a crash that a browser's DevTools saw. */

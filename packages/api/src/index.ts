@@ -11,6 +11,7 @@ export type {
   BuildsPage,
   BuildView,
   CensusView,
+  CloseView,
   CommandRequest,
   CommandsPage,
   CommandView,

@@ -2,7 +2,7 @@ import { type EventKind, type HolderView, type Policy, returnMs, type TabView } 
 import { broadcast, cancel, type Selector, submit } from "./commands/orders.ts";
 import { abortCancelled, awaitsResult } from "./commands/replies.ts";
 import { viewLiveCommand } from "./commands/view.ts";
-import { closeTab, endRoom, noSuchTab, restore, roomEnding } from "./ending/requests.ts";
+import { closeTab, endRoom, noSuchTab, readClose, restore, roomEnding } from "./ending/requests.ts";
 import { beginErasure } from "./erasure/erase.ts";
 import { receiveFrame, type TabFrame } from "./inbox.ts";
 import { reconcile } from "./reconciler/reconcile.ts";
@@ -205,8 +205,22 @@ export class Presence {
     return this.#onTab(room, id, now, (world, tab) => closeTab(world, tab, force));
   }
 
+  /** A close under the caller's own id. */
+  closeAs(room: string, id: string, close: string, force: boolean, now: number) {
+    return this.#onTab(room, id, now, (world, tab) => closeTab(world, tab, force, close));
+  }
+
+  readClose(room: string, id: string, close: string, now: number) {
+    return this.#onTab(room, id, now, (world, tab) => readClose(world, tab, close));
+  }
+
   cancelClose(room: string, id: string, now: number) {
     return this.#onTab(room, id, now, restore);
+  }
+
+  /** Leaves any close that came after this one. */
+  cancelCloseUpTo(room: string, id: string, close: string, now: number) {
+    return this.#onTab(room, id, now, (world, tab) => restore(world, tab, close));
   }
 
   endRoom(room: string, force: boolean, now: number) {

@@ -1,8 +1,11 @@
 import type { TabView } from "@tabwatch/protocol";
+import { isPending } from "./ending/closes.ts";
 import { closesAt, holdersOf, isManaged, reapsAt } from "./ending/schedule.ts";
+import { mayLead } from "./rooms/election.ts";
 import type { Finding } from "./state/history.ts";
 import type { Tab } from "./state/model.ts";
 import type { World } from "./state/world.ts";
+import { closesOf } from "./stored/codec.ts";
 import type { TabRecord } from "./stored/records.ts";
 import { iso, stamped } from "./util/stamps.ts";
 import { awaitsReturn } from "./verdicts/awaiting.ts";
@@ -26,6 +29,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
   const open = verdict.gone ? undefined : live;
   // Memory may be a commit ahead, and a close that has run its course there would read as dropped.
   const endsAt = open ? Math.min(closesAt(world, open, stored.closing), reapsAt(world, open)) : Infinity;
+  const close = closesOf(stored).findLast(isPending);
   const ending = verdict.gone && load.departure ? null : stored.ending;
   // These are stored only along with other changes, so the record's may be hours old.
   const { heardAt, census, errors } = sameLoad ? live.load : stored.load;
@@ -43,6 +47,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     gone: verdict.gone,
     awaitingReturn,
     leader,
+    mayLead: mayLead({ grant }),
     load: load.id,
     loads: stored.loads,
     loadedAt: iso(load.arrivedStamp),
@@ -63,6 +68,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     managed: isManaged({ grant }),
     holders: open ? holdersOf(open).map(({ name, viewing, ttlMs }) => ({ name, viewing, ttlMs })) : [],
     closesAt: endsAt === Infinity ? null : iso(Math.round(endsAt + world.stampOffset)),
+    closing: close && stored.closing ? { id: close.id, force: stored.closing.force } : null,
     ending: ending && { reason: ending.reason, force: ending.force },
   };
 }

@@ -1,8 +1,8 @@
 // An end is offered, accepted by the main thread, decided again, committed, and only then ordered.
 // So an offer that is read late does nothing, and a hold taken meanwhile saves the tab.
 //
-// `schedule.ts` says when a tab is due to end, and `requests.ts` takes operators' requests. The reconciler calls
-// `advanceEnding`.
+// `schedule.ts` says when a tab is due to end, and `requests.ts` takes operators' requests. `closes.ts` records
+// what became of them. The reconciler calls `advanceEnding`.
 import {
   type ClientFrame,
   type EndReason,
@@ -18,6 +18,7 @@ import type { World } from "../state/world.ts";
 import { Wakeup } from "../util/wakeup.ts";
 import { isInDialog } from "../verdicts/dialog.ts";
 import { isTroubled } from "../verdicts/judge.ts";
+import { settleCloses } from "./closes.ts";
 import { closesAt, isManaged, reapsAt, trackUse, yieldsAt } from "./schedule.ts";
 
 /** A tab that was not ended is asked again after this, if it should still end. */
@@ -41,7 +42,10 @@ function decline(world: World, tab: Tab, reason: EndReason, why: string, answere
   }
   lifetime.declined = { reason, why, answered, at: world.now };
   lifetime.demandUntil = null;
-  if (reason === "closed") world.edit(tab).closing = tab.closing?.force ? tab.closing : null;
+  if (reason === "closed" && !tab.closing?.force) {
+    world.edit(tab).closing = null;
+    settleCloses(world, tab, "declined", why);
+  }
   withdraw(world, tab);
 }
 

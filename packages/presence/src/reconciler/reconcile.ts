@@ -3,6 +3,7 @@
 // Only this folder gives a verdict (`verdict.ts`) or moves the lead (`lead.ts`).
 
 import { dispatchRoom, dispatchTab } from "../commands/dispatch.ts";
+import { reviewCloses } from "../ending/closes.ts";
 import { advanceEnding } from "../ending/offers.ts";
 import { placeCandidate } from "../rooms/election.ts";
 import { countHealthy, watchExpected, watchExtras } from "../rooms/health.ts";
@@ -63,6 +64,7 @@ function reconcileTab(world: World, tab: Tab) {
   placeCandidate(world, tab);
   countHealthy(world, tab);
   advanceEnding(world, tab, wakeup);
+  reviewCloses(world, tab);
   notePeer(world, tab);
   if (tab.commands.size > 0) world.touchedQueues.add(tab);
   // The timeouts of a live tab, such as that of its token, were passed over while it was gone.

@@ -20,7 +20,7 @@ import { policyOf } from "./policy.ts";
 // The rest of this folder is what else belongs to a room as a whole: its policy, its holders, its count of healthy
 // tabs, and the lists of peers.
 
-export const mayLead = (tab: Tab) => tab.grant.can.includes("lead");
+export const mayLead = ({ grant }: Pick<Tab, "grant">) => grant.can.includes("lead");
 
 export const isEligible = (tab: Tab) =>
   isHealthy(tab.verdict.state) && !isInDialog(tab) && tab.socket !== null && mayLead(tab) && !tab.ending;

@@ -92,6 +92,7 @@ export function addTab(world: World, facts: TabFacts, load: Load) {
     past: facts.past,
     used: facts.used,
     closing: facts.closing,
+    closes: facts.closes,
     ending: facts.ending,
     lifetime: {
       since: world.now,

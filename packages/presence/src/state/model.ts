@@ -13,6 +13,16 @@ import type { Order, Settlement } from "./orders.ts";
 import type { Contender } from "./requests.ts";
 import type { Socket } from "./socket.ts";
 
+/** One request to close a tab, and what became of it. */
+export type Close = Readonly<{
+  id: string;
+  force: boolean;
+  /** When it was due as it was asked for. */
+  closesStamp: number;
+  outcome: "pending" | "ended" | "gone" | "declined" | "restored";
+  reason: string | null;
+}>;
+
 /** The fields of a tab that are stored as they are. */
 export type TabFacts = Readonly<{
   room: string;
@@ -28,6 +38,8 @@ export type TabFacts = Readonly<{
   used: Readonly<{ held: boolean; viewed: boolean }>;
   /** A close that can still be restored. */
   closing: Readonly<{ force: boolean }> | null;
+  /** Its latest closes, oldest first. */
+  closes: readonly Close[];
   /** This load has been told to end. */
   ending: Readonly<{ reason: EndReason; force: boolean; load: string }> | null;
 }>;

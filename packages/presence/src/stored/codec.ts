@@ -6,7 +6,7 @@ import { buildName, returnMs } from "@tabwatch/protocol";
 import { addRoom, addTab } from "../state/create.ts";
 import { summaryOf } from "../state/history.ts";
 import { type Departure, type Load, onlyZero } from "../state/load.ts";
-import type { CommandFacts, Room, Tab } from "../state/model.ts";
+import type { Close, CommandFacts, Room, Tab } from "../state/model.ts";
 import type { BroadcastReceipt } from "../state/orders.ts";
 import { waitOf } from "../state/wait.ts";
 import type { World } from "../state/world.ts";
@@ -146,6 +146,7 @@ export function encodeTab(world: World, tab: Tab): Required<TabRecord> {
     verdict: tab.verdict,
     used: tab.used,
     closing: tab.closing,
+    closes: tab.closes,
     ending: tab.ending,
     load: encodeLoad(world, tab.load),
     times: {
@@ -160,9 +161,19 @@ export function encodeTab(world: World, tab: Tab): Required<TabRecord> {
   };
 }
 
+/** A close that an earlier release stored has no id, and gets one here. */
+export function closesOf({ closes, closing, times, verdict }: TabRecord): readonly Close[] {
+  if (closes?.length) return closes;
+  const closesStamp = times?.closingAt ?? verdict.sinceStamp;
+  return closing ? [{ id: "close-0", force: closing.force, closesStamp, outcome: "pending", reason: null }] : none;
+}
+
 /** Brings a stored tab into memory. If its record has no `times`, its deadlines all start now. */
 export function decodeTab(world: World, record: TabRecord): Tab {
-  const tab = world.edit(addTab(world, record, decodeLoad(world, record.load)), "quiet");
+  const tab = world.edit(
+    addTab(world, { ...record, closes: closesOf(record) }, decodeLoad(world, record.load)),
+    "quiet",
+  );
   const { times, load, verdict } = record;
   if (times) {
     const lifetime = world.editLifetime(tab, "quiet");

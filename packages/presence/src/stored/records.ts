@@ -154,6 +154,14 @@ type PastLoadRecord = {
   forcedAs?: EndReason;
 };
 
+type CloseRecord = {
+  id: string;
+  force: boolean;
+  closesStamp: number;
+  outcome: "pending" | "ended" | "gone" | "declined" | "restored";
+  reason: string | null;
+};
+
 /** The times from which a tab's deadlines count. Null stands for one that has not come yet. */
 export type TabTimes = Record<
   "since" | "heldUntil" | "viewedUntil" | "closingAt" | "troubledAt" | "lostAt" | "unheardAt",
@@ -173,6 +181,7 @@ export type TabRecord = Versioned & {
   verdict: VerdictRecord;
   used: { held: boolean; viewed: boolean };
   closing: { force: boolean } | null;
+  closes?: readonly CloseRecord[];
   ending: { reason: EndReason; force: boolean; load: string } | null;
   times?: TabTimes;
 };

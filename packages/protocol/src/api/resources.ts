@@ -25,6 +25,8 @@ export const tabView = z.object({
   /** It has not been heard since the server came back, and `state` is what it was before. */
   awaitingReturn: z.boolean(),
   leader: z.boolean(),
+  /** Its token has `lead`, without which it neither leads nor takes commands. */
+  mayLead: z.boolean(),
   load: z.string(),
   loads: z.int(),
   loadedAt: time,
@@ -51,6 +53,8 @@ export const tabView = z.object({
   holders: z.array(holderView.omit({ tabs: true })),
   /** When it will be asked to end, by a close or because nobody holds it. */
   closesAt: time.nullable(),
+  /** Its latest close, while that is pending. */
+  closing: z.object({ id: z.string(), force: z.boolean() }).nullable(),
   /** It has been told to end, and has not acknowledged that yet. */
   ending: z.object({ reason: z.enum(endReasons), force: z.boolean() }).nullable(),
 });

@@ -85,6 +85,8 @@ export const maxStreamPageBytes = 128 * 1024;
 export const keptSamples = 6;
 /** How many earlier loads of a tab can still be recognised and revised. */
 export const keptLoads = 4;
+/** How many of its closes a tab remembers. */
+export const keptCloses = 16;
 /** How many gaps in the numbers of a load's events are remembered. An event from an older gap gets an error. */
 export const keptEmitGaps = 100;
 

@@ -19,8 +19,10 @@ export const tabRow = tabView
   .omit({ lastBeatAt: true, focusedAt: true, census: true, errors: true, holders: true, load: true })
   .extend({
     commands: z.array(z.object({ name: z.string(), description: z.string().optional() })),
-    /** Older recordings lack it. */
+    /** Older recordings lack these. */
     awaitingReturn: z.boolean().optional(),
+    mayLead: z.boolean().optional(),
+    closing: tabView.shape.closing.optional(),
     /** Only among the tabs in trouble. */
     recentCrashes: z.int().optional(),
   });

@@ -20,14 +20,26 @@ export async function releaseHold(engine: Engine, room: string, name: string, ge
   throwIfDenied(await engine.decide({ room }, (presence, now) => presence.release(room, name, generation, now)));
 }
 
-export async function closeTab(engine: Engine, room: string, tab: string, force: boolean) {
+export async function closeTab(engine: Engine, room: string, tab: string, force: boolean, id?: string) {
   return throwIfDenied(
-    await engine.decide({ room, tabs: [tab] }, (presence, now) => presence.close(room, tab, force, now)),
+    await engine.decide({ room, tabs: [tab] }, (presence, now) =>
+      id === undefined ? presence.close(room, tab, force, now) : presence.closeAs(room, tab, id, force, now),
+    ),
   );
 }
 
-export async function restoreTab(engine: Engine, room: string, tab: string) {
-  throwIfDenied(await engine.decide({ room, tabs: [tab] }, (presence, now) => presence.cancelClose(room, tab, now)));
+export async function readClose(engine: Engine, room: string, tab: string, id: string) {
+  return throwIfDenied(
+    await engine.decide({ room, tabs: [tab] }, (presence, now) => presence.readClose(room, tab, id, now)),
+  );
+}
+
+export async function restoreTab(engine: Engine, room: string, tab: string, close?: string) {
+  throwIfDenied(
+    await engine.decide({ room, tabs: [tab] }, (presence, now) =>
+      close === undefined ? presence.cancelClose(room, tab, now) : presence.cancelCloseUpTo(room, tab, close, now),
+    ),
+  );
 }
 
 export async function confirmCrash(

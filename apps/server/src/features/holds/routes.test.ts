@@ -33,6 +33,20 @@ test("a close is scheduled by the room's policy, and can be taken back", async (
   }
 });
 
+test("a close is read back by its id after a restart, and an Undo takes back the close that it names", async () => {
+  await client.setPolicy("named", { closeMs: 60_000 });
+  const tab = await server.join("named");
+  const observer = await server.clientWith({ role: "observer" });
+  for (const id of ["a/1", "b"]) await client.closeTab("named", tab.id, { id });
+  expect((await client.restoreTab("named", tab.id, { close: "a/1" })).closing).toEqual({ id: "b", force: false });
+
+  await server.restart();
+  const read = (id) => observer.getClose("named", tab.id, id);
+  expect([(await read("a/1")).outcome, (await read("b")).outcome]).toEqual(["restored", "pending"]);
+  await expect(read("lost")).rejects.toMatchObject({ status: 404 });
+  await expect(client.closeTab("named", tab.id, { id: "a b" })).rejects.toMatchObject({ status: 400 });
+});
+
 test("the end of a room says which tabs ended and which declined", async () => {
   const [willing, unsaved] = [await server.join("ending"), await server.join("ending")];
   const caller = await server.clientWith({ role: "caller" });

@@ -1,16 +1,17 @@
 // Holds and ending: a backend holds tabs open, schedules or undoes the close of a tab, or ends a whole room.
 // The keeper also confirms here the crashes that it sees through DevTools.
 // The core decides all of it, so these handlers only read the request and call operations.ts.
-import { type holdRoutes, parseAs, trimmedName } from "@tabwatch/protocol";
+import { commandId, type holdRoutes, parseAs, trimmedName } from "@tabwatch/protocol";
 import type { Context } from "hono";
 import { z } from "zod";
 import type { Database } from "../../db/database.ts";
 import type { Handlers } from "../../http/route.ts";
 import { readTab } from "../rooms/read-tabs.ts";
 import { noSuchTab, tabIdOf } from "../rooms/tab-id.ts";
-import { closeTab, confirmCrash, endRoom, releaseHold, restoreTab, takeHold } from "./operations.ts";
+import { closeTab, confirmCrash, endRoom, readClose, releaseHold, restoreTab, takeHold } from "./operations.ts";
 
 const holderOf = (c: Context) => parseAs(z.object({ name: trimmedName }), c.req.param()).name;
+const closeOf = (c: Context) => parseAs(z.object({ close: commandId }), c.req.param()).close;
 
 type Needs = { database: Database };
 
@@ -20,11 +21,13 @@ export const holdHandlers = ({ database }: Needs): Handlers<typeof holdRoutes> =
 
   releaseHold: ({ c, engine, room, query }) => releaseHold(engine, room, holderOf(c), query.lease),
 
-  closeTab: ({ c, engine, room, body }) => closeTab(engine, room, tabIdOf(c, room), body.force),
+  closeTab: ({ c, engine, room, body }) => closeTab(engine, room, tabIdOf(c, room), body.force, body.id),
 
-  async restoreTab({ c, engine, room }) {
+  getClose: ({ c, engine, room }) => readClose(engine, room, tabIdOf(c, room), closeOf(c)),
+
+  async restoreTab({ c, engine, room, body }) {
     const id = tabIdOf(c, room);
-    await restoreTab(engine, room, id);
+    await restoreTab(engine, room, id, body.close);
     const tab = await readTab({ database, engine }, room, id);
     if (!tab) throw noSuchTab(room);
     return tab;
