@@ -87,14 +87,16 @@ test("an operator runs a command, moves the lead, closes with an Undo and ends",
   await expect(badge(region(page, "Verdict"), "leader")).toBeVisible();
   await button(page, "Close").click();
   await expect(region(page, "History")).toContainText(/kept.*unsaved/);
-  await expect(tray(page)).toContainText(/It is still open.*did not go ahead: unsaved/);
+  await expect(tray(page)).toContainText("It was kept open. The page has unsaved work.");
 
   await button(page, "End the room…").click();
   await page.keyboard.press("Enter");
   await expect(page.getByRole("dialog"), "Enter alone cancels").toBeHidden();
   await button(page, "End the room…").click();
   await button(page.getByRole("dialog"), "End every tab").click();
-  await expect(tray(page)).toContainText(`1 ended. Not ended: ${short(unsaved.id)} (unsaved)`);
+  await expect(tray(page)).toContainText(
+    new RegExp(`1 ended. 1 still open. .*${short(unsaved.id)}: The page has unsaved work.`),
+  );
 
   const bystander = await joinRaw(server, "b");
   await button(page, "Force…").click();

@@ -62,24 +62,23 @@ test.each(["request", "answer"])(
   },
 );
 
-test.each([
-  ["request", "failed"],
-  ["answer", "done"],
-])("a close whose %s is lost is never resent, and turns out %s", async (loses, status) => {
-  using page = await FakePage.open(suite.server, "close");
-  const leaveOnceDue = ({ closesAt }) => closesAt && page[Symbol.dispose]();
-  const { changes, statuses } = await act(
-    { kind: "close", room: "close", tab: page.id, force: false },
-    loses,
-    leaveOnceDue,
-  );
-  expect([changes.length, statuses]).toEqual([1, ["working", "unknown", status]]);
+test.each(["request", "answer"])("a close whose %s is lost is resent under its id, and is one close", async (loses) => {
+  const room = `close-${loses}`;
+  await client().setPolicy(room, { closeMs: 0 });
+  const tab = await join(room);
+  tab.untilFrame("end").then(() => leave(tab, "ended"));
+  const { changes, statuses } = await act({ kind: "close", room, tab: tab.id, force: true }, loses);
+  expect([changes, statuses]).toEqual([
+    [changes[0], changes[0]],
+    ["working", "unknown", "done"],
+  ]);
+  expect(await suite.server.api.events({ room, kind: "close-scheduled" })).toHaveLength(1);
 });
 
 test.each([
-  ["heard", "done", undefined],
-  ["lost", "unknown", "answer"],
-])("a close whose answer is %s is %s if its tab ends and is loaded again unseen", async (room, status, loses) => {
+  ["heard", undefined],
+  ["lost", "answer"],
+])("a close whose answer is %s is done if its tab ends and is loaded again unseen", async (room, loses) => {
   await client().setPolicy(room, { closeMs: 0 });
   const tab = await join(room);
   const reloaded = tab.untilFrame("end").then(async () => {
@@ -89,15 +88,22 @@ test.each([
   });
   const { last } = await act({ kind: "close", room, tab: tab.id, force: true }, loses, undefined, reloaded);
   leave(await reloaded, "goodbye");
-  expect(last).toEqual({ status, text: expect.stringContaining("loaded again") });
+  expect(last).toEqual({ status: "done", text: "It has ended." });
 });
 
-test("a tab that is still running its end listeners is not said to be kept", async () => {
-  const tab = await join("slow");
-  const { last } = await act({ kind: "end", room: "slow", force: true });
-  leave(tab, "ended");
-  expect(last).toMatchObject({ status: "done", text: `0 ended. Still ending: ${tab.id.slice(0, 8)}.` });
-});
+test.each([
+  ["slow", undefined, "1 ended."],
+  ["unheard", "answer", "The answer was lost. Tabs open in the room now: 0."],
+])(
+  "the forced end of a room that is %s is followed until its tab has ended",
+  async (room, loses, text) => {
+    const tab = await join(room);
+    const endOnceWaitedFor = ({ accepted }) => accepted && leave(tab, "ended");
+    const { last, statuses } = await act({ kind: "end", room, force: true }, loses, endOnceWaitedFor);
+    expect([last, statuses.includes("failed")]).toEqual([{ status: "done", text }, false]);
+  },
+  20_000,
+);
 
 test("a reload between an inspector's two reads gives the new load none of the old one's samples", async () => {
   const api = client();

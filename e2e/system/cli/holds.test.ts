@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { createClient } from "@tabwatch/api";
 import { executable, settingsFor, start, tabwatch } from "../../support/cli.ts";
 import { FakePage } from "../../support/fake-page.ts";
+import { RawTab } from "../../support/raw-tab.ts";
 import { ADMIN_KEY } from "../../support/server.ts";
 import { useSuite } from "../../support/suite.ts";
 import { until } from "../../support/wait.ts";
@@ -123,6 +124,22 @@ test("close says that a tab with unsaved work will decline", async () => {
     "tabwatch: It has unsaved work, which will be lost.\n",
   );
 });
+
+test("close --wait says what became of the close, and a forced end that waits is pending", async () => {
+  await client().setPolicy("waited", { closeMs: 0 });
+  const { api, url } = suite.server;
+  const tab = await RawTab.join(url, "waited", await api.token("waited"));
+  tab.onFrame = ({ t, n }) => t === "end-offer" && tab.send({ t: "end-answer", n, declined: "unsaved" });
+  await api.untilTab("waited", tab.id, { state: "present" });
+  expect(await cli("close", "waited", tab.id, "--wait")).toMatchObject({
+    code: 3,
+    err: expect.stringContaining("It was kept open. The page has unsaved work."),
+  });
+  tab.send({ t: "beat", seq: 1e9, lagMs: 5000, nextMs: 5000 });
+  await api.untilTab("waited", tab.id, { state: "hung" });
+  expect(await cli("end", "waited", "--force")).toMatchObject({ code: 5, err: expect.stringContaining("told to end") });
+  tab.crash();
+}, 20_000);
 
 test("policy changes only what it is given, and shows times as they can be typed", async () => {
   await cli("policy", "rules", "--expect", "2", "--grace", "1.5s", "--extras", " Yield", "--failover", "Never");

@@ -63,8 +63,9 @@ export const briefDetail = (kind: string, detail: string) => (kind === "app-even
 
 export const totalOf = (counts: ShownCounts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
 
-/** The tabs that the end of their room left open. One that is still running its `end` listeners is on its way. */
-export const leftOpenBy = ({ reasons }: RoomEnding) => Object.keys(reasons).filter((id) => reasons[id] !== "ending");
+/** The tabs that the end of their room left open. One that was forced, or runs its `end` listeners, is on its way. */
+export const leftOpenBy = ({ reasons, forced = [] }: RoomEnding) =>
+  Object.keys(reasons).filter((id) => reasons[id] !== "ending" && !forced.includes(id));
 
 export const bytesPerMegabyte = 1e6;
 export const megabytes = (bytes: number) => `${(bytes / bytesPerMegabyte).toFixed(1)} MB`;

@@ -6,10 +6,13 @@
 //   loads.ts         how a load began and ended, and causes in words
 //   tab-name.ts      a tab as people know it
 //   actions.ts       what an operator can do, and how far an action has got (its standing)
-//   run-action.ts    sends an action and follows it to its outcome, with close-status.ts for a close
+//   run-action.ts    sends an action and follows it to its outcome, with close-status.ts and end-status.ts
+//   availability.ts  why an action is not on offer
 //   commands.ts      a command's outcome as text, its late result, and when a tab takes none
 //   viewer-hold.ts   holds a tab while somebody looks at it
 export * from "./actions.ts";
+export * from "./availability.ts";
+export * from "./close-status.ts";
 export * from "./commands.ts";
 export * from "./format.ts";
 export * from "./live-queries.ts";

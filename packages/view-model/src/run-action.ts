@@ -3,16 +3,17 @@ import {
   type Client,
   type CommandView,
   didNothing,
-  type RoomEnding,
   retrying,
+  type TabView,
   type TabwatchError,
 } from "@tabwatch/api";
 import { sleep } from "@tabwatch/api/retry";
 import { endHandlersMs, endMs } from "@tabwatch/protocol/constants";
 import type { Action, Standing } from "./actions.ts";
-import { closeStanding, dueToClose } from "./close-status.ts";
+import { closeStanding } from "./close-status.ts";
 import { commandStanding, operatorTimeoutMs } from "./commands.ts";
-import { leftOpenBy, shortId, totalOf } from "./format.ts";
+import { advance, type EndProgress, endStanding, progressOf } from "./end-status.ts";
+import { totalOf } from "./format.ts";
 import { quietOutageMs } from "./live-queries.ts";
 
 /** A restart is over by then. An action is not sent later than this, since the operator may no longer want it. */
@@ -20,23 +21,30 @@ const resendMs = 8000;
 const lookMs = 500;
 
 type Of<Kind> = Action & { kind: Kind };
-type Context = { api: Client; report(standing: Standing): void; signal: AbortSignal; accepted?: boolean };
+type Context = {
+  api: Client;
+  report(standing: Standing): void;
+  signal: AbortSignal;
+  /** The server is known to have had it. */
+  accepted?: boolean;
+  progress?: EndProgress;
+};
 
 export const answerLost: Standing = {
   status: "unknown",
   text: "The answer was lost, so this may or may not have happened. Finding out…",
 };
 
-function endingStanding(ending: RoomEnding): Standing {
-  const leftOpen = leftOpenBy(ending);
-  const listed = (title: string, names: string[]) => (names.length > 0 ? ` ${title}: ${names.join(", ")}.` : "");
-  const slow = Object.keys(ending.reasons).filter((id) => !leftOpen.includes(id));
-  const whys = leftOpen.map((id) => `${shortId(id)} (${ending.reasons[id]})`);
-  const text = `${ending.acknowledged.length} ended.${listed("Still ending", slow.map(shortId))}${listed("Not ended", whys)}`;
-  return { status: leftOpen.length > 0 ? "failed" : "done", text, ending };
+const noRecord = (text: string): Standing => ({ status: "unsent", text });
+const isNotFound = (error: unknown) => error instanceof ApiError && error.status === 404;
+
+function restoreStanding({ closing }: TabView): Standing {
+  if (closing) return { status: "done", text: "That close is taken back, but a later one is still pending." };
+  return { status: "done", text: "The close is taken back." };
 }
 
-async function send(action: Action, { api, signal }: Context): Promise<Standing> {
+async function send(action: Action, context: Context): Promise<Standing> {
+  const { api, signal } = context;
   const { room, id } = action;
   switch (action.kind) {
     case "run": {
@@ -47,52 +55,86 @@ async function send(action: Action, { api, signal }: Context): Promise<Standing>
     case "lead":
       return { status: "done", text: `It leads, in term ${(await api.setLeader(room, action.tab, { signal })).term}.` };
     case "close":
-      return dueToClose((await api.closeTab(room, action.tab, action, { signal })).closesAt);
+      return closeStanding(await api.closeTab(room, action.tab, action, { signal }));
     case "restore":
-      await api.restoreTab(room, action.tab, { signal });
-      return { status: "done", text: "The close is taken back." };
-    case "end":
-      return endingStanding(await api.endRoom(room, action, { signal }));
+      return restoreStanding(await api.restoreTab(room, action.tab, { close: action.close, signal }));
+    case "end": {
+      context.progress = progressOf(await api.endRoom(room, action, { signal }));
+      // It is reported as over once its tabs have their names.
+      return { ...endStanding(context.progress), status: "working" };
+    }
   }
 }
 
-/** These have no id on the server, so they are never sent again. What holds now is read instead. */
-async function observe(action: Exclude<Action, Of<"run" | "close">>, { api, signal }: Context): Promise<Standing> {
-  const found = (done: boolean, text: string): Standing => ({
-    status: done ? "done" : "failed",
-    text: `The answer was lost. ${text}`,
-  });
-  if (action.kind === "end") {
-    await sleep(endMs + endHandlersMs, signal);
-    const { counts } = await api.getRoom(action.room, { signal });
-    const open = totalOf(counts);
-    return found(open === 0, `Tabs open in the room now: ${open}.`);
-  }
+/** These have an id on the server, so sending them again does nothing twice. */
+const isRepeatable = (action: Action) =>
+  action.kind === "run" || action.kind === "close" || (action.kind === "restore" && action.close !== undefined);
+
+const afterLoss = (done: boolean, text: string): Standing => ({
+  status: done ? "done" : "failed",
+  text: `The answer was lost. ${text}`,
+});
+
+/** Reads what holds now. */
+async function observe(action: Of<"lead" | "restore">, { api, signal }: Context): Promise<Standing> {
   const tab = await api.getTab(action.room, action.tab, { signal });
-  if (action.kind === "lead") return found(tab.leader, tab.leader ? "It leads now." : "It does not lead now.");
-  const { status, text } = await closeStanding(api, tab, { signal });
-  return found(status === "failed", text);
+  if (action.kind === "lead") return afterLoss(tab.leader, tab.leader ? "It leads now." : "It does not lead now.");
+  if (!action.close) {
+    const stays = !tab.closing && !tab.ending && !tab.gone;
+    return afterLoss(stays, stays ? "No close is pending now." : "The close was not taken back.");
+  }
+  const close = await api.getClose(action.room, action.tab, action.close, { signal });
+  if (close.outcome === "restored") return restoreStanding(tab);
+  if (close.outcome === "pending") return noRecord("The close is still pending: the server has not had this Undo.");
+  return afterLoss(false, `The close was not taken back. ${closeStanding(close).text}`);
 }
 
-async function followClose({ room, tab }: Of<"close">, context: Context): Promise<Standing> {
-  const { api, report, signal } = context;
-  let { accepted } = context;
+/** Looks until it is no longer `working`. */
+async function follow(look: () => Promise<Standing>, context: Context): Promise<Standing> {
+  const { report, signal } = context;
   let heardAt = performance.now();
   let said = "";
   function say(standing: Standing) {
     if (said !== JSON.stringify(standing)) report(standing);
     said = JSON.stringify(standing);
   }
-  const away: Standing = { status: "unknown", text: "The server is away, so this may or may not have ended it." };
-  const onRetry = () => performance.now() - heardAt > quietOutageMs && say(away);
-  const look = async () => closeStanding(api, await api.getTab(room, tab, { signal }), { signal, accepted });
+  const text = "The server is away, so this may or may not have ended it.";
+  const onRetry = () =>
+    performance.now() - heardAt > quietOutageMs && say({ status: "unknown", text, accepted: context.accepted });
   for (; ; await sleep(lookMs, signal)) {
     const standing = await retrying(look, { signal, onRetry });
     if (standing.status !== "working") return standing;
-    accepted = true;
+    context.accepted = true;
     heardAt = performance.now();
     say(standing);
   }
+}
+
+async function followClose({ room, tab, id }: Of<"close">, context: Context): Promise<Standing> {
+  const { api, signal } = context;
+  try {
+    return await follow(async () => closeStanding(await api.getClose(room, tab, id, { signal })), context);
+  } catch (error) {
+    if (!isNotFound(error) || context.accepted) throw error;
+    return noRecord("The server has no record of this close. It is safe to send again.");
+  }
+}
+
+/** An end has no id on the server, so it is never sent again. With no answer, the room's tabs show where it stands. */
+async function followEnd({ room }: Of<"end">, context: Context): Promise<Standing> {
+  const { api, signal } = context;
+  if (!context.progress) await sleep(endMs + endHandlersMs, signal);
+  return follow(async () => {
+    if (context.progress) {
+      context.progress = await advance(api, room, context.progress, { signal });
+      return endStanding(context.progress);
+    }
+    const { tabs } = await api.listRoomTabs(room, {}, { signal });
+    const open = totalOf((await api.getRoom(room, { signal })).counts);
+    if (tabs.length === 0 || tabs.some(({ ending }) => !ending))
+      return afterLoss(open === 0, `Tabs open in the room now: ${open}.`);
+    return { status: "working", text: `Tabs that are yet to end: ${open}.`, accepted: true };
+  }, context);
 }
 
 async function followCommand({ room, id }: Of<"run">, { api, report, signal }: Context): Promise<Standing> {
@@ -102,7 +144,7 @@ async function followCommand({ room, id }: Of<"run">, { api, report, signal }: C
       await api.awaitCommand(room, id, { signal, onProgress, onRetry: () => report(answerLost), patienceMs: Infinity }),
     );
   } catch (error) {
-    if (!(error instanceof ApiError && error.status === 404)) throw error;
+    if (!isNotFound(error)) throw error;
     return { status: "unsent", text: "The server has no record of it. Sending it again cannot run it twice." };
   }
 }
@@ -112,6 +154,7 @@ async function settle(action: Action, context: Context) {
   try {
     if (action.kind === "run") report(await followCommand(action, context));
     else if (action.kind === "close") report(await followClose(action, context));
+    else if (action.kind === "end") report(await followEnd(action, context));
     else report(await retrying(() => observe(action, context), { signal }));
   } catch (error) {
     if (!signal.aborted)
@@ -131,7 +174,7 @@ export async function runAction(api: Client, action: Action, report: Context["re
   const onRetry = (error: TabwatchError) => {
     inDoubt ||= !didNothing(error);
     if (inDoubt) report(answerLost);
-    if ((inDoubt && action.kind !== "run") || performance.now() > resendUntil) throw error;
+    if ((inDoubt && !isRepeatable(action)) || performance.now() > resendUntil) throw error;
   };
 
   report({ status: "working", text: "Sending…" });

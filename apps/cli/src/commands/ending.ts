@@ -1,5 +1,6 @@
-import type { Force, RoomEnding } from "@tabwatch/api";
-import { leftOpenBy, shortId } from "@tabwatch/view-model";
+import type { Client, CloseView, Force, RoomEnding } from "@tabwatch/api";
+import { patiently, sleep } from "@tabwatch/api/retry";
+import { closeStanding, leftOpenBy, reasonText, shortId } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../base/client.ts";
 import { exitCodes, Failure } from "../base/exit.ts";
@@ -12,21 +13,37 @@ import { type Column, printFields, printTable } from "../output/table.ts";
 
 const forceHelp = "also a tab with unsaved work or a running command, and one that cannot answer";
 
+const lookMs = 500;
+
+async function sayOutcome(api: Client, room: string, tab: string, accepted: CloseView, json?: boolean) {
+  let close = accepted;
+  while (closeStanding(close).status === "working") {
+    await sleep(lookMs);
+    close = await patiently(() => api.getClose(room, tab, accepted.id));
+  }
+  if (json) await printJson(close);
+  const { status, text } = closeStanding(close);
+  if (status === "failed") throw new Failure(text, exitCodes.notRun);
+  say(text);
+}
+
 export function addClose(program: Command) {
   addCommand(program, "close <room> <tab>", "end a tab in a few seconds, unless it is restored", [
     "tabwatch close dev 3f2a",
   ])
     .option("--force", forceHelp)
-    .action(async (room: string, tab: string, { json, force }: JsonOption & Force) => {
+    .option("--wait", "wait to say what became of it, and exit with 3 if the tab was kept")
+    .action(async (room: string, tab: string, { json, force, wait }: JsonOption & Force & { wait?: boolean }) => {
       const api = connect();
       const id = await findTabId(api, room, tab);
       const { unsaved } = await api.getTab(room, id);
       const closing = await api.closeTab(room, id, { force });
-      if (json) return void (await printJson(closing));
-      await printFields([["closes", timeCell(closing.closesAt)]]);
+      if (json && !wait) return void (await printJson(closing));
+      if (!json) await printFields([["closes", timeCell(closing.closesAt)]]);
       if (unsaved)
         say(`It has unsaved work, ${force ? "which will be lost" : "and will stay open unless that is saved first"}.`);
       say(`To keep it: tabwatch restore ${operands(room, shortId(id))}`);
+      if (wait) await sayOutcome(api, room, id, closing, json);
     });
 
   addCommand(program, "restore <room> <tab>", "take a close back", ["tabwatch restore dev 3f2a"]).action(
@@ -61,8 +78,16 @@ export function addEnd(program: Command) {
         ending[answer].map((id) => ({ id, answer, why: ending.reasons[id] })),
       );
       await (json ? printJson(ending) : printTable(columns, rows, `Room ${room} has no open tabs.`));
-      const leftOpen = leftOpenBy(ending).length;
-      const next = force ? "Each ends as soon as it answers." : "--force ends them, and loses any unsaved work.";
-      if (leftOpen > 0) throw new Failure(`${leftOpen} of ${rows.length} tabs did not end. ${next}`, exitCodes.notRun);
+      const leftOpen = leftOpenBy(ending);
+      const whys = [...new Set(leftOpen.map((id) => reasonText(ending.reasons[id] as string)))].join(" ");
+      const next = force ? "" : " --force ends them, and loses any unsaved work.";
+      if (leftOpen.length > 0)
+        throw new Failure(`${leftOpen.length} of ${rows.length} tabs did not end. ${whys}${next}`, exitCodes.notRun);
+      if (ending.forced) {
+        const pending = `${ending.forced.length} of ${rows.length} tabs are told to end, and do so as soon as they answer.`;
+        if (Object.values(ending.reasons).some((why) => why !== "ending"))
+          throw new Failure(pending, exitCodes.pending);
+        say(pending);
+      }
     });
 }

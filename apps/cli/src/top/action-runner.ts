@@ -7,8 +7,8 @@ import type { Send, ShownStanding } from "./state/messages.ts";
 
 const maxOutputLength = 4000;
 
-function shown({ status, text, closesAt, command }: Standing): ShownStanding {
-  if (!command) return { status, text, closesAt };
+function shown({ status, text, closesAt, accepted, command }: Standing): ShownStanding {
+  if (!command) return { status, text, closesAt, accepted };
   const given = command.outcome === "pending" ? command.progress : command.value;
   const output = command.error
     ? commandText(command)

@@ -31,13 +31,15 @@ test.each([
 
 test("an action keeps the tab that it began with, though the list changes under its dialog", () => {
   const top = session().press("3").load().press("x").load([leader]).press("y");
-  expect(begun(top)).toEqual([{ kind: "close", room: "shop", tab: hung.id, force: false }]);
+  expect(begun(top)).toEqual([
+    { kind: "close", room: "shop", tab: hung.id, tabName: "山田太郎 · /checkout/address · aaaaaaaa", force: false },
+  ]);
 });
 
 test("the cursor follows its tab, and Enter confirms nothing", () => {
   const top = session().press("3").load().press("down").load([crashed, hung, leader]).press("l", "enter");
   expect(begun(top)).toEqual([]);
-  expect(begun(top.press("y"))).toEqual([{ kind: "lead", room: "shop", tab: leader.id }]);
+  expect(begun(top.press("y"))).toMatchObject([{ kind: "lead", room: "shop", tab: leader.id }]);
 });
 
 test("a late answer paints nothing, even back on the screen that asked for it", () => {
@@ -97,10 +99,26 @@ test("a close can be undone for as long as the server says, whatever this clock 
   const top = session()
     .send({ type: "began", action: { id: "close", kind: "close", force: false, ...target } })
     .send({ type: "standing", id: "close", standing: { status: "working", text: "", closesAt: hung.since } });
-  expect(begun(top.press("2", "u"))).toEqual([{ kind: "restore", ...target }]);
-  top.send({ type: "began", action: { id: "undo", kind: "restore", ...target } });
+  expect(begun(top.press("2", "u"))).toEqual([{ kind: "restore", ...target, close: "close" }]);
+  top.send({ type: "began", action: { id: "undo", kind: "restore", ...target, close: "close" } });
+  top.send({ type: "began", action: { id: "next", kind: "close", force: false, ...target } });
   top.send({ type: "standing", id: "undo", standing: { status: "done", text: "" } });
-  expect(top.model.activities.map(({ action }) => action.id)).toEqual(["undo"]);
+  expect(top.model.activities.map(({ action }) => action.id)).toEqual(["next", "undo"]);
+});
+
+test.each([
+  ["l", { mayLead: false }, "Its token does not let it lead."],
+  ["l", { state: "hung" }, "It cannot lead now. The tab is hung."],
+  ["x", { ending: { reason: "closed", force: true } }, "It has already been told to end."],
+  ["u", { managed: true, closesAt: hung.since, closing: null }, "There is no close to undo."],
+])("%s says why it is not on offer for a tab with %j", (key, fields, why) => {
+  const snapshot = {
+    ...snapshotFor({ screen: "trouble" }),
+    missingRooms: [],
+    attention: [tabOf("d", { mayLead: true, ...fields })],
+  };
+  const top = session().send({ type: "snapshot", watch: 0, snapshot }).press("g", key);
+  expect([top.model.notice, top.model.dialog, begun(top)]).toEqual([why, null, []]);
 });
 
 test("a search and a state are asked of the server, from the first page", () => {

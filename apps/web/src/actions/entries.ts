@@ -41,6 +41,7 @@ const lateWaits = new Map<string, AbortController>();
 
 function publish(all: Entry[]) {
   const surplus = all.filter((entry) => !isUnresolved(entry)).slice(maxSettled);
+  for (const { id } of surplus) followers.delete(id);
   entries.set(all.filter((entry) => !surplus.includes(entry)));
   for (const [id, wait] of lateWaits) if (!all.some((entry) => entry.id === id)) wait.abort();
   storage.set(storageKey, JSON.stringify(all.filter(isUnresolved)));
@@ -50,7 +51,14 @@ const change = (id: string, fields: Partial<Entry>) =>
   publish(entries.value.map((entry) => (entry.id === id ? { ...entry, ...fields } : entry)));
 const standingOf = (id: string) => entries.value.find((entry) => entry.id === id)?.standing;
 
-export const dismiss = (id: string) => publish(entries.value.filter((entry) => entry.id !== id));
+/** The way to stop following each action. */
+const followers = new Map<string, AbortController>();
+
+export function dismiss(id: string) {
+  followers.get(id)?.abort();
+  followers.delete(id);
+  publish(entries.value.filter((entry) => entry.id !== id));
+}
 
 /** A command that is `unknown` can be dismissed, and until then it shows any result that still comes. */
 async function showLateResult(id: string) {
@@ -65,7 +73,9 @@ async function showLateResult(id: string) {
 
 async function pursue(action: Action, how: typeof runAction) {
   const { id } = action;
-  const { signal } = lifetime;
+  const follower = new AbortController();
+  followers.set(id, follower);
+  const signal = AbortSignal.any([lifetime.signal, follower.signal]);
   change(id, { following: true });
   await how(api, action, (standing) => signal.aborted || change(id, { standing }), signal);
   if (signal.aborted) return;
@@ -85,7 +95,7 @@ export function begin(intent: Intent) {
   pursue(action, runAction);
 }
 
-/** Under the same id, so a command cannot run twice. */
+/** Under the same id, so nothing is done twice. */
 export const resend = (action: Action) => pursue(action, runAction);
 export const checkAgain = (action: Action) => pursue(action, resolveAction);
 
@@ -114,7 +124,7 @@ const unanswered: Standing = {
 export function resumeTray() {
   lifetime = new AbortController();
   const kept: Entry[] = JSON.parse(storage.get(storageKey) ?? "[]");
-  const doubted = ({ action, standing }: Entry) => (!action ? unanswered : standing.closesAt ? standing : answerLost);
+  const doubted = ({ action, standing }: Entry) => (!action ? unanswered : standing.accepted ? standing : answerLost);
   publish(kept.map((entry) => ({ ...entry, standing: doubted(entry) })));
   for (const { action } of kept) if (action) pursue(action, resolveAction);
   return () => lifetime.abort();

@@ -1,4 +1,4 @@
-import { type Standing, withShortIds } from "@tabwatch/view-model";
+import { type Standing, undoOf, withShortIds } from "@tabwatch/view-model";
 import { useLayoutEffect } from "preact/hooks";
 import { api } from "../base/api.ts";
 import { Link } from "../base/router.tsx";
@@ -20,7 +20,7 @@ const looks: Record<Standing["status"], [tone: string, icon: IconName]> = {
 function remedyOf({ action, standing, following, href, title }: Entry): [string, IconName, () => unknown] | undefined {
   if (!action) return;
   if (action.kind === "close" && standing.closesAt) {
-    return ["Undo", "undo", () => begin({ kind: "restore", room: action.room, tab: action.tab })];
+    return ["Undo", "undo", () => begin(undoOf(action))];
   }
   if (standing.command?.outcome === "pending") {
     return ["Cancel", "stop", () => attempt(`Cancel: ${title}`, href, () => api.cancelCommand(action.room, action.id))];
@@ -44,7 +44,7 @@ function Item({ entry }: { entry: Entry }) {
         <Link href={entry.href}>
           <UntrustedText text={entry.title} />
         </Link>
-        {(!entry.following || closesAt) && (
+        {(!entry.following || entry.standing.accepted) && (
           <button type="button" class="bare" aria-label="Dismiss" onClick={() => dismiss(entry.id)}>
             <Icon name="close" />
           </button>

@@ -5,7 +5,6 @@ import { maxHeldTabs } from "../base/limits.ts";
 import { maxTimeoutMs } from "../base/timings.ts";
 import { limitCheck } from "../wire/refusal.ts";
 import { uuid } from "../wire/text.ts";
-import { commandId } from "./commands.ts";
 
 export const holdRequest = z.strictObject({
   /** Without it, the whole room. */
@@ -33,27 +32,6 @@ export const holderView = z.object({
 export type HolderView = z.output<typeof holderView>;
 
 export const endRequest = z.strictObject({ force: z.boolean().default(false) });
-
-export const closeRequest = endRequest.extend({
-  /** The same id gives the same close of this tab, and never a second one. */
-  id: commandId.optional(),
-});
-
-export const restoreRequest = z.strictObject({
-  /** The id of the close to take back. A later close then stands. */
-  close: commandId.optional(),
-});
-
-export const closeView = z.object({
-  id: z.string(),
-  force: z.boolean(),
-  closesAt: z.iso.datetime(),
-  /** It can be restored while `pending`. With `ending` the page has been told. The others are final. */
-  outcome: z.enum(["pending", "ending", "ended", "gone", "declined", "restored"]),
-  /** Why the tab has not ended, for `ending`, `gone` and `declined`. */
-  reason: z.string().nullable(),
-});
-export type CloseView = z.output<typeof closeView>;
 
 export const roomEnding = z.object({
   acknowledged: z.array(z.string()),

@@ -1,14 +1,5 @@
-import {
-  closeRequest,
-  closeView,
-  crashRequest,
-  endRequest,
-  holdRequest,
-  releaseQuery,
-  restoreRequest,
-  roomEnding,
-  takenHold,
-} from "../api/holds.ts";
+import { closeRequest, closeView, restoreRequest } from "../api/closes.ts";
+import { crashRequest, endRequest, holdRequest, releaseQuery, roomEnding, takenHold } from "../api/holds.ts";
 import { tabView } from "../api/resources.ts";
 import type { RouteTable } from "./route.ts";
 

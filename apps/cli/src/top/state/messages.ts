@@ -87,11 +87,13 @@ const eventRow = z.object({
 export type EventRow = z.output<typeof eventRow>;
 
 const begun = z.object({ id: z.string(), room: z.string() });
+const onTab = begun.extend({ tab: z.string(), tabName: z.string().optional() });
 /** A command's arguments stay with whoever sends it. */
 const action = z.discriminatedUnion("kind", [
-  begun.extend({ kind: z.literal("run"), tab: z.string(), name: z.string() }),
-  begun.extend({ kind: z.enum(["lead", "restore"]), tab: z.string() }),
-  begun.extend({ kind: z.literal("close"), tab: z.string(), force: z.boolean() }),
+  onTab.extend({ kind: z.literal("run"), name: z.string() }),
+  onTab.extend({ kind: z.literal("lead") }),
+  onTab.extend({ kind: z.literal("restore"), close: z.string().optional() }),
+  onTab.extend({ kind: z.literal("close"), force: z.boolean() }),
   begun.extend({ kind: z.literal("end"), force: z.boolean() }),
 ]);
 
@@ -101,6 +103,7 @@ const standing = z.object({
   /** What the command's handler gave: its value, its progress or its error. */
   output: z.string().optional(),
   closesAt: time.optional(),
+  accepted: z.boolean().optional(),
 });
 export type ShownStanding = z.output<typeof standing>;
 

@@ -1,4 +1,5 @@
 // What a key does in a dialog.
+import { targetOf } from "@tabwatch/view-model";
 import { stateChoices } from "../state/choices.ts";
 import type { Dialog, Model, Step } from "../state/model.ts";
 import { filter, within } from "./navigation.ts";
@@ -36,10 +37,7 @@ export function pressInDialog(model: Model, dialog: Dialog, key: string): Step {
       const name = tab.commands[index]?.name;
       // It stays open until its arguments are known to be JSON.
       if (key === "enter" && name !== undefined)
-        return [
-          model,
-          { type: "begin", intent: { kind: "run", room: tab.room, tab: tab.id, name }, argumentsText: text },
-        ];
+        return [model, { type: "begin", intent: { kind: "run", ...targetOf(tab), name }, argumentsText: text }];
       return change({ kind: "run", tab, index: moved(index, key, tab.commands.length), text: edited(text, key) });
     }
     case "confirm": {

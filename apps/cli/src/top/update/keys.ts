@@ -1,5 +1,5 @@
 // What a key does while no dialog is open.
-import { type Intent, mayDo, runnableIn, whyNotRun } from "@tabwatch/view-model";
+import { type Intent, runnableIn, targetOf, undoOf, whyNot, whyNotAs, whyNotRun } from "@tabwatch/view-model";
 import { stateChoices } from "../state/choices.ts";
 import { eventPanes, homeScreens, type TabRow } from "../state/messages.ts";
 import { type Dialog, type Model, type Step, snapshotOf, undoable, unfiltered } from "../state/model.ts";
@@ -9,10 +9,13 @@ import { followSelection, goBack, goHome, moveCursor, open, placeAt, turnPage, v
 const show = (model: Model, dialog: Dialog): Step => [{ ...model, dialog }];
 const decline = (model: Model, notice: string): Step => [{ ...model, notice }];
 const confirm = (model: Model, intent: Intent, tab?: TabRow) => show(model, { kind: "confirm", intent, tab });
-const target = ({ room, id }: TabRow) => ({ room, tab: id });
+
+function unless(model: Model, why: string | undefined, act: () => Step) {
+  return why ? decline(model, why) : act();
+}
 
 const ifAllowed = (model: Model, kind: Intent["kind"], act: () => Step) =>
-  mayDo(model.role, kind) ? act() : decline(model, `A key with the role ${model.role} cannot do that.`);
+  unless(model, whyNotAs(model.role, kind), act);
 
 const withTab = (model: Model, kind: Intent["kind"], act: (tab: TabRow) => Step) =>
   ifAllowed(model, kind, () => {
@@ -23,12 +26,12 @@ const withTab = (model: Model, kind: Intent["kind"], act: (tab: TabRow) => Step)
 
 function undo(model: Model): Step {
   const close = undoable(model)?.action;
-  if (close?.kind === "close")
-    return [model, { type: "begin", intent: { kind: "restore", room: close.room, tab: close.tab } }];
+  if (close?.kind === "close") return [model, { type: "begin", intent: undoOf(close) }];
   return withTab(model, "restore", (tab) =>
-    tab.closesAt
-      ? [model, { type: "begin", intent: { kind: "restore", ...target(tab) } }]
-      : decline(model, "There is no close to undo."),
+    unless(model, whyNot("restore", tab), () => [
+      model,
+      { type: "begin", intent: { kind: "restore", ...targetOf(tab), close: tab.closing?.id } },
+    ]),
   );
 }
 
@@ -46,6 +49,17 @@ function openHistory(model: Model): Step {
   return visit(model, place, [...model.trail, model.place]);
 }
 
+/** An older recording has no `mayLead`, and goes on into the dialog that it was given. */
+const whyNotAsk = (action: "lead" | "force", tab: TabRow) =>
+  tab.mayLead === undefined ? undefined : whyNot(action, tab);
+
+const askLead = (model: Model, tab: TabRow) =>
+  unless(model, whyNotAsk("lead", tab), () => confirm(model, { kind: "lead", ...targetOf(tab) }, tab));
+
+/** The confirmation can add force, so a tab that only force would end is asked about too. */
+const askClose = (model: Model, tab: TabRow) =>
+  unless(model, whyNotAsk("force", tab), () => confirm(model, { kind: "close", ...targetOf(tab), force: false }, tab));
+
 function endRoom(model: Model) {
   const room = selectedRoom(model);
   return room ? confirm(model, { kind: "end", room, force: false }) : decline(model, "Select a room first.");
@@ -59,7 +73,8 @@ function enter(model: Model): Step {
 function dismiss(model: Model): Step {
   const activity = selectedRow(model)?.activity;
   if (!activity) return [model];
-  if (activity.standing.status === "working") return decline(model, "That is still under way.");
+  const { status, accepted } = activity.standing;
+  if (status === "working" && !accepted) return decline(model, "That is still under way.");
   return [followSelection({ ...model, activities: model.activities.filter((other) => other !== activity) })];
 }
 
@@ -124,9 +139,9 @@ export function pressKey(model: Model, key: string): Step {
     case "c":
       return openHistory(model);
     case "l":
-      return withTab(model, "lead", (tab) => confirm(model, { kind: "lead", ...target(tab) }, tab));
+      return withTab(model, "lead", (tab) => askLead(model, tab));
     case "x":
-      return withTab(model, "close", (tab) => confirm(model, { kind: "close", ...target(tab), force: false }, tab));
+      return withTab(model, "close", (tab) => askClose(model, tab));
     case "X":
       return ifAllowed(model, "end", () => endRoom(model));
     case "u":

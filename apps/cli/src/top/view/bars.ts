@@ -1,5 +1,5 @@
 // The lines above and below a screen.
-import { type Intent, isUnresolved, mayDo, titleOf, totalOf, whyNotRun } from "@tabwatch/view-model";
+import { type Intent, isUnresolved, mayDo, titleOf, totalOf, whyNot, whyNotRun } from "@tabwatch/view-model";
 import { homeScreens } from "../state/messages.ts";
 import { type Activity, feedOf, type Model, nextPageOf, outageOf, snapshotOf, undoable } from "../state/model.ts";
 import { selectedRoom, selectedRow, selectedTab } from "../state/rows.ts";
@@ -101,7 +101,9 @@ function hintsOf(model: Model): Hint[] {
     ...when(screen === "rooms" || screen === "tabs", ["/", "search"], ["s", "state"]),
     ...when(may("run") && tab && !whyNotRun(tab), ["r", "run"]),
     ...when(snapshotOf(model.page, "tab")?.history, ["c", "commands"]),
-    ...when(may("close"), ["x", "close"], ["l", "lead"]),
+    ...when(tab && may("close") && !whyNot("force", tab), ["x", "close"]),
+    ...when(tab && may("lead") && !whyNot("lead", tab), ["l", "lead"]),
+    ...when(tab?.closing && may("restore") && !whyNot("restore", tab), ["u", "restore"]),
     ...when(mayDo(role, "end") && selectedRoom(model), ["X", "end room"]),
     ["e", "events"],
   ];

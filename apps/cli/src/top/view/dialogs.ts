@@ -1,4 +1,4 @@
-import { type Intent, mayDo, shortId, shownState, titleOf } from "@tabwatch/view-model";
+import { type Intent, mayDo, nameInAction, shownState, titleOf } from "@tabwatch/view-model";
 import { stateChoices } from "../state/choices.ts";
 import type { Dialog, Model } from "../state/model.ts";
 import { flagsOf, stateSpan } from "./format.ts";
@@ -86,7 +86,7 @@ export function dialogLines(model: Model, dialog: Exclude<Dialog, { kind: "searc
       const { tab, index, text, problem } = dialog;
       const items = tab.commands.map(({ name, description }) => [span(name), quiet(`  ${description ?? ""}`)]);
       return [
-        heading(`Run in ${shortId(tab.id)} of ${tab.room}`, `${index + 1}/${items.length}`),
+        heading(`Run in ${nameInAction(tab)} of ${tab.room}`, `${index + 1}/${items.length}`),
         ...ofHeight(menu(items, index, width, height - 4), Math.min(items.length + 1, height - 3)),
         ...indented([input("Arguments (JSON, optional): ", text, width - 2), [span(problem ?? "", "bad")]]),
       ];

@@ -1,6 +1,6 @@
 import type { TabView } from "@tabwatch/api";
 import { builtIns, parseArgs } from "@tabwatch/protocol/constants";
-import { mayDo, runnableIn, whyNotRun } from "@tabwatch/view-model";
+import { mayDo, runnableIn, targetOf, whyNotRun } from "@tabwatch/view-model";
 import { useState } from "preact/hooks";
 import { begin, entries } from "../../actions/entries.ts";
 import { useStore } from "../../base/store.ts";
@@ -31,8 +31,7 @@ export function RunCommand({ tab }: { tab: TabView }) {
     try {
       begin({
         kind: "run",
-        room: tab.room,
-        tab: tab.id,
+        ...targetOf(tab),
         name,
         args: args.trim() ? parseArgs(args.trim()) : undefined,
       });
