@@ -77,13 +77,13 @@ function replay(source: LaneSource) {
   return { spans, ends };
 }
 
-/** From the outage before `at` until then, with earlier outages that left the tab no time to be judged. */
-function unheardUntil(at: number, outages: Outage[]) {
-  const before = outages.filter(({ from }) => from < at);
+/** From the span's last outage to its end, with earlier outages that left no time to judge the tab. */
+function unheardIn(span: Span, outages: Outage[]) {
+  const before = outages.filter(({ from, to }) => from < span.to && to > span.from);
   let from = before.pop()?.from;
   if (from === undefined) return [];
   for (const outage of before.reverse()) if (from - outage.to < longestGraceMs) from = outage.from;
-  return [unknown(from, at, reasons.unheard)];
+  return [unknown(from, span.to, reasons.unheard)];
 }
 
 /** The parts of a span that lie outside the gap, and the gap in between. */
@@ -113,7 +113,7 @@ export function statesOf(source: LaneSource, outages: Outage[]) {
     const insert = (gap: Span, covers: (part: Span) => boolean) => {
       parts = parts.flatMap((part) => (covers(part) ? split(part, gap) : part));
     };
-    if (silenceEnds.has(span.to)) for (const gap of unheardUntil(span.to, outages)) insert(gap, isLive);
+    if (silenceEnds.has(span.to)) for (const gap of unheardIn(span, outages)) insert(gap, isLive);
     for (const { from, to, exact } of outages) {
       if (to <= span.from || from >= span.to) continue;
       if (exact) insert(unknown(from, to, reasons.away), ({ state }) => state !== "unknown");
