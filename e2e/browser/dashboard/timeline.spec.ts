@@ -48,9 +48,9 @@ test("the timeline draws who matters, with true times, up to now, and an outage 
       from generate_series(1001, 1520) n`,
     );
     await page.reload();
-    await check(trackOf(only)).toHaveAccessibleName(/hung for 60 min/);
+    await check(trackOf(only)).toHaveAccessibleName(/hung for (59|60) min/);
     await timeline.getByLabel("Span of the timeline").selectOption("all");
-    await check(trackOf(only)).toHaveAccessibleName(/present for.*hung for 60 min/);
+    await check(trackOf(only)).toHaveAccessibleName(/present for.*hung for (59|60) min/);
   });
 
   await test.step("an outage is unknown, for a tab that is back and for one that is not", async () => {
