@@ -30,6 +30,12 @@ test("the timeline draws who matters, with true times, up to now, and an outage 
     await check(timeline.locator(".lane")).toHaveCount(3);
   });
 
+  await test.step("a tab that is gone opens on its last minutes", async () => {
+    await visit(page, `/rooms/a/tabs/${former[0].id}`);
+    await check(timeline.getByLabel("Span of the timeline")).toHaveValue("end");
+    await check(timeline.getByRole("img")).toHaveAccessibleName(/leads for.*gone: ended/);
+  });
+
   const only = await join(server, "b", "eve");
   await hang(server, only);
 

@@ -69,13 +69,13 @@ test("a tab that was not heard after an outage is unknown until its next verdict
 test("a command is marked once, with its outcome", () => {
   const marks = marksOf([
     event(1, "command-started", { id: "c", name: "save" }),
-    event(2, "tab-reloaded", { loads: "2" }),
+    event(2, "tab-reloaded", { loads: "2", navigation: "navigate" }),
     event(3, "command-settled", { id: "c", name: "save", outcome: "answered" }),
     event(4, "command-settled", { id: "d", name: "save", outcome: "refused" }),
   ]);
   expect(marks.map(({ at, text }) => `${at} ${text}`)).toEqual([
     "1000 save: answered",
-    "2000 load 2",
+    "2000 load 2 (a navigation)",
     "4000 save: refused",
   ]);
 });

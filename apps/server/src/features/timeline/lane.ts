@@ -7,7 +7,7 @@ export type LaneEvent = {
   at: number;
   kind: EventKind;
   state: TabState | null;
-  data: Partial<Record<"because" | "cause" | "load" | "id" | "name" | "outcome" | "loads", string>> &
+  data: Partial<Record<"because" | "cause" | "load" | "id" | "name" | "outcome" | "loads" | "navigation", string>> &
     Partial<Record<"from" | "to", TabState>>;
 };
 
@@ -124,12 +124,19 @@ export function statesOf(source: LaneSource, outages: Outage[]) {
   return { spans: spans.flatMap(withGaps), ends };
 }
 
+const navigations = new Map([
+  ["reload", " (a reload)"],
+  ["navigate", " (a navigation)"],
+  ["back-forward", " (Back or Forward)"],
+]);
+
 /** A command is marked where it started, with its latest outcome. */
 export function marksOf(events: LaneEvent[]) {
   const marks = new Map<unknown, { at: number; kind: "load" | "command"; text: string }>();
   for (const event of events) {
-    const { id, name, outcome = "started", loads } = event.data;
-    if (event.kind === "tab-reloaded") marks.set(event, { at: event.at, kind: "load", text: `load ${loads}` });
+    const { id, name, outcome = "started", loads, navigation = "" } = event.data;
+    const how = navigations.get(navigation) ?? "";
+    if (event.kind === "tab-reloaded") marks.set(event, { at: event.at, kind: "load", text: `load ${loads}${how}` });
     else marks.set(id, { at: marks.get(id)?.at ?? event.at, kind: "command", text: `${name}: ${outcome}` });
   }
   return [...marks.values()].sort((a, b) => a.at - b.at);

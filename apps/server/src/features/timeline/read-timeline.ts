@@ -67,7 +67,7 @@ const verdictKinds: EventKind[] = ["tab-state", "tab-gone", "verdict-revised"];
 const commandKinds: EventKind[] = ["command-started", "command-settled"];
 const isOf = (kinds: EventKind[]) => sql.raw(`kind in (${kinds.map((kind) => `'${kind}'`)})`);
 const drawnKinds = isOf([...verdictKinds, ...commandKinds, "tab-reloaded", "leader-changed"]);
-const drawnFields = ["because", "cause", "load", "from", "to", "id", "name", "outcome", "loads"];
+const drawnFields = ["because", "cause", "load", "from", "to", "id", "name", "outcome", "loads", "navigation"];
 const drawnData = sql.raw(`json_build_object(${drawnFields.map((field) => `'${field}', data ->> '${field}'`)})`);
 
 /** The events whose numbers the query gives, newest first. */

@@ -118,16 +118,28 @@ function OtherTabs({ timeline: { tabs, omitted, omittedInTrouble, next }, trail,
   );
 }
 
-export function TimelineCard({ room, tab }: { room: string; tab?: string }) {
+/** How much of the time after a gone tab's last verdict is drawn. */
+const afterEndMs = 120_000;
+
+function queryOf(chosen: string, { since, until }: { since?: string; until?: string }, goneSince = "") {
+  if (chosen === "end") return { until: new Date(Date.parse(goneSince) + afterEndMs).toISOString() };
+  return Number(chosen) ? { minutes: Number(chosen) } : { since: since ?? new Date(0).toISOString(), until };
+}
+
+/** A tab that is gone has `goneSince`, and its last minutes are shown first, however long ago they were. */
+export function TimelineCard({ room, tab, goneSince }: { room: string; tab?: string; goneSince?: string }) {
   const query = useQuery<{ minutes?: string; since?: string; until?: string }>("minutes", "since", "until");
   const { minutes = "", since, until } = query;
-  const chosen = since || until ? "exact" : Object.hasOwn(windows, minutes) ? minutes : "15";
-  const window = Number(chosen) ? { minutes: Number(chosen) } : { since: since ?? new Date(0).toISOString(), until };
+  const options = goneSince ? { ...windows, end: "Its last minutes" } : windows;
+  const chosen = since || until ? "exact" : Object.hasOwn(options, minutes) ? minutes : goneSince ? "end" : "15";
+  const window = queryOf(chosen, query, goneSince);
   const [paging, setPaging] = useState({ query, trail: [] as string[] });
   const trail = paging.query === query ? paging.trail : [];
   const after = trail.at(-1);
-  const live = useRead((call) => api.getTimeline(room, { ...window, tab, after }, call), [room, tab, query, after], {
-    everyMs: Number(chosen) <= 15 ? 1000 : 5000,
+  const live = useRead((call) => api.getTimeline(room, { ...window, tab, after }, call), [room, tab, query, after, goneSince], {
+    everyMs: 5000,
+    // Each drawing is a cue, so it is read every second, or less often where reading is slow.
+    cue: Symbol(),
   });
 
   function choose(minutes: string) {
@@ -141,7 +153,7 @@ export function TimelineCard({ room, tab }: { room: string; tab?: string }) {
       value={chosen}
       onChange={(event) => choose(event.currentTarget.value)}
     >
-      {Object.entries(windows).map(([option, words]) => (
+      {Object.entries(options).map(([option, words]) => (
         <option key={option} value={option}>
           {words}
         </option>
