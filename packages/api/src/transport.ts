@@ -23,6 +23,8 @@ export type ClientOptions = GivenAddress & {
   direct?: boolean;
   /** Called with the server's version when it is first heard, and whenever it changes. */
   onVersion?: (version: string) => void;
+  /** Called with each answer's `Date` header, and with when its request was sent by this machine's clock. */
+  onDate?: (date: number, sentAt: number) => void;
 };
 
 export type Cancellable = { signal?: AbortSignal };
@@ -52,15 +54,17 @@ export class Transport {
   readonly timeoutMs: number;
   readonly #headers: () => Record<string, string>;
   readonly #onVersion: ClientOptions["onVersion"];
+  readonly #onDate: ClientOptions["onDate"];
   readonly #proxy: object;
   #version: string | undefined;
 
-  constructor({ headers, timeoutMs = 10_000, direct, onVersion, ...given }: ClientOptions) {
+  constructor({ headers, timeoutMs = 10_000, direct, onVersion, onDate, ...given }: ClientOptions) {
     const { url, key, local } = findServer(given);
     this.url = url;
     this.base = new URL(`${url}/api/`);
     this.#proxy = local || direct || isLoopback(this.base) ? noProxy : {};
     this.#onVersion = onVersion;
+    this.#onDate = onDate;
     this.timeoutMs = timeoutMs;
     // Checked here because fetch would quote the key in its error, and a retry would never end.
     if (key && /[^ -~]/.test(key.trim())) throw new TypeError("key must be one line of printable ASCII");
@@ -103,12 +107,15 @@ export class Transport {
     const { query = {}, body, accept = "application/json", signal } = options;
     const url = withQuery(new URL(path, this.base), query as Query);
     const headers = { accept, ...this.#headers(), ...(body && { "content-type": "application/json" }) };
+    const sentAt = Date.now();
     const response = await fetch(url, { method, headers, body, signal, cache: "no-store", ...this.#proxy });
     const version = response.headers.get(versionHeader);
     if (version && version !== this.#version) {
       this.#version = version;
       this.#onVersion?.(version);
     }
+    const date = Date.parse(response.headers.get("date") ?? "");
+    if (version && date) this.#onDate?.(date, sentAt);
     const expected =
       response.status === 204 || accept === "*/*" || response.headers.get("content-type")?.startsWith(accept);
     if (response.ok && expected) return response;

@@ -1,5 +1,6 @@
 import { createClient } from "@tabwatch/api";
 import { version } from "../../../../package.json";
+import { noteServerDate } from "../output/server-clock.ts";
 import { say } from "../output/streams.ts";
 import { Failure } from "./exit.ts";
 
@@ -7,6 +8,7 @@ import { Failure } from "./exit.ts";
 export function connect(onVersion?: (version: string) => void) {
   try {
     return createClient({
+      onDate: noteServerDate,
       onVersion(theirs) {
         if (theirs !== version) say(`The server is version ${theirs}, and this program is ${version}.`);
         onVersion?.(theirs);

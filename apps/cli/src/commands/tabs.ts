@@ -5,7 +5,7 @@ import { connect } from "../base/client.ts";
 import { Failure } from "../base/exit.ts";
 import { allPages, allRoomTabs, findTabId } from "../base/lists.ts";
 import { addCommand, type JsonOption, nonEmpty, repeatable } from "../base/options.ts";
-import { idCell, pairs, stateCell, timeCell } from "../output/cells.ts";
+import { idCell, pairs, sinceCell, stateCell, timeCell } from "../output/cells.ts";
 import { atTerminal, printJson, say } from "../output/streams.ts";
 import { type Column, printFields, printTable, type Value } from "../output/table.ts";
 
@@ -25,7 +25,7 @@ const terminalColumns: Column<TabView>[] = [
   { title: "room", value: ({ room }) => room },
   { title: "tab", value: ({ id }) => idCell(id) },
   { title: "state", value: (tab) => stateCell(shownState(tab)) },
-  { title: "since", value: ({ since }) => timeCell(since) },
+  { title: "since", value: sinceCell },
   { title: "note", value: ({ leader, gone }) => [leader && "leader", gone && "gone"].filter(Boolean).join(", ") },
   { title: "url", value: ({ url }) => url, shrinksTo: 20 },
   { title: "labels", value: ({ labels }) => pairs(labels), shrinksTo: 12 },
@@ -86,7 +86,7 @@ function fieldsOf(tab: TabView): [string, Value][] {
     ["state", stateCell(shownState(tab))],
     ["cause", tab.cause],
     ["because", tab.because],
-    ["since", timeCell(tab.since)],
+    ["since", sinceCell(tab)],
     ["leader", tab.leader ? "yes" : "no"],
     ["unsaved", tab.unsaved ? "yes" : "no"],
     ["managed", tab.managed ? "yes" : "no"],

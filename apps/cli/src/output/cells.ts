@@ -1,6 +1,7 @@
 // How the API's values read in a table.
-import type { TabCounts } from "@tabwatch/api";
-import { type ShownState, shortId, shownCounts, stateTones, type Tone } from "@tabwatch/view-model";
+import type { TabCounts, TabView } from "@tabwatch/api";
+import { type ShownState, shortId, shownCounts, shownState, stateTones, type Tone } from "@tabwatch/view-model";
+import { serverTime } from "./server-clock.ts";
 import type { Colour } from "./streams.ts";
 import type { Cell } from "./table.ts";
 
@@ -26,9 +27,13 @@ function span(ms: number) {
 
 export function timeCell(time: string | null): Cell | null {
   if (!time) return null;
-  const agoMs = Date.now() - Date.parse(time);
+  const agoMs = serverTime() - Date.parse(time);
   return { text: time, brief: agoMs > -unitsMs.s ? `${span(Math.max(0, agoMs))} ago` : `in ${span(-agoMs)}` };
 }
+
+/** For a tab that is awaited, `since` is the start of the state that it had before the outage. */
+export const sinceCell = (tab: TabView): Cell | null =>
+  shownState(tab) === "awaiting" ? { text: tab.since, brief: "unknown" } : timeCell(tab.since);
 
 export const pairs = (values: Record<string, unknown>) =>
   Object.entries(values)

@@ -11,6 +11,7 @@ import { ApiError } from "@tabwatch/api";
 import { withTimeout } from "@tabwatch/protocol/constants";
 import { isUnresolved, type LiveQuery, titleOf, viewUntil } from "@tabwatch/view-model";
 import { connect } from "../base/client.ts";
+import { serverTime } from "../output/server-clock.ts";
 import { operands } from "../output/shell.ts";
 import { say } from "../output/streams.ts";
 import { createActionRunner } from "./action-runner.ts";
@@ -43,7 +44,7 @@ export async function runTop(room: string | undefined, recordTo: string | undefi
   // Checks the room now, so that an error is printed before the screen is taken over.
   if (room) await api.listEvents({ room, last: 0 });
   const start: Start = {
-    at: Date.now(),
+    at: serverTime(),
     type: "start",
     size: terminalSize(),
     layout: readLayout(),
@@ -61,7 +62,7 @@ export async function runTop(room: string | undefined, recordTo: string | undefi
   const send: Send = (unstamped) => {
     if (running.signal.aborted) return;
     try {
-      const message = { at: Date.now(), ...unstamped } as Message;
+      const message = { at: serverTime(), ...unstamped } as Message;
       // A tick only moves the clock, as every message does, so one that changes no line is not worth keeping.
       if (message.type !== "tick") record?.(message, model);
       const [next, ...effects] = update(message, model);

@@ -1,4 +1,5 @@
 // Turns what the server says into messages, and sends only what is new.
+
 import type { RoomView } from "@tabwatch/api";
 import { type Client, type EventView, type TabsQuery, watch } from "@tabwatch/api";
 import {
@@ -14,6 +15,7 @@ import {
   watchedTabs,
 } from "@tabwatch/view-model";
 import type { z } from "zod";
+import { serverTime } from "../output/server-clock.ts";
 import { commandsQuery, withLatestCommand } from "./command-history.ts";
 import { type EventRow, roomRow, type Send, type Snapshot, type TabRow, tabRow } from "./state/messages.ts";
 import type { Query } from "./state/model.ts";
@@ -162,7 +164,7 @@ export async function follow(api: Client, id: number, liveQuery: LiveQuery<Snaps
       onPicture({ snapshot, events, outage, asOf }) {
         const why = outage?.message ?? null;
         if (snapshot && !Bun.deepEquals(snapshot, sent.snapshot)) send({ type: "snapshot", watch: id, snapshot });
-        if (why !== sent.why) send({ type: "outage", watch: id, why, asOf });
+        if (why !== sent.why) send({ type: "outage", watch: id, why, asOf: asOf && serverTime(asOf) });
         sent = { ...sent, snapshot, why };
         if (!events) return;
         latest = events;

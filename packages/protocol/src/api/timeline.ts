@@ -29,7 +29,14 @@ const keptPeriod = period.extend({ startRemoved: z.boolean().optional() });
 
 export const laneView = tabView.pick({ user: true, url: true, labels: true, leader: true }).extend({
   tab: z.string(),
-  spans: z.array(keptPeriod.extend({ state: z.enum([...tabStates, "unknown"]), because: z.string() })),
+  spans: z.array(
+    keptPeriod.extend({
+      state: z.enum([...tabStates, "unknown"]),
+      because: z.string(),
+      /** For a span that goes on after an outage: when its state first began. */
+      began: time.optional(),
+    }),
+  ),
   /** How each load was found to be gone. */
   ends: z.array(z.object({ at: time, state: z.enum(tabStates), because: z.string() })),
   leads: z.array(keptPeriod),

@@ -3,6 +3,7 @@ import {
   duration,
   type ShownCounts,
   type ShownState,
+  shownState,
   shownWorstFirst,
   stateTones,
   type Tone,
@@ -45,8 +46,12 @@ export function age({ now }: Model, time: string) {
   return ms < 120_000 ? "1 min" : duration(ms);
 }
 
-export const stateAge = (model: Model, { state, since, gone }: TabRow) =>
-  stateTones[state] === "warn" && !gone ? seconds(model.now - Date.parse(since)) : age(model, since);
+/** Null for a tab that is awaited, whose `since` is the start of the state that it had before the outage. */
+export function stateAge(model: Model, tab: TabRow) {
+  const { state, since, gone } = tab;
+  if (shownState(tab) === "awaiting") return null;
+  return stateTones[state] === "warn" && !gone ? seconds(model.now - Date.parse(since)) : age(model, since);
+}
 
 /** Local time, or the date if that is not today's. */
 export function clock({ now, utcOffsetMinutes }: Model, time: string | number) {

@@ -26,9 +26,10 @@ export function inspector(model: Model, snapshot: SnapshotFor<"tab">): Line[] {
           ...line,
         ])
       : [];
+  const lasted = stateAge(model, tab);
   const verdict = [
     stateSpan(shownState(tab)),
-    span(`${tab.cause ? ` (${tab.cause})` : ""} for ${stateAge(model, tab)}`),
+    span(`${tab.cause ? ` (${tab.cause})` : ""}${lasted ? ` for ${lasted}` : ""}`),
   ];
   const sinceReceived = model.now - (model.page.receivedAt ?? model.now);
   return indented([

@@ -24,7 +24,7 @@ export type LaneSource = {
   keptSince: number;
 };
 
-export type Span = Period & { state: TabState | "unknown"; because: string; startRemoved?: boolean };
+export type Span = Period & { state: TabState | "unknown"; because: string; startRemoved?: boolean; began?: number };
 type End = { at: number; state: TabState; because: string; load?: string };
 
 const goneStates: TabState[] = ["ended", "closed", "crashed", "vanished"];
@@ -90,10 +90,11 @@ function unheardIn(span: Span, outages: Outage[]) {
 function split(span: Span, gap: Span): Span[] {
   const [from, to] = [Math.max(span.from, gap.from), Math.min(span.to, gap.to)];
   if (from >= to) return [span];
+  const began = span.began ?? (span.startRemoved ? undefined : span.from);
   const parts = [
     { ...span, to: from },
     { ...gap, from, to },
-    { state: span.state, because: span.because, from: to, to: span.to },
+    { state: span.state, because: span.because, from: to, to: span.to, began },
   ];
   return parts.filter((part) => part.from < part.to);
 }

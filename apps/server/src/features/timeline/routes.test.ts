@@ -77,6 +77,7 @@ test("a restart is unknown for every tab, and stays so for one that is not back,
   const lanesOf = async (client) => (await client.getTimeline("outage")).lanes;
   const [first, second] = await lanesOf(server.client);
   expect([first.tab, statesIn(first)]).toEqual([again.id, ["present", "unknown", "present"]]);
+  expect(first.spans[2].began).toBe(first.spans[0].from);
   expect([second.tab, statesIn(second), second.spans[1].to]).toEqual([lost.id, ["present", "unknown"], null]);
   expect((await timeline("outage")).outages).toEqual([
     { from: first.spans[1].from, to: first.spans[1].to, exact: true },

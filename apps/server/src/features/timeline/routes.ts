@@ -36,7 +36,7 @@ function laneOf(row: LaneRow, awaited: boolean, outages: Outage[], window: Perio
     url,
     labels,
     leader,
-    spans: periodsIn(window, spans),
+    spans: periodsIn(window, spans).map(({ began, ...span }) => ({ ...span, began: began ? iso(began) : undefined })),
     ends: pointsIn(window, ends).map(({ at, state, because }) => ({ at, state, because })),
     leads: periodsIn(window, leads.reverse()),
     marks: pointsIn(window, marksOf([...loads, ...commands].reverse())),

@@ -130,7 +130,7 @@ export function Inspector({ room, id }: { room: string; id: string }) {
           <LiveCard title="Verdict" live={live}>
             {({ tab, past }) => (past ? <PastVerdict tab={tab} load={past} /> : <Verdict tab={tab} />)}
           </LiveCard>
-          <TimelineCard room={room} tab={id} />
+          <TimelineCard room={room} tab={id} goneSince={tab?.gone ? tab.since : undefined} />
           <LiveCard title="Memory" live={live}>
             {({ tab, samples, past }) =>
               past ? (

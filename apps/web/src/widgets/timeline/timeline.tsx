@@ -136,11 +136,15 @@ export function TimelineCard({ room, tab, goneSince }: { room: string; tab?: str
   const [paging, setPaging] = useState({ query, trail: [] as string[] });
   const trail = paging.query === query ? paging.trail : [];
   const after = trail.at(-1);
-  const live = useRead((call) => api.getTimeline(room, { ...window, tab, after }, call), [room, tab, query, after, goneSince], {
-    everyMs: 5000,
-    // Each drawing is a cue, so it is read every second, or less often where reading is slow.
-    cue: Symbol(),
-  });
+  const live = useRead(
+    (call) => api.getTimeline(room, { ...window, tab, after }, call),
+    [room, tab, query, after, goneSince],
+    {
+      everyMs: 5000,
+      // Each drawing is a cue, so it is read every second, or less often where reading is slow.
+      cue: Symbol(),
+    },
+  );
 
   function choose(minutes: string) {
     const shownSince = minutes === "exact" ? live.snapshot?.since : undefined;

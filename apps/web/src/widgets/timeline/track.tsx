@@ -13,7 +13,7 @@ const startNote = ({ startRemoved }: Period) => (startRemoved ? "Retention has r
 const spanMoment = (span: LaneView["spans"][number], now: string) => ({
   at: span.from,
   text: `${span.state} ${lasted(span, now)}`,
-  why: startNote(span) || span.because,
+  why: `${span.began ? `It began at ${formatTime(span.began)}, before an outage.` : startNote(span)} ${span.because}`.trim(),
 });
 const leadMoment = (lead: Period, now: string) => ({
   at: lead.from,
