@@ -41,9 +41,9 @@ test("an operator's three questions are answered, on real tabs", async ({ server
     await expect(badge(row(page, fine.id), "leader")).toBeVisible();
     await expect(row(page, crashing.id, "Gone tabs")).toContainText((await server.api.tab(room, crashing.id)).because);
     const lanes = region(page, "Timeline").getByRole("img");
-    await expect(lanes.nth(0)).toHaveAccessibleName(/load 2.*hung for.*present for/);
-    await expect(lanes.nth(1)).toHaveAccessibleName(/present for.*leads for/);
-    await expect(lanes.nth(2)).toHaveAccessibleName(/gone: crashed/);
+    await expect(lanes.nth(0)).toHaveAccessibleName(/present for.*leads for/);
+    await expect(lanes.nth(1)).toHaveAccessibleName(/gone: crashed/);
+    await expect(lanes.nth(2)).toHaveAccessibleName(/load 2.*hung for.*present for/);
   });
 
   await test.step("did the last release make it worse?", async () => {
