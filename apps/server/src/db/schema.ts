@@ -263,7 +263,7 @@ export const commandRecords = tabwatch.table(
     primaryKey({ columns: [table.room, table.id] }),
     index("command_records_pending").on(table.room).where(sql`outcome = 'pending'`),
     index("command_records_at").on(table.at),
-    index("command_records_tab").on(commandTab),
+    index("command_records_tab_at").on(commandTab, table.at, table.id),
     index("command_records_user").on(commandUser, table.room).where(sql`${commandUser} is not null`),
   ],
 );
