@@ -1,4 +1,5 @@
 // A tab as people know it. The results are plain text, which may hold anything that a tab said.
+import type { EventView } from "@tabwatch/api";
 import { shortId } from "./format.ts";
 
 /** A `TabView` fits, and so does less of one. */
@@ -32,3 +33,7 @@ export function tabName({ id, room, user, url, labels }: NamedTab, { inRoom = fa
   const short = shortId(id);
   return { screen, user: user || null, page, short, known: parts.join(" · "), text: [...parts, short].join(" · ") };
 }
+
+/** `known` for an event that was read with `expand=tab`, where its room is shown anyway. */
+export const knownTabOf = ({ tab, user, url, screen }: EventView) =>
+  tabName({ id: tab ?? "", user, url, labels: { name: screen ?? "" } }, { inRoom: true }).known;

@@ -11,6 +11,8 @@ import { type Cell, type Column, pipeRow, printTable, terminalRow } from "../out
 import { safeJson } from "../output/text.ts";
 
 const defaultLast = 20;
+const leastUser = 8;
+const widestUser = 24;
 const leastDetail = 12;
 
 /** A script gets whole ids, and an app's data as JSON that parses to what was sent. */
@@ -36,6 +38,7 @@ const columns: Column<EventView>[] = [
   { title: "seq", value: ({ seq }) => ({ text: `${seq}`, brief: "" }) },
   { title: "time", value: ({ at }) => ({ text: at, brief: clock(at), colour: "dim" }) },
   { title: "room", value: ({ room }) => room },
+  ...(atTerminal ? [{ title: "user", value: ({ user }: EventView) => user, shrinksTo: leastUser }] : []),
   { title: "tab", value: ({ tab }) => idCell(tab) },
   { title: "kind", value: ({ kind }) => kind },
   { title: "state", value: ({ state }) => stateCell(state) },
@@ -44,13 +47,13 @@ const columns: Column<EventView>[] = [
 
 /** Rows that are yet to come cannot be measured, so a column starts at its usual width and only grows. */
 function followedLines(json: boolean | undefined) {
-  const widths = [0, 8, 3, 8, 15, 7];
+  const widths = [0, 8, 3, 0, 8, 15, 7];
   return (events: EventView[]) => {
     if (json) return events.map((event) => safeJson(event));
     const rows = events.map((event) => columns.map(({ value }) => value(event)));
     if (!atTerminal) return rows.map(pipeRow);
-    for (const { at, room, kind, state } of events) {
-      for (const [index, text] of ["", clock(at), room, "", kind, state].entries()) {
+    for (const { at, room, user, kind, state } of events) {
+      for (const [index, text] of ["", clock(at), room, user?.slice(0, widestUser), "", kind, state].entries()) {
         widths[index] = Math.max(widths[index] ?? 0, text?.length ?? 0);
       }
     }
@@ -114,7 +117,8 @@ export function addEvents(program: Command) {
     .action(async (room: string | undefined, { json, follow: following, tab, ...filter }: Options) => {
       if (room === "") throw new Failure("The room's name is empty.");
       const api = connect();
-      const query = { ...filter, room, tab: tab && room ? await findTabId(api, room, tab) : tab };
+      const expand = atTerminal && !json ? ("tab" as const) : undefined;
+      const query = { ...filter, room, expand, tab: tab && room ? await findTabId(api, room, tab) : tab };
       const page = await readEvents(api, query);
       if (following) await follow(api, query, page, json);
       else await (json ? printJson(page) : printTable(columns, page.events, "There are no such events."));

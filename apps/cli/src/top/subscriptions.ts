@@ -6,6 +6,7 @@ import {
   crashesOf,
   describeEvent,
   givenUpCount,
+  knownTabOf,
   type LiveQuery,
   shownCounts,
   watchedOverview,
@@ -33,7 +34,7 @@ const asTabRow = (tab: TabRow): TabRow => ({
 
 function asEventRow(event: EventView): EventRow {
   const { at, room, tab, kind } = event;
-  return { at, room, tab, kind, ...describeEvent(event) };
+  return { at, room, tab, kind, known: knownTabOf(event), ...describeEvent(event) };
 }
 
 const mapped = <Loaded>(
@@ -160,6 +161,7 @@ export async function follow(api: Client, id: number, liveQuery: LiveQuery<Snaps
   try {
     await watch(api, {
       ...liveQuery,
+      filter: { ...liveQuery.filter, expand: "tab" },
       signal,
       onPicture({ snapshot, events, outage, asOf }) {
         const why = outage?.message ?? null;

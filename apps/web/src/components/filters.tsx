@@ -61,9 +61,11 @@ function Typed({ name, label, hint, value }: Field & { value: string }) {
       value={draft ?? value}
       onInput={(event) => setDraft(event.currentTarget.value)}
       // Whatever is pressed next must act on what the field shows.
-      onBlur={(event) =>
-        event.currentTarget.value.trim() !== value && setFilter({ [name]: event.currentTarget.value.trim() })
-      }
+      onBlur={({ currentTarget }) => {
+        const typed = currentTarget.value.trim();
+        if (typed !== value) setFilter({ [name]: typed });
+        setDraft(undefined);
+      }}
       onKeyDown={(event) => event.key === "Enter" && apply()}
     />
   );

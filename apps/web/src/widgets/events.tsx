@@ -1,5 +1,5 @@
 import type { EventView } from "@tabwatch/api";
-import { briefDetail, describeEvent, tabName } from "@tabwatch/view-model";
+import { briefDetail, describeEvent, knownTabOf } from "@tabwatch/view-model";
 import { useState } from "preact/hooks";
 import { Link } from "../base/router.tsx";
 import { roomUrl, tabUrl } from "../base/urls.ts";
@@ -43,9 +43,10 @@ export const TabLink = ({ room, tab }: { room: string | null; tab: string | null
   ) : null;
 
 /** The tab as people know it, as it was at the event. */
-export function EventTab({ event: { room, tab, user, url, screen } }: { event: EventView }) {
+export function EventTab({ event }: { event: EventView }) {
+  const { room, tab } = event;
   if (!room || !tab) return null;
-  const { known } = tabName({ id: tab, user, url, labels: screen ? { name: screen } : {} }, { inRoom: true });
+  const known = knownTabOf(event);
   return (
     <span class="event-tab">
       {known && (

@@ -79,6 +79,7 @@ const eventRow = z.object({
   at: time,
   room: z.string().nullable(),
   tab: z.string().nullable(),
+  known: z.string().optional(),
   kind: z.string(),
   title: z.string(),
   state: z.enum(tabStates).nullable(),

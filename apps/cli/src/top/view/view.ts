@@ -112,6 +112,7 @@ function eventsPane(model: Model, height: number): Line[] {
   const columns: Column<EventRow>[] = [
     { title: "", cell: ({ at }) => quiet(clock(model, at)) },
     { title: "", cell: ({ room }) => ("room" in query && query.room ? null : room), shrinksTo: 10 },
+    { title: "", cell: ({ known }) => (query.screen === "tab" ? null : known || null), shrinksTo: 10 },
     { title: "", cell: ({ tab }) => (query.screen === "tab" || !tab ? null : shortId(tab)) },
     {
       title: "",
