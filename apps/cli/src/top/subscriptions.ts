@@ -117,11 +117,16 @@ export function liveQueryOf(api: Client, query: Query): LiveQuery<Snapshot> | nu
         api,
         query.room,
         query.tab,
-        mapped(watchedTab(api, query.room, query.tab), ({ tab, samples }) => ({
-          screen: "tab",
-          tab: { ...asTabRow(tab), census: tab.census, errors: tab.errors, holders: tab.holders },
-          samples,
-        })),
+        mapped(
+          watchedTab(api, query.room, query.tab, { load: query.load, after }),
+          ({ tab, samples, loads, past }) => ({
+            screen: "tab",
+            tab: { ...asTabRow(tab), census: tab.census, errors: tab.errors, holders: tab.holders },
+            samples,
+            loads,
+            past,
+          }),
+        ),
       );
     case "commands":
       return commandsQuery(api, query.room, query.tab, after);

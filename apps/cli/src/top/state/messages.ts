@@ -3,11 +3,13 @@ import {
   buildView,
   censusView,
   crashView,
+  inspectedLoad,
   next,
   outcomes,
   roles,
   roomView,
   serversView,
+  tabLoadsPage,
   tabStates,
   tabView,
   time,
@@ -65,6 +67,9 @@ const snapshot = z.discriminatedUnion("screen", [
     screen: z.literal("tab"),
     tab: tabRow.extend(tabView.pick({ census: true, errors: true, holders: true }).shape),
     samples: censusView.shape.samples,
+    /** Older recordings lack these. */
+    loads: tabLoadsPage.optional(),
+    past: inspectedLoad.nullish(),
     /** Its latest command, if any. Older recordings lack it. */
     history: z.array(commandRow).optional(),
   }),

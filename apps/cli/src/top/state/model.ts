@@ -6,7 +6,7 @@ import type { EventRow, Layout, ShownStanding, Size, Snapshot, SnapshotFor, TabR
 export type Query = { search: string; state: TabState | null; pages: string[] } & (
   | { screen: "trouble" | "rooms" | "builds" | "actions" }
   | { screen: "tabs"; room?: string }
-  | { screen: "tab"; room: string; tab: string }
+  | { screen: "tab"; room: string; tab: string; load?: string }
   | { screen: "commands"; room: string; tab: string }
   | { screen: "crashes"; build: string | null; browser?: string | null }
 );
@@ -77,6 +77,7 @@ export const snapshotOf = <Screen extends Snapshot["screen"]>({ snapshot }: Feed
 
 export function nextPageOf(model: Model) {
   const { snapshot } = feedOf(model);
+  if (snapshot?.screen === "tab") return snapshot.loads?.next ?? null;
   return snapshot && "next" in snapshot ? snapshot.next : null;
 }
 

@@ -15,7 +15,13 @@ export type Row = {
   activity?: Activity;
 };
 
-const inspecting = (room: string, tab: string): Query => ({ ...unfiltered, screen: "tab", room, tab });
+const inspecting = (room: string, tab: string, load?: string): Query => ({
+  ...unfiltered,
+  screen: "tab",
+  room,
+  tab,
+  load,
+});
 const ofTab = (tab: TabRow): Row => ({ key: `${tab.room} ${tab.id}`, opens: inspecting(tab.room, tab.id), tab });
 const ofRoom = (room: RoomRow): Row => ({
   key: room.room,
@@ -47,7 +53,11 @@ export function rowsOf(model: Model): Row[] {
     case "commands":
       return snapshot.history.map((command) => ({ key: command.id, command }));
     case "crashes":
-      return snapshot.crashes.map((crash) => ({ key: crash.load, opens: inspecting(crash.room, crash.tab), crash }));
+      return snapshot.crashes.map((crash) => ({
+        key: crash.load,
+        opens: inspecting(crash.room, crash.tab, crash.load),
+        crash,
+      }));
     default:
       return [];
   }

@@ -4,7 +4,7 @@ import { stateChoices } from "../state/choices.ts";
 import { eventPanes, homeScreens, type TabRow } from "../state/messages.ts";
 import { type Dialog, type Model, type Step, snapshotOf, undoable, unfiltered } from "../state/model.ts";
 import { selectedRoom, selectedRow, selectedTab } from "../state/rows.ts";
-import { followSelection, goBack, goHome, moveCursor, open, placeAt, turnPage, visit } from "./navigation.ts";
+import { followSelection, goBack, goHome, moveCursor, open, placeAt, stepLoad, turnPage, visit } from "./navigation.ts";
 
 const show = (model: Model, dialog: Dialog): Step => [{ ...model, dialog }];
 const decline = (model: Model, notice: string): Step => [{ ...model, notice }];
@@ -128,6 +128,9 @@ export function pressKey(model: Model, key: string): Step {
     case "n":
     case "p":
       return turnPage(model, key === "n");
+    case "[":
+    case "]":
+      return stepLoad(model, key === "[" ? 1 : -1);
     case "/":
       return askFilter(model, { kind: "search", text: query.search });
     case "s":

@@ -1,5 +1,5 @@
 import type { Layout } from "../state/messages.ts";
-import { type Model, nextPageOf, type Place, type Query, type Step, unfiltered } from "../state/model.ts";
+import { type Model, nextPageOf, type Place, type Query, type Step, snapshotOf, unfiltered } from "../state/model.ts";
 import { rowsOf, selectedRow } from "../state/rows.ts";
 import { scrollLimit } from "../view/view.ts";
 
@@ -57,4 +57,14 @@ export function turnPage(model: Model, forwards: boolean): Step {
   const next = nextPageOf(model);
   if (forwards) return next ? visit(model, placeAt({ ...query, pages: [...query.pages, next] })) : [model];
   return query.pages.length > 0 ? visit(model, placeAt({ ...query, pages: query.pages.slice(0, -1) })) : [model];
+}
+
+/** In the inspector. `by` counts towards older loads. */
+export function stepLoad(model: Model, by: 1 | -1): Step {
+  const { query } = model.place;
+  const { loads = [] } = snapshotOf(model.page, "tab")?.loads ?? {};
+  if (query.screen !== "tab") return [model];
+  const index = loads.findIndex(({ id, current }) => (query.load ? id === query.load : current));
+  const load = loads[index < 0 ? 0 : index + by];
+  return load ? visit(model, placeAt({ ...query, load: load.current ? undefined : load.id })) : [model];
 }

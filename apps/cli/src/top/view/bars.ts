@@ -96,6 +96,7 @@ function hintsOf(model: Model): Hint[] {
     ...when(row?.activity?.standing.status === "unsent", ["Enter", "send again"]),
     ...when(row?.activity, ["d", "dismiss"]),
     ...when(search || state || trail.length, ["Esc", search || state ? "clear" : "back"]),
+    ...when((snapshotOf(model.page, "tab")?.loads?.loads.length ?? 0) > 1, ["[ ]", "loads"]),
     ...when(nextPageOf(model), ["n", "next"]),
     ...when(pages.length, ["p", "previous"]),
     ...when(screen === "rooms" || screen === "tabs", ["/", "search"], ["s", "state"]),

@@ -24,6 +24,7 @@ const keys: [key: string, does: string, kind?: Intent["kind"]][] = [
   ["Enter →", "open"],
   ["Esc ←", "clear filters, back"],
   ["n p", "next, previous page"],
+  ["[ ]", "earlier, later load"],
   ["/", "search"],
   ["s", "filter by state"],
   ["e", "resize the events"],
