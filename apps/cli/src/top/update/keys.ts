@@ -38,7 +38,7 @@ function undo(model: Model): Step {
 function askCommand(model: Model, tab: TabRow) {
   const commands = runnableIn(tab);
   // An older recording has no `mayLead`, and goes on into the dialog that it was given.
-  const why = commands.length > 0 ? Object.hasOwn(tab, "mayLead") && whyNotRun(tab) : "That tab takes no commands.";
+  const why = commands.length > 0 ? tab.mayLead !== undefined && whyNotRun(tab) : "That tab takes no commands.";
   return why ? decline(model, why) : show(model, { kind: "run", tab: { ...tab, commands }, index: 0, text: "" });
 }
 

@@ -21,13 +21,13 @@ type Particulars = {
   flags?: string;
 };
 
-const ofCommand = { path: { id: "ping-1" } };
+const ofCommand = { path: { id: "example-command" } };
 const ofHolder = { path: { name: "export-job" } };
 
 /** Where the least that the schemas ask for would be refused, or would show nothing. */
 const particulars: Partial<Record<RouteName, Particulars>> = {
   setPolicy: { body: { closeMs: 5000 } },
-  runCommand: { body: { name: "ping", id: "ping-1" } },
+  runCommand: { body: { name: "ping" } },
   getCommand: { ...ofCommand, query: { waitMs: 5000 } },
   cancelCommand: ofCommand,
   getResult: ofCommand,

@@ -11,7 +11,7 @@ import { useRead } from "../../live/use-live.ts";
 const limit = 5;
 
 const Row = ({ command }: { command: ListedCommand }) => (
-  <li class="command">
+  <li class="past-command">
     <div class="badges">
       <strong>
         <UntrustedText text={command.name} />
@@ -47,7 +47,7 @@ export function CommandHistory({ tab, events }: { tab: TabView; events?: EventVi
           {commands.length === 0 ? (
             <Empty>{after ? "No older command is kept." : "No command to this tab is on record."}</Empty>
           ) : (
-            <ol class="rows">
+            <ol class="rows past-commands">
               {commands.map((command) => (
                 <Row key={command.id} command={command} />
               ))}
