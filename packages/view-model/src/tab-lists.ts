@@ -3,8 +3,8 @@ import type { Overview, TabCounts, TabFilter } from "@tabwatch/api";
 import { type ShownState, totalOf } from "./format.ts";
 
 /** Whether it looks for certain tabs, and does not merely browse a room or a prefix. */
-export const isSearch = ({ search, user, label, build, browser, since, until }: TabFilter) =>
-  [search, user, label, build, browser, since, until].some(Boolean);
+export const isSearch = ({ search, user, label, build, since, until }: TabFilter) =>
+  [search, user, label, build, since, until].some(Boolean);
 
 /** A person who looks for a tab means the gone ones too. */
 export const coveringGone = <Filter extends TabFilter>(filter: Filter): Filter =>

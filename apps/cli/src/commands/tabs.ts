@@ -47,7 +47,6 @@ export function addTabs(program: Command) {
     .option("--user <user>", "only this user's tabs", nonEmpty)
     .option("--label <name[=value]>", "only tabs with this label, and any others given", labels)
     .option("--build <build>", "only tabs that run this build", nonEmpty)
-    .option("--browser <browser>", "only tabs in this browser, such as Chrome or 'Chrome 140'", nonEmpty)
     .option("--search <text>", "open and gone tabs with this in their id, room, user, URL, build or a label", nonEmpty)
     .action(async (room: string | undefined, { json, all, ...filter }: JsonOption & TabsQuery & { all?: boolean }) => {
       const api = connect();

@@ -48,7 +48,7 @@ const mapped = <Loaded>(
 /** `user=ann checkout` is a filter and a search. A value with spaces is put in double quotes. The server judges repeats. */
 function tabFilterOf(typed: string): TabsQuery {
   const filter: Record<string, string[]> = {};
-  const rest = typed.replace(/(?:^|\s)(user|build|browser|label)=(?:"([^"]+)"|(\S+))/gi, (_all, name, quoted, bare) => {
+  const rest = typed.replace(/(?:^|\s)(user|build|label)=(?:"([^"]+)"|(\S+))/gi, (_all, name, quoted, bare) => {
     const key = name.toLowerCase();
     filter[key] = [...(filter[key] ?? []), quoted ?? bare];
     return "";

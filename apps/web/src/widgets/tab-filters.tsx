@@ -6,7 +6,7 @@ import { useQuery } from "../base/router.tsx";
 import { type Field, Filters } from "../components/filters.tsx";
 import { Empty } from "../live/frame.tsx";
 
-const typed = ["search", "user", "label", "build", "browser", "since", "until"];
+const typed = ["search", "user", "label", "build", "since", "until"];
 
 /** Anything else is passed on, for the server to refuse. */
 const flagOf = (text?: string) => (({ true: true, false: false }) as Record<string, boolean>)[text ?? ""] ?? text;
@@ -43,7 +43,6 @@ export function TabFilters({ query, inRoom }: { query: TabsQuery; inRoom?: boole
     { name: "user", label: "User" },
     { name: "label", label: "Label", hint: "Label=value" },
     { name: "build", label: "Build" },
-    { name: "browser", label: "Browser" },
   ];
   // Only a count's link sets these.
   const awaiting = choice("awaiting", "Tab", { true: "Not heard since the restart", false: "Heard since the restart" });

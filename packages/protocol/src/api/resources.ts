@@ -184,7 +184,6 @@ export const tabFilter = prefixQuery.extend({
   gone: flag.optional().describe("Only gone tabs, or only open ones."),
   awaiting: flag.optional().describe("Only the tabs that `awaitingReturn` counts, or only the others."),
   build: queryText.optional(),
-  browser: queryText.optional().describe("Such as `Chrome` or `Chrome 140`."),
   /** Any part of the id, room, user, URL, build or a label, in any letter case. */
   search: queryText.optional(),
   /** When the tab's state began. */

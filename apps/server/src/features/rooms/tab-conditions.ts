@@ -3,7 +3,7 @@ import { type TabState, type tabFilter, tabStates } from "@tabwatch/protocol";
 import { and, eq, inArray, isNull, not, type SQL, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { sameBuild } from "../../db/builds.ts";
-import { contains, inScope, matchesBrowser, matchesUser, type Scope } from "../../db/filters.ts";
+import { contains, inScope, matchesUser, type Scope } from "../../db/filters.ts";
 import { finalStates, tabBuild, tabLabels, tabText } from "../../db/indexed.ts";
 import { tabJson } from "../../db/records.ts";
 import { tabRecords } from "../../db/schema.ts";
@@ -61,11 +61,10 @@ const bySearch = (search: string | undefined) =>
 
 /** The rows that `select` gives for each part of the matching tabs. */
 export function matching(engine: Engine, filter: Filter, select: (part: Part) => SQL) {
-  const { user, label = [], build, browser, search, awaiting, since, until } = filter;
+  const { user, label = [], build, search, awaiting, since, until } = filter;
   const common = and(
     inScope(room, filter),
     matchesUser(tabRecords.userId, user),
-    matchesBrowser(sql`(${tabJson.text("load.browser")})`, browser),
     sameBuild(tabBuild, build),
     ...label.map(hasLabel),
     awaiting === undefined ? undefined : sql`${isAwaited(engine)} = ${awaiting}`,
