@@ -8,6 +8,7 @@ import { overviewUrl } from "./base/urls.ts";
 import { Notice, ReloadButton } from "./components/notice.tsx";
 import { useSessionCheck } from "./live/use-session-check.ts";
 import { Builds } from "./screens/builds/builds.tsx";
+import { Loads } from "./screens/builds/loads.tsx";
 import { Crashes } from "./screens/crashes/crashes.tsx";
 import { LazyDemo } from "./screens/demo/lazy-demo.tsx";
 import { Events } from "./screens/events/events.tsx";
@@ -30,6 +31,7 @@ const screens = new Map(
     tabs: Tabs,
     builds: Builds,
     "builds/crashes": Crashes,
+    "builds/loads": Loads,
     events: Events,
     keys: Keys,
     demo: LazyDemo,

@@ -50,17 +50,21 @@ test("an operator's three questions are answered, on real tabs", async ({ server
     await section(page, "Overview");
     await expect(region(page, "Latest build").getByRole("row")).toHaveText([
       /1\.03 loads1\.11 load/,
-      /Hung33\.3%0%lower/,
-      /confirmed0%0%same/,
-      /probable0%100%higher/,
+      /Hung33\.3%0%too few loads to tell/,
+      /Confirmed crashes0%0%too few/,
+      /Probable crashes0%100%too few/,
+      /Vanished while hung0%0%too few/,
+      /Never ready0%0%too few/,
     ]);
     await expect(region(page, "Hangs and crashes")).toContainText("1 hang and 1 crash");
     await expect(badge(region(page, "Servers"), "writer")).toBeVisible();
 
     await link(page, "All builds").click();
     await link(page.getByRole("row", { name: /Chrom.*100%/ }), "100% (1)").click();
-    await expect(page).toHaveURL(/crashes\?build=1\.1&browser=.*certainty=probable/);
-    await link(region(page, "Crashes"), short(crashing.id)).click();
+    await expect(page).toHaveURL(/crashes\?app=.*&build=1\.1&browser=.*certainty=probable/);
+    await region(page, "Crashes")
+      .getByRole("link", { name: short(crashing.id) })
+      .click();
     await expect(region(page, "Verdict")).toContainText(/crashed.*probable/);
   });
   expect(await page.evaluate("performance.timeOrigin")).toBe(loadedAt);

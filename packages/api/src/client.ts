@@ -9,6 +9,7 @@ import type {
   EventsQuery,
   ExportQuery,
   FeedQuery,
+  LoadsQuery,
   PageQuery,
   RoomsQuery,
   TabFilter,
@@ -69,6 +70,7 @@ export function createClient(options: ClientOptions = {}) {
     getOverview: (query: QueryOf<"GET overview"> = {}, call?: Cancellable) => send("GET overview", [], call, { query }),
     getTrend: (query: TrendQuery = {}, call?: Cancellable) => send("GET trend", [], call, { query }),
     listBuilds: (query: BuildsQuery = {}, call?: Cancellable) => send("GET builds", [], call, { query }),
+    listLoads: (query: LoadsQuery = {}, call?: Cancellable) => send("GET loads", [], call, { query }),
     listCrashes: (query: CrashesQuery = {}, call?: Cancellable) => send("GET crashes", [], call, { query }),
     listServers: (call?: Cancellable) => send("GET servers", [], call),
 

@@ -30,6 +30,8 @@ export type {
   KeyView,
   LaneView,
   ListedCommand,
+  LoadsPage,
+  LoadView,
   Navigation,
   Outcome,
   Overview,

@@ -18,4 +18,5 @@ export type ExportQuery = QueryOf<"GET events.csv">;
 
 export type TrendQuery = QueryOf<"GET trend">;
 export type BuildsQuery = QueryOf<"GET builds">;
+export type LoadsQuery = QueryOf<"GET loads">;
 export type CrashesQuery = QueryOf<"GET crashes">;

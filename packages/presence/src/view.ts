@@ -1,4 +1,5 @@
 import type { TabView } from "@tabwatch/protocol";
+import { buildName } from "@tabwatch/protocol";
 import { isPending } from "./ending/closes.ts";
 import { closesAt, holdersOf, isManaged, reapsAt } from "./ending/schedule.ts";
 import { mayLead } from "./rooms/election.ts";
@@ -56,7 +57,7 @@ export function viewTab(world: World, stored: TabRecord, leader: boolean): TabVi
     visibility: load.visibility,
     user: grant.user,
     url: load.url,
-    build: load.build,
+    build: buildName(load.build),
     browser: load.browser,
     labels: load.labels,
     census: sample ? { ...stamped(sample), ageMs: Math.max(0, world.stamp - sample.stamp) } : null,

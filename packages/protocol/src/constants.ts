@@ -2,9 +2,11 @@
 
 export * from "./base/access.ts";
 export * from "./base/arguments.ts";
+export * from "./base/builds.ts";
 export * from "./base/close-codes.ts";
 export * from "./base/file-names.ts";
 export * from "./base/limits.ts";
+export * from "./base/rates.ts";
 export * from "./base/retry.ts";
 export * from "./base/states.ts";
 export * from "./base/times.ts";

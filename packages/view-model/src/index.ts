@@ -5,6 +5,7 @@
 //   tab-lists.ts     what a list of tabs covers, and the list that each count opens
 //   loads.ts         how a load began and ended, and causes in words
 //   tab-name.ts      a tab as people know it
+//   builds.ts        builds' names, counts and changes
 //   actions.ts       what an operator can do, and how far an action has got (its standing)
 //   run-action.ts    sends an action and follows it to its outcome, with close-status.ts and end-status.ts
 //   availability.ts  why an action is not on offer
@@ -12,6 +13,7 @@
 //   viewer-hold.ts   holds a tab while somebody looks at it
 export * from "./actions.ts";
 export * from "./availability.ts";
+export * from "./builds.ts";
 export * from "./close-status.ts";
 export * from "./commands.ts";
 export * from "./format.ts";

@@ -1,12 +1,5 @@
 // What the screens watch. Each is one page of the server's answer, so it costs the same with any number of tabs.
-import {
-  ApiError,
-  type Client,
-  type CrashesQuery,
-  type EventFilter,
-  type RoomsQuery,
-  type TabsQuery,
-} from "@tabwatch/api";
+import { ApiError, type Client, type EventFilter, type RoomsQuery, type TabsQuery } from "@tabwatch/api";
 import { coveringGone } from "./tab-lists.ts";
 
 /** For `watch`. */
@@ -78,10 +71,3 @@ export const watchedTab = (
     return { tab, samples: samples.filter(({ at }) => at >= tab.loadedAt), loads, past };
   },
 });
-
-/** The crashes of a build, in one browser or in all. Null stands for loads that named none. */
-export function crashesOf({ build, browser }: { build: string | null; browser?: string | null }): CrashesQuery {
-  const withoutBrowser = build === null ? "both" : "browser";
-  const without = browser === null ? withoutBrowser : build === null ? "build" : undefined;
-  return { build: build ?? undefined, browser: browser ?? undefined, without };
-}

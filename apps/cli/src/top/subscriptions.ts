@@ -3,8 +3,8 @@
 import type { RoomView } from "@tabwatch/api";
 import { type Client, type EventView, type TabsQuery, watch } from "@tabwatch/api";
 import {
-  crashesOf,
   describeEvent,
+  filterOf,
   givenUpCount,
   knownTabOf,
   type LiveQuery,
@@ -135,12 +135,20 @@ export function liveQueryOf(api: Client, query: Query): LiveQuery<Snapshot> | nu
         filter: crashEvents,
         load: async (signal) => ({ screen: "builds", ...(await api.listBuilds({ after }, { signal })) }),
       };
+    case "loads":
+      return {
+        filter: crashEvents,
+        load: async (signal) => ({
+          screen: "loads",
+          ...(await api.listLoads({ ...filterOf(query), count: query.count, after }, { signal })),
+        }),
+      };
     case "crashes":
       return {
         filter: crashEvents,
         async load(signal) {
-          const { crashes, next } = await api.listCrashes({ ...crashesOf(query), after }, { signal });
-          return { screen: "crashes", crashes: crashes.map(({ census, ...crash }) => crash), next };
+          const { crashes, ...page } = await api.listCrashes({ ...filterOf(query), after }, { signal });
+          return { screen: "crashes", crashes: crashes.map(({ census, ...crash }) => crash), ...page };
         },
       };
   }

@@ -1,4 +1,4 @@
-import type { CrashesQuery, EventFilter, TabFilter } from "@tabwatch/api";
+import type { CrashesQuery, EventFilter, LoadsQuery, TabFilter } from "@tabwatch/api";
 import { type Query, withQuery } from "@tabwatch/api/transport";
 import { roomSegment } from "@tabwatch/protocol/constants";
 import { root } from "./api.ts";
@@ -23,4 +23,5 @@ export const tabUrl = (room: string, id: string) => `${roomUrl(room)}/tabs/${id}
 export const loadUrl = (room: string, id: string, load: string) => withQuery(new URL(tabUrl(room, id)), { load }).href;
 export const tabsUrl = (filter?: TabFilter) => urlOf("tabs", filter);
 export const eventsUrl = (filter?: EventFilter) => urlOf("events", filter);
+export const loadsUrl = (query?: LoadsQuery) => urlOf("builds/loads", query);
 export const crashesUrl = (query?: CrashesQuery) => urlOf("builds/crashes", query);

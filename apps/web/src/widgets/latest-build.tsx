@@ -1,61 +1,151 @@
-import type { BuildCounts, BuildView } from "@tabwatch/api";
+import type { BuildView, Cancellable } from "@tabwatch/api";
+import { type BuildCountName, type RateChange, sharedApp } from "@tabwatch/protocol/constants";
+import {
+  appTitle,
+  type BuildKey,
+  changeIn,
+  changeWords,
+  comparedCounts,
+  countTitles,
+  distinctNames,
+  filterOf,
+} from "@tabwatch/view-model";
+import { api } from "../base/api.ts";
+import { Link, setFilter } from "../base/router.tsx";
+import { crashesUrl, loadsUrl } from "../base/urls.ts";
 import { Icon } from "../components/icons.tsx";
-import { counted, percent, UntrustedText } from "../components/text.tsx";
+import { counted, percent, UntrustedText, visibleText } from "../components/text.tsx";
 import { Empty } from "../live/frame.tsx";
 
-const measures: Record<string, (counts: BuildCounts) => number> = {
-  Hung: ({ hungLoads }) => hungLoads,
-  "Crashed, confirmed": ({ crashedConfirmed }) => crashedConfirmed,
-  "Crashed, probable": ({ crashedProbable }) => crashedProbable,
+/** Left out, they are the app with the newest build, that build, and the one before it. */
+export type Choice = { prefix?: string; app?: string; build?: string; baseline?: string };
+
+export async function readComparison({ prefix, ...chosen }: Choice, offered: number, call: Cancellable) {
+  const app = chosen.app ?? (await api.listBuilds({ prefix, limit: 1 }, call)).apps[0] ?? sharedApp;
+  const { apps, builds } = await api.listBuilds({ prefix, app, limit: offered }, call);
+  const named = builds.filter(({ build }) => build !== null);
+  const find = async (build: string) =>
+    named.find((view) => view.build === build) ?? (await api.listBuilds({ prefix, app, build }, call)).builds[0];
+  const now = chosen.build ? await find(chosen.build) : named[0];
+  const previous = now && named.includes(now) ? named[named.indexOf(now) + 1] : undefined;
+  const before = chosen.baseline ? await find(chosen.baseline) : previous;
+  const missing = (!now && chosen.build) || (!before && chosen.baseline) || undefined;
+  return { prefix, app, apps, named, now, before, missing, filtered: Boolean(prefix || chosen.app), empty: !builds[0] };
+}
+export type Comparison = Awaited<ReturnType<typeof readComparison>>;
+
+export const NoBuilds = ({ filtered }: { filtered: boolean }) =>
+  filtered ? (
+    <Empty>No load matches these filters.</Empty>
+  ) : (
+    <Empty>
+      No tab has named its build. To compare releases, pass it on connecting:
+      <code>{'connect({ token, build: "1.4.2" })'}</code>
+    </Empty>
+  );
+
+/** The list of exactly the loads that a count counted. */
+export function countedUrl(count: BuildCountName, key: BuildKey, prefix: string | undefined) {
+  const filter = { ...filterOf(key), prefix };
+  if (count === "crashedConfirmed") return crashesUrl({ ...filter, certainty: "confirmed" });
+  if (count === "crashedProbable") return crashesUrl({ ...filter, certainty: "probable" });
+  return loadsUrl({ ...filter, count: count === "loads" ? undefined : count });
+}
+
+/** Choosing another app drops the builds that were chosen in this one. */
+export function AppChoice({ apps, app }: Pick<Comparison, "app" | "apps">) {
+  const options = [...new Set([...apps.map((name) => name ?? sharedApp), app])];
+  if (options.length < 2) return null;
+  return (
+    <select
+      class="compact build-choice"
+      aria-label="App to compare"
+      value={app}
+      onChange={(event) => setFilter({ app: event.currentTarget.value, build: undefined, baseline: undefined })}
+    >
+      {options.map((name) => (
+        <option key={name} value={name}>
+          {visibleText(appTitle(name))}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export function BuildChoice({ name, label, chosen, named, app }: ChoiceProps) {
+  const names = [...new Set([...named, ...(chosen ? [chosen] : [])].map(({ build }) => build ?? ""))];
+  const short = distinctNames(names, 28);
+  return (
+    <select
+      class="compact build-choice"
+      aria-label={label}
+      value={chosen?.build ?? ""}
+      // A build's name means something only in its app.
+      onChange={(event) => setFilter({ app, [name]: event.currentTarget.value })}
+    >
+      {!chosen && <option value="">Choose a build</option>}
+      {names.map((build) => (
+        <option key={build} value={build}>
+          {visibleText(short.get(build) ?? build)}
+        </option>
+      ))}
+    </select>
+  );
+}
+type ChoiceProps = {
+  name: keyof Choice;
+  label: string;
+  app: string;
+  chosen: BuildView | undefined;
+  named: BuildView[];
 };
 
-export const NoBuilds = () => (
-  <Empty>
-    No tab has named its build. To compare releases, pass it on connecting:
-    <code>{'connect({ token, build: "1.4.2" })'}</code>
-  </Empty>
-);
-
-function Change({ now, before }: { now: number; before: number }) {
-  if (now === before) return <span class="badge quiet">same</span>;
+function Change({ change }: { change: RateChange }) {
+  if (change === "unclear") return <span class="small muted">{changeWords.unclear}</span>;
   return (
-    <span class={`badge ${now > before ? "bad" : "good"}`}>
-      <Icon name={now > before ? "up" : "down"} />
-      {now > before ? "higher" : "lower"}
+    <span class={`badge ${change === "higher" ? "bad" : "good"}`}>
+      <Icon name={change === "higher" ? "up" : "down"} />
+      {changeWords[change]}
     </span>
   );
 }
 
-/** The newest build beside the one before it. The loads are shown, since a share of few says little. */
-export function LatestBuild({ builds }: { builds: BuildView[] }) {
-  const pair = builds.filter(({ build }) => build !== null).slice(0, 2);
-  const [latest, previous] = pair;
-  if (!latest) return <NoBuilds />;
+/** Two builds of one app, side by side. */
+export function LatestBuild({ prefix, now, before, missing, filtered, empty }: Comparison) {
+  if (missing) return <Empty>No load of this app here has the build {visibleText(missing)}.</Empty>;
+  if (!now && filtered && !empty) return <Empty>None of these loads has named its build.</Empty>;
+  if (!now) return <NoBuilds filtered={filtered} />;
+  const pair = before ? [before, now] : [now];
   return (
     <table class="table figures comparison">
       <thead>
         <tr>
           <th scope="col">Share of loads</th>
-          {pair.toReversed().map(({ build, loads }) => (
-            <th scope="col" class="number" key={build}>
+          {pair.map(({ build, loads }, index) => (
+            <th scope="col" class="number" key={index}>
               <UntrustedText class="build" text={build} />
               <div>{counted(loads, "load")}</div>
             </th>
           ))}
-          {previous && <td />}
+          {before && <td />}
         </tr>
       </thead>
       <tbody>
-        {Object.entries(measures).map(([name, count]) => (
+        {comparedCounts.map((name) => (
           <tr key={name}>
-            <th scope="row">{name}</th>
-            {previous && <td class="number muted">{percent(count(previous), previous.loads)}</td>}
-            <td class="number">
-              <strong>{percent(count(latest), latest.loads)}</strong>
-            </td>
-            {previous && (
-              <td class="number">
-                <Change now={count(latest) / latest.loads} before={count(previous) / previous.loads} />
+            <th scope="row">{countTitles[name]}</th>
+            {pair.map((view, index) => (
+              <td class="number" key={index}>
+                {view[name] === 0 ? (
+                  "0%"
+                ) : (
+                  <Link href={countedUrl(name, view, prefix)}>{percent(view[name], view.loads)}</Link>
+                )}
+              </td>
+            ))}
+            {before && (
+              <td class="number change">
+                <Change change={changeIn(name, now, before)} />
               </td>
             )}
           </tr>

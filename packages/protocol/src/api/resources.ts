@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { abilities, defaultAbilities, defaultTokenSeconds, roles } from "../base/access.ts";
+import { sharedApp } from "../base/builds.ts";
 import { defaultPageSize, maxLabels, maxPageSize } from "../base/limits.ts";
 import { tabStates } from "../base/states.ts";
 import { censusSample, endReasons, handlerInfo, pageError, visibility } from "../wire/frames.ts";
@@ -232,10 +233,12 @@ const origin = z.string().transform((text, context) => {
   return z.NEVER;
 });
 
+const appName = trimmedName.refine((name) => name !== sharedApp, "must be more than a colon");
+
 export const tokenRequest = z.strictObject({
   user: userId.nullish(),
   /** Builds are compared only within an app. By default it is the room's name up to its first colon. */
-  app: trimmedName.nullish(),
+  app: appName.nullish(),
   can: z.array(word(abilities)).default(defaultAbilities),
   origins: z.array(origin).min(1).optional(),
   ttlSeconds: ttlSeconds.nullable().default(defaultTokenSeconds),
@@ -247,7 +250,7 @@ export const tokenClaims = z.object({
   room: roomName,
   sub: userId.nullish(),
   /** A backend's tokens may have such a claim for another purpose, which is no reason to refuse a tab. */
-  app: trimmedName.nullish().catch(null),
+  app: appName.nullish().catch(null),
   aud: z.union([z.string(), z.array(z.string())]).nullish(),
   can: z.array(z.string()).default([]),
   origins: z.array(origin).optional(),

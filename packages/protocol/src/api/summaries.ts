@@ -1,11 +1,14 @@
 // The shapes of what the HTTP API sums up across rooms.
 
 import { z } from "zod";
+import { buildCountNames, sharedApp } from "../base/builds.ts";
 import { maxTrendHours } from "../base/limits.ts";
+import { tabStates } from "../base/states.ts";
 import { censusSample } from "../wire/frames.ts";
 import { limitCheck } from "../wire/refusal.ts";
-import { roomName } from "../wire/text.ts";
+import { roomName, tabIdStart } from "../wire/text.ts";
 import { next, pageQuery, prefixQuery, queryText, roomView, tabCounts, tabView, time, word } from "./resources.ts";
+import { timeRange } from "./time-range.ts";
 
 export const overview = z.object({
   /** Of tabs that are not gone. */
@@ -44,7 +47,17 @@ export const trendView = z.object({
 });
 export type TrendView = z.output<typeof trendView>;
 
-export const buildsQuery = pageQuery.extend(scope.shape);
+export const buildFilter = z.object({
+  app: queryText.optional().describe(`Only this app. "${sharedApp}" is the one that rooms with no app share.`),
+  build: queryText.optional(),
+  browser: queryText.optional().describe("A family such as Chrome, or one version of it, in any letter case."),
+  /** Only loads that named no build, or whose browser is not known. */
+  without: word(["build", "browser", "both"]).optional(),
+});
+/** Null for the app that rooms with no claim and no colon share. */
+const app = z.string().nullable();
+
+export const buildsQuery = pageQuery.extend(scope.shape).extend(buildFilter.pick({ app: true, build: true }).shape);
 const buildCounts = z.object({
   loads: z.int(),
   hungLoads: z.int(),
@@ -56,35 +69,66 @@ const buildCounts = z.object({
 });
 export type BuildCounts = z.output<typeof buildCounts>;
 export const buildView = buildCounts.extend({
+  app,
   build: z.string().nullable(),
-  /** When its first load arrived. */
+  /** When its first load arrived in the rooms that were asked for. */
   firstAt: time,
   browsers: z.array(buildCounts.extend({ browser: z.string().nullable() })),
 });
 export type BuildView = z.output<typeof buildView>;
-export const buildsPage = z.object({ builds: z.array(buildView), next });
+export const buildsPage = z.object({
+  builds: z.array(buildView),
+  /** The apps in these rooms, whatever `app` and `build` ask for. The one with the newest build is first. */
+  apps: z.array(app),
+  next,
+});
 export type BuildsPage = z.output<typeof buildsPage>;
 
-export const crashesQuery = buildsQuery.extend({
-  build: queryText.optional(),
-  browser: queryText.optional(),
-  /** Only loads that named no build, or whose browser is not known. */
-  without: word(["build", "browser", "both"]).optional(),
-  certainty: word(["confirmed", "probable"]).optional(),
+const loadFilter = buildsQuery.extend({
+  ...buildFilter.shape,
+  ...timeRange.shape,
+  tab: tabIdStart.optional(),
+  user: queryText.optional(),
 });
-export const censusView = z.object({ samples: z.array(censusSample.extend({ at: time })) });
-export type CensusView = z.output<typeof censusView>;
-export const crashView = z.object({
+const loadFacts = z.object({
   room: z.string(),
   tab: z.string(),
   load: z.string(),
-  at: time,
-  cause: z.string(),
+  user: z.string().nullable(),
+  app,
   build: z.string().nullable(),
   browser: z.string().nullable(),
   url: z.string().nullable(),
-  census: censusView.shape.samples,
 });
+const expired = z
+  .int()
+  .nullable()
+  .describe("How many more are counted for their builds, but no longer stored. Null where that is not worked out.");
+
+export const loadsQuery = loadFilter.extend({
+  count: z.enum(buildCountNames).optional().describe("Exactly the loads behind this count of a build."),
+  hung: word(["true", "false"]).optional(),
+  fate: word(tabStates).optional(),
+  cause: queryText.toLowerCase().optional(),
+});
+export const loadView = loadFacts.extend({
+  /** When it arrived. */
+  at: time,
+  hung: z.boolean(),
+  neverReady: z.boolean(),
+  /** Null until it is over. */
+  fate: z.enum(tabStates).nullable(),
+  cause: z.string().nullable(),
+  endedAt: time.nullable(),
+});
+export type LoadView = z.output<typeof loadView>;
+export const loadsPage = z.object({ loads: z.array(loadView), expired, next });
+export type LoadsPage = z.output<typeof loadsPage>;
+
+export const crashesQuery = loadFilter.extend({ certainty: word(["confirmed", "probable"]).optional() });
+export const censusView = z.object({ samples: z.array(censusSample.extend({ at: time })) });
+export type CensusView = z.output<typeof censusView>;
+export const crashView = loadFacts.extend({ at: time, cause: z.string(), census: censusView.shape.samples });
 export type CrashView = z.output<typeof crashView>;
-export const crashesPage = z.object({ crashes: z.array(crashView), next });
+export const crashesPage = z.object({ crashes: z.array(crashView), expired, next });
 export type CrashesPage = z.output<typeof crashesPage>;

@@ -12,7 +12,17 @@ export const pageSnippet = (root: string, token: string) =>
   onload="const s = document.createElement('script'); s.src = this.href; Object.assign(s.dataset, this.dataset); this.after(s)">`;
 
 /** The dashboard's pages, by their paths from its root. The server answers no other path with it. */
-export const fixedPages = ["", "rooms", "tabs", "builds", "builds/crashes", "events", "keys", "demo"] as const;
+export const fixedPages = [
+  "",
+  "rooms",
+  "tabs",
+  "builds",
+  "builds/crashes",
+  "builds/loads",
+  "events",
+  "keys",
+  "demo",
+] as const;
 export type FixedPage = (typeof fixedPages)[number];
 
 /** Gives the room, and then `policy` or a tab's id. */

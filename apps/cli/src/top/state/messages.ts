@@ -4,6 +4,7 @@ import {
   censusView,
   crashView,
   inspectedLoad,
+  loadsPage,
   next,
   outcomes,
   roles,
@@ -73,9 +74,15 @@ const snapshot = z.discriminatedUnion("screen", [
     /** Its latest command, if any. Older recordings lack it. */
     history: z.array(commandRow).optional(),
   }),
-  z.object({ screen: z.literal("builds"), builds: z.array(buildView), next }),
   z.object({ screen: z.literal("commands"), history: z.array(commandRow), next }),
-  z.object({ screen: z.literal("crashes"), crashes: z.array(crashView.omit({ census: true })), next }),
+  z.object({ screen: z.literal("builds"), builds: z.array(buildView.partial({ app: true })), next }),
+  z.object({
+    screen: z.literal("crashes"),
+    crashes: z.array(crashView.omit({ census: true }).partial({ app: true, user: true })),
+    expired: loadsPage.shape.expired.optional(),
+    next,
+  }),
+  loadsPage.extend({ screen: z.literal("loads") }),
 ]);
 export type Snapshot = z.output<typeof snapshot>;
 export type SnapshotFor<Screen> = Extract<Snapshot, { screen: Screen }>;

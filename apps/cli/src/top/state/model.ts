@@ -1,5 +1,6 @@
-import type { Role, TabState } from "@tabwatch/api";
-import { type Action, type Intent, quietOutageMs, takesBack } from "@tabwatch/view-model";
+import type { BuildCounts, Role, TabState } from "@tabwatch/api";
+import type { BuildCountName } from "@tabwatch/protocol/constants";
+import { type Action, type BuildKey, type Intent, quietOutageMs, takesBack } from "@tabwatch/view-model";
 import type { EventRow, Layout, ShownStanding, Size, Snapshot, SnapshotFor, TabRow } from "./messages.ts";
 
 /** What a screen asks of the server. `pages` holds the cursor of each page that was turned. */
@@ -8,7 +9,8 @@ export type Query = { search: string; state: TabState | null; pages: string[] } 
   | { screen: "tabs"; room?: string }
   | { screen: "tab"; room: string; tab: string; load?: string }
   | { screen: "commands"; room: string; tab: string }
-  | { screen: "crashes"; build: string | null; browser?: string | null }
+  | ({ screen: "crashes" } & BuildKey)
+  | ({ screen: "loads"; count: BuildCountName } & BuildKey)
 );
 export const unfiltered = { search: "", state: null, pages: [] };
 
@@ -51,6 +53,8 @@ export type Model = {
   dialog: Dialog | null;
   /** Newest first. */
   activities: Activity[];
+  /** The build that the others of its app are compared with. */
+  baseline?: BuildKey & BuildCounts;
   /** Why the last key did nothing. */
   notice: string | null;
 };

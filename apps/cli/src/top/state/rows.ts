@@ -1,5 +1,6 @@
 // What the cursor can rest on in each screen, in the order shown.
-import type { BuildCounts, BuildView } from "@tabwatch/api";
+import type { BuildCounts, BuildView, LoadView } from "@tabwatch/api";
+import type { BuildKey } from "@tabwatch/view-model";
 import type { CommandRow, RoomRow, SnapshotFor, TabRow } from "./messages.ts";
 import { type Activity, feedOf, type Model, type Query, snapshotOf, unfiltered } from "./model.ts";
 
@@ -9,7 +10,8 @@ export type Row = {
   tab?: TabRow;
   room?: RoomRow;
   /** A whole build has no `browser`. */
-  build?: BuildCounts & Pick<BuildView, "build" | "firstAt"> & { browser?: string | null };
+  build?: BuildCounts & BuildKey & Pick<BuildView, "firstAt">;
+  load?: LoadView;
   crash?: SnapshotFor<"crashes">["crashes"][number];
   command?: CommandRow;
   activity?: Activity;
@@ -29,8 +31,8 @@ const ofRoom = (room: RoomRow): Row => ({
   room,
 });
 const ofBuild = (build: NonNullable<Row["build"]>): Row => ({
-  key: JSON.stringify({ build: build.build, browser: build.browser }),
-  opens: { ...unfiltered, screen: "crashes", build: build.build, browser: build.browser },
+  key: JSON.stringify({ app: build.app, build: build.build, browser: build.browser }),
+  opens: { ...unfiltered, screen: "crashes", app: build.app, build: build.build, browser: build.browser },
   build,
 });
 
@@ -57,6 +59,12 @@ export function rowsOf(model: Model): Row[] {
         key: crash.load,
         opens: inspecting(crash.room, crash.tab, crash.load),
         crash,
+      }));
+    case "loads":
+      return snapshot.loads.map((load) => ({
+        key: `${load.room} ${load.load}`,
+        opens: inspecting(load.room, load.tab, load.load),
+        load,
       }));
     default:
       return [];

@@ -93,6 +93,12 @@ export function snapshotFor(
       const browsers = [{ ...tally, browser: "Chrome 140" }];
       return { screen: "builds", builds: [{ ...tally, build: "2.4.0", firstAt: ago(90_000), browsers }], next: null };
     }
+    case "loads": {
+      const { room, id, build, browser, url, user } = hung;
+      const load = { room, tab: id, load: id, at: ago(400), app: null, build, browser, url, user };
+      const course = { hung: true, neverReady: false, fate: null, cause: null, endedAt: null };
+      return { screen: "loads", loads: [{ ...load, ...course }], expired: 0, next: null };
+    }
     case "crashes": {
       const { room, id, build, browser, url } = crashed;
       const crash = { room, tab: id, load: id, at: ago(400), cause: "oom", build, browser, url };

@@ -4,6 +4,7 @@ import { stateChoices } from "../state/choices.ts";
 import { eventPanes, homeScreens, type TabRow } from "../state/messages.ts";
 import { type Dialog, type Model, type Step, snapshotOf, undoable, unfiltered } from "../state/model.ts";
 import { selectedRoom, selectedRow, selectedTab } from "../state/rows.ts";
+import { chooseBaseline, openLoads } from "./builds.ts";
 import { followSelection, goBack, goHome, moveCursor, open, placeAt, stepLoad, turnPage, visit } from "./navigation.ts";
 
 const show = (model: Model, dialog: Dialog): Step => [{ ...model, dialog }];
@@ -135,6 +136,10 @@ export function pressKey(model: Model, key: string): Step {
       return askFilter(model, { kind: "search", text: query.search });
     case "s":
       return askFilter(model, { kind: "state", index: stateChoices(query).indexOf(query.state) });
+    case "o":
+      return openLoads(model);
+    case "b":
+      return [chooseBaseline(model)];
     case "e":
       return cycleEvents(model);
     case "r":

@@ -93,6 +93,8 @@ function hintsOf(model: Model): Hint[] {
   const may = (kind: Intent["kind"]) => tab && !tab.gone && mayDo(role, kind);
   return [
     ...when(row?.opens, ["Enter", row?.build ? "crashes" : "open"]),
+    ...when(row?.build, ["o", "loads"], ["b", "baseline"]),
+    ...when(screen === "loads", ["o", "next count"]),
     ...when(row?.activity?.standing.status === "unsent", ["Enter", "send again"]),
     ...when(row?.activity, ["d", "dismiss"]),
     ...when(search || state || trail.length, ["Esc", search || state ? "clear" : "back"]),

@@ -27,6 +27,7 @@ const keys: [key: string, does: string, kind?: Intent["kind"]][] = [
   ["[ ]", "earlier, later load"],
   ["/", "search"],
   ["s", "filter by state"],
+  ["o b", "loads, baseline"],
   ["e", "resize the events"],
   ["r", "run a command", "run"],
   ["c", "open tab's commands"],

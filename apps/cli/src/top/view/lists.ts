@@ -14,6 +14,7 @@ import {
 import type { TabRow } from "../state/messages.ts";
 import type { Model, Query } from "../state/model.ts";
 import type { Row } from "../state/rows.ts";
+import { buildColumns, buildNamer, loadColumns } from "./builds.ts";
 import {
   age,
   clock,
@@ -27,7 +28,7 @@ import {
   stateSpan,
   statusSpan,
 } from "./format.ts";
-import { joined, type Line, quiet, type Style, span, strong } from "./line.ts";
+import { joined, type Line, quiet, span, strong } from "./line.ts";
 import type { Column } from "./table.ts";
 
 const missing = "It has fewer healthy tabs than it expects.";
@@ -43,8 +44,9 @@ function whyListed(tab: TabRow) {
 function tabColumns(model: Model): Column<Row>[] {
   const { query } = model.place;
   const inOneRoom = "room" in query && query.room !== undefined;
+  const named = buildNamer(model, 10);
   const details: Column<Row>[] = [
-    { title: "build", cell: ({ tab }) => tab?.build, shrinksTo: 8 },
+    { title: "build", cell: ({ tab }) => named(tab?.build), shrinksTo: 12 },
     { title: "labels", cell: ({ tab }) => sortedPairs(tab?.labels), shrinksTo: 14 },
   ];
   const because: Column<Row> = { title: "because", cell: ({ tab }) => (tab ? whyListed(tab) : missing), shrinksTo: 30 };
@@ -76,51 +78,6 @@ const roomColumns: Column<Row>[] = [
   { title: "term", cell: ({ room }) => `${room?.term}`, shrinksTo: 4, toRight: true },
 ];
 
-function share(count = 0, loads = 0, style?: Style) {
-  if (count === 0) return quiet("0");
-  const percent = (100 * count) / loads;
-  return span(`${number(count)} (${percent < 0.1 ? "<0.1" : percent.toFixed(percent < 10 ? 1 : 0)}%)`, style);
-}
-
-const buildColumns = (model: Model): Column<Row>[] => [
-  {
-    title: "build",
-    cell: ({ build }) =>
-      build?.browser === undefined ? strong(build?.build ?? "(no build)") : `  ${build.browser ?? "(unknown)"}`,
-    shrinksTo: 8,
-  },
-  { title: "loads", cell: ({ build }) => number(build?.loads ?? 0), toRight: true },
-  { title: "crashed", cell: ({ build }) => share(build?.crashedConfirmed, build?.loads, "bad"), toRight: true },
-  { title: "probably", cell: ({ build }) => share(build?.crashedProbable, build?.loads, "bad"), toRight: true },
-  { title: "hung", cell: ({ build }) => share(build?.hungLoads, build?.loads, "warn"), toRight: true },
-  {
-    title: "vanished hung",
-    cell: ({ build }) => share(build?.vanishedWhileHung, build?.loads, "warn"),
-    shrinksTo: 16,
-    toRight: true,
-  },
-  {
-    title: "never ready",
-    cell: ({ build }) => share(build?.neverReady, build?.loads, "warn"),
-    shrinksTo: 16,
-    toRight: true,
-  },
-  {
-    title: "first seen",
-    cell: ({ build }) => (build && build.browser === undefined ? clock(model, build.firstAt) : null),
-    shrinksTo: 11,
-  },
-];
-
-const crashColumns = (model: Model): Column<Row>[] => [
-  { title: "time", cell: ({ crash }) => crash && clock(model, crash.at) },
-  { title: "cause", cell: ({ crash }) => crash && marked(crash.cause, "bad") },
-  { title: "tab", cell: ({ crash }) => crash && shortId(crash.tab) },
-  { title: "room", cell: ({ crash }) => crash?.room, shrinksTo: 12 },
-  { title: "browser", cell: ({ crash }) => crash?.browser, shrinksTo: 10 },
-  { title: "url", cell: ({ crash }) => crash?.url, shrinksTo: 18 },
-];
-
 const actionColumns = (model: Model): Column<Row>[] => [
   { title: "time", cell: ({ activity }) => activity && clock(model, activity.changedAt) },
   { title: "status", cell: ({ activity }) => activity && statusSpan(activity.standing) },
@@ -140,16 +97,15 @@ export function columnsOf(model: Model): Column<Row>[] {
   if (screen === "rooms") return roomColumns;
   if (screen === "builds") return buildColumns(model);
   if (screen === "commands") return commandColumns(model);
-  if (screen === "crashes") return crashColumns(model);
+  if (screen === "crashes" || screen === "loads") return loadColumns(model);
   return screen === "actions" ? actionColumns(model) : tabColumns(model);
 }
 
-export function detailOf({ tab, room, build, crash, command, activity }: Row) {
+export function detailOf({ tab, room, crash, load, command, activity }: Row) {
   if (command) return `${command.output ?? command.text} (id ${command.id})`;
   if (activity) return `${standingText(activity.standing)} (id ${activity.action.id})`;
-  if (build) return "Shares are of loads. CRASHED is confirmed by the browser, and PROBABLY is inferred.";
   if (tab) return whyListed(tab);
-  return crash?.url ?? (room?.missingSince ? missing : "");
+  return (crash ?? load)?.url ?? (room?.missingSince ? missing : "");
 }
 
 const noTabs =
@@ -170,6 +126,8 @@ export function whenEmpty({ screen, search, state, pages }: Query, counts: Shown
       return [[marked("No crashes.", "good")], ""];
     case "commands":
       return [[strong("No command to this tab is on record.")], ""];
+    case "loads":
+      return [[strong("No such loads.")], "Press o for the next count."];
     case "actions":
       return [[strong("No actions yet.")], "What you do to tabs is listed here, with its outcome."];
     default:

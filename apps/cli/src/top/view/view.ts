@@ -1,5 +1,5 @@
 // Pure: a model in, a line for each row of the terminal out.
-import { briefDetail, shortId, totalOf } from "@tabwatch/view-model";
+import { briefDetail, countTitles, shortId, totalOf } from "@tabwatch/view-model";
 import type { EventRow } from "../state/messages.ts";
 import {
   type Feed,
@@ -13,6 +13,7 @@ import {
 } from "../state/model.ts";
 import { type Row, rowsOf } from "../state/rows.ts";
 import { capitalised, keysBar, newsBars, screensBar, summaryBar } from "./bars.ts";
+import { buildDetail, expiredOf } from "./builds.ts";
 import { dialogLines } from "./dialogs.ts";
 import { clock, counted, marked, number, stateSpan } from "./format.ts";
 import { inspector } from "./inspector.ts";
@@ -39,8 +40,10 @@ function titleOfPlace(model: Model): Line {
   if (query.screen === "tabs" && query.room) name = `Room ${query.room}`;
   if (query.screen === "tab") name = `Tab ${shortId(query.tab)} of ${query.room}`;
   if (query.screen === "commands") name = `Commands of tab ${shortId(query.tab)} of ${query.room}`;
-  if (query.screen === "crashes")
-    facts.push(query.build ?? "no build", query.browser === null ? "unknown browser" : query.browser);
+  if (query.screen === "crashes" || query.screen === "loads") {
+    facts.push(query.screen === "loads" && query.count !== "loads" && countTitles[query.count].toLowerCase());
+    facts.push(query.app, query.build ?? "no build", query.browser === null ? "unknown browser" : query.browser);
+  }
   if (snapshot?.screen === "tabs") {
     const { room, counts } = snapshot;
     facts.push(`${number(totalOf(counts))} ${!room && (query.search || query.state) ? "matching" : "open"}`);
@@ -70,15 +73,19 @@ function absence({ now, size }: Model, feed: Feed): Line[] {
 function list(model: Model, rows: Row[], height: number): Line[] {
   const { place, size } = model;
   const row = rows[place.index];
+  const expired = expiredOf(model);
+  if (!row && expired) return indented([[], ...wrapped(expired, size.columns - 3, "strong")]);
   if (!row) {
     const [title, advice] = whenEmpty(place.query, snapshotOf(model.overview, "trouble")?.counts ?? {});
     return indented([[], title, ...wrapped(advice, size.columns - 3, "quiet")]);
   }
-  const detail = wrapped(detailOf(row), size.columns - 3, "quiet");
+  const said = expired ?? (row.build ? buildDetail(model, row.build) : detailOf(row));
+  const detail = wrapped(said, size.columns - 3, "quiet");
   // An action's outcome is read here, so it gets the room that it needs.
-  const wanted = row.activity || row.command ? detail.length : Math.min(2, Math.floor(height / 6));
+  const wanted =
+    row.activity || row.command || row.build || expired ? detail.length : Math.min(2, Math.floor(height / 6));
   const detailHeight = Math.max(0, Math.min(wanted, height - 3));
-  const shown = detailHeight === 1 ? [[quiet(detailOf(row))]] : detail;
+  const shown = detailHeight === 1 ? [[quiet(said)]] : detail;
   const tableHeight = height - detailHeight;
   return [
     ...ofHeight(table(columnsOf(model), rows, place.index, size.columns, tableHeight), tableHeight),
@@ -130,7 +137,12 @@ function eventsPane(model: Model, height: number): Line[] {
   ];
   const events = feed.events?.slice(1 - height);
   const lines = events?.length ? aligned(columns, events, width - 3).slice(1) : [[quiet("No events.")]];
-  const names: Record<string, string> = { tab: "History", builds: "Latest crashes", crashes: "Latest crashes" };
+  const names: Record<string, string> = {
+    tab: "History",
+    builds: "Latest crashes",
+    crashes: "Latest crashes",
+    loads: "Latest crashes",
+  };
   const title = rule([strong(names[query.screen] ?? "Events")], [], width);
   return ofHeight([title, ...(events ? indented(lines) : absence(model, feed))], height);
 }

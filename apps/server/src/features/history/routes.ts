@@ -1,5 +1,5 @@
 // Summaries across rooms: what needs attention now, and the history of hangs and crashes by hour and by build.
-// The history is read from the database alone (read-history.ts), so a standby serves it too.
+// The history is read from the database alone, so a standby serves it too.
 // The overview and the counts use the reads of the rooms feature, and need the writer.
 import { type historyRoutes, maxAttention } from "@tabwatch/protocol";
 import type { Membership } from "../../cluster/membership.ts";
@@ -8,7 +8,9 @@ import type { Call, Handlers } from "../../http/route.ts";
 import { requireUnconfined, scoped } from "../../http/scope.ts";
 import { readMissingRooms } from "../rooms/read-rooms.ts";
 import { countGivenUp, countTabs, readAttention, recentSince } from "../rooms/read-tabs.ts";
-import { readBuilds, readCrashes, readTrend } from "./read-history.ts";
+import { readBuilds } from "./read-builds.ts";
+import { readCrashes, readLoads } from "./read-loads.ts";
+import { readTrend } from "./read-trend.ts";
 
 type Needs = { database: Database; membership: Membership };
 
@@ -42,6 +44,8 @@ export function historyHandlers({ database, membership }: Needs): Handlers<typeo
     listBuilds: (call) => readBuilds(database, scoped(call)),
 
     listCrashes: (call) => readCrashes(database, scoped(call)),
+
+    listLoads: (call) => readLoads(database, scoped(call)),
 
     listServers({ principal }) {
       requireUnconfined(principal);

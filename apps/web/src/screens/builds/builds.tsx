@@ -1,30 +1,46 @@
-import type { BuildCounts, BuildsQuery, BuildView, CrashesQuery } from "@tabwatch/api";
-import { crashesOf } from "@tabwatch/view-model";
+import type { BuildCounts, BuildView } from "@tabwatch/api";
+import { type BuildCountName, buildCountNames, rateTestLevel } from "@tabwatch/protocol/constants";
+import { type BuildKey, countTitles } from "@tabwatch/view-model";
 import { api } from "../../base/api.ts";
 import { Link, useQuery } from "../../base/router.tsx";
-import { crashesUrl } from "../../base/urls.ts";
-import { type Field, Filters, Pager } from "../../components/filters.tsx";
+import { crashesUrl, urlOf } from "../../base/urls.ts";
+import { Filters, Pager } from "../../components/filters.tsx";
 import { type Column, Table } from "../../components/table.tsx";
 import { percent, Time, UntrustedText } from "../../components/text.tsx";
 import { Card, LiveCard, Page } from "../../live/frame.tsx";
 import { useRead } from "../../live/use-live.ts";
-import { LatestBuild, NoBuilds } from "../../widgets/latest-build.tsx";
+import { prefixField } from "../../widgets/counted-loads.tsx";
+import {
+  AppChoice,
+  BuildChoice,
+  type Choice,
+  type Comparison,
+  countedUrl,
+  LatestBuild,
+  NoBuilds,
+  readComparison,
+} from "../../widgets/latest-build.tsx";
 
-export const prefixField: Field = { name: "prefix", label: "Room or prefix" };
 const buildsPerPage = 10;
+const buildsOffered = 100;
 
 /** A row with no `browser` is the sum of its build. */
-type Row = BuildCounts & { build: string | null; browser?: string | null; firstAt?: string };
+type Row = BuildCounts & BuildKey & { firstAt?: string };
 
 const rowsOf = (builds: BuildView[]): Row[] =>
-  builds.flatMap((view) => [view, ...view.browsers.map((counts) => ({ ...counts, build: view.build }))]);
+  builds.flatMap((view) => [view, ...view.browsers.map((counts) => ({ ...counts, app: view.app, build: view.build }))]);
 
-function Name({ build, browser, firstAt }: Row) {
+function Name({ app, build, browser, firstAt }: Row) {
   if (!firstAt) return <UntrustedText text={browser ?? "Unknown browser"} />;
   return (
     <>
       <UntrustedText class="build" text={build ?? "No build named"} />{" "}
       <span class="small muted">
+        {app && (
+          <>
+            of <UntrustedText text={app} />,{" "}
+          </>
+        )}
         since <Time at={firstAt} />
       </span>
     </>
@@ -32,38 +48,76 @@ function Name({ build, browser, firstAt }: Row) {
 }
 
 function columnsOf(prefix: string | undefined): Column<Row>[] {
-  const rate = (title: string, countOf: (row: Row) => number, certainty?: CrashesQuery["certainty"]) => ({
-    title,
+  const countColumn = (name: BuildCountName) => ({
+    title: countTitles[name],
     class: "number titled",
     cell(row: Row) {
-      const count = countOf(row);
-      if (count === 0) return <span class="muted">0</span>;
-      const text = (
-        <>
-          {percent(count, row.loads)} <span class="small muted">({count.toLocaleString()})</span>
-        </>
+      if (row[name] === 0) return <span class="muted">0</span>;
+      const count = row[name].toLocaleString();
+      return (
+        <Link href={countedUrl(name, row, prefix)}>
+          {name === "loads" ? (
+            count
+          ) : (
+            <>
+              {percent(row[name], row.loads)} <span class="small muted">({count})</span>
+            </>
+          )}
+        </Link>
       );
-      return certainty ? <Link href={crashesUrl({ ...crashesOf(row), prefix, certainty })}>{text}</Link> : text;
     },
   });
   return [
     { title: "Build and browser", class: "wide", cell: (row) => <Name {...row} /> },
-    { title: "Loads", class: "number titled", cell: ({ loads }) => loads.toLocaleString() },
-    rate("Hung", (row) => row.hungLoads),
-    rate("Confirmed crashes", (row) => row.crashedConfirmed, "confirmed"),
-    rate("Probable crashes", (row) => row.crashedProbable, "probable"),
-    rate("Vanished while hung", (row) => row.vanishedWhileHung),
-    rate("Vanished otherwise", (row) => row.vanishedOtherwise),
-    rate("Never ready", (row) => row.neverReady),
+    ...buildCountNames.map(countColumn),
   ];
 }
 
+const Choices = ({ named, now, before, ...apps }: Comparison) => (
+  <div class="build-choices">
+    <AppChoice {...apps} />
+    {named.length > 0 && (
+      <>
+        <BuildChoice name="build" label="Build to judge" app={apps.app} chosen={now} named={named} />
+        against
+        <BuildChoice name="baseline" label="Build to compare with" app={apps.app} chosen={before} named={named} />
+      </>
+    )}
+  </div>
+);
+
+const HowToRead = () => (
+  <Card title="How to read this">
+    <ul class="notes muted">
+      <li>
+        <strong>Higher, lower:</strong> by more than chance explains (Fisher's exact test, at{" "}
+        {percent(rateTestLevel, 1)}).
+      </li>
+      <li>
+        <strong>Confirmed:</strong> the browser said that the page crashed.
+      </li>
+      <li>
+        <strong>Probable:</strong> it dropped a visible, responsive page with no goodbye.
+      </li>
+      <li>
+        <strong>Vanished:</strong> it dropped the page, and a crash is only one explanation.
+      </li>
+      <li>A new build's loads are young, and may yet hang or crash.</li>
+    </ul>
+  </Card>
+);
+
 export function Builds() {
-  const query = useQuery<BuildsQuery>("prefix", "after");
-  const live = useRead((call) => api.listBuilds({ ...query, limit: buildsPerPage }, call), [query]);
-  const builds = live.snapshot?.builds ?? [];
+  const choice = useQuery<Choice>("prefix", "app", "build", "baseline");
+  const { after } = useQuery<{ after?: string }>("after");
+  const { prefix, app } = choice;
+  const live = useRead(
+    (call) => api.listBuilds({ prefix, app, after, limit: buildsPerPage }, call),
+    [prefix, app, after],
+  );
+  const comparison = useRead((call) => readComparison(choice, buildsOffered, call), [choice]);
   const allCrashes = (
-    <Link href={crashesUrl({ prefix: query.prefix })} class="button">
+    <Link href={crashesUrl({ prefix, app })} class="button">
       All crashes
     </Link>
   );
@@ -71,37 +125,35 @@ export function Builds() {
   return (
     <Page title="Builds" live={live} buttons={allCrashes}>
       <Filters fields={[prefixField]} />
-      {!query.after && builds.some(({ build }) => build !== null) && (
+      {!after && Boolean(live.snapshot?.apps.length) && (
         <div class="halves">
-          <LiveCard title="Latest build" live={live}>
-            {() => <LatestBuild builds={builds} />}
+          <LiveCard title={choice.build ? "Chosen build" : "Latest build"} live={comparison}>
+            {(compared) => (
+              <>
+                <Choices {...compared} />
+                <LatestBuild {...compared} />
+              </>
+            )}
           </LiveCard>
-          <Card title="How to read this">
-            <ul class="notes muted">
-              <li>
-                <strong>Confirmed:</strong> the browser said that the page crashed.
-              </li>
-              <li>
-                <strong>Probable:</strong> it dropped a visible, responsive page with no goodbye.
-              </li>
-              <li>
-                <strong>Vanished:</strong> it dropped the page, and a crash is only one explanation.
-              </li>
-              <li>A new build's loads are young, and may yet hang or crash.</li>
-            </ul>
-          </Card>
+          <HowToRead />
         </div>
       )}
-      <LiveCard title="Builds" live={live} aside="Newest first, as shares of their loads">
-        {() =>
+      <LiveCard
+        title="Builds"
+        live={live}
+        aside={
+          app ? <Link href={urlOf("builds", { prefix })}>Show all apps</Link> : "Newest first, as shares of their loads"
+        }
+      >
+        {({ builds }) =>
           builds.length === 0 ? (
-            <NoBuilds />
+            <NoBuilds filtered={Boolean(prefix || app)} />
           ) : (
             <Table
               class="builds"
               rows={rowsOf(builds)}
-              columns={columnsOf(query.prefix)}
-              keyOf={({ build, browser, firstAt }) => JSON.stringify([build, browser, firstAt])}
+              columns={columnsOf(prefix)}
+              keyOf={({ app, build, browser, firstAt }) => JSON.stringify([app, build, browser, firstAt])}
               attributesOf={({ firstAt }) => ({ class: firstAt ? "sum" : "part" })}
             />
           )

@@ -13,7 +13,7 @@ import { type Live, useLive, useRead } from "../../live/use-live.ts";
 import { useSession } from "../../session/use-session.ts";
 import { RecentEvents } from "../../widgets/events.tsx";
 import { FirstTab } from "../../widgets/first-tab.tsx";
-import { LatestBuild } from "../../widgets/latest-build.tsx";
+import { AppChoice, LatestBuild, readComparison } from "../../widgets/latest-build.tsx";
 import { Attention } from "./attention.tsx";
 import { TrendChart, totalsOf } from "./trend.tsx";
 
@@ -91,7 +91,8 @@ export function Overview() {
   // The sums are read again when there is new trouble, and when the server goes or comes back.
   const cue = live.outage ? "away" : live.events?.findLast(({ state }) => state && isTrouble(state))?.seq;
   const trend = useRead((call) => api.getTrend({ hours }, call), [hours], { cue });
-  const builds = useRead((call) => api.listBuilds({ limit: 3 }, call), [], { cue });
+  const { app } = useQuery<{ app?: string }>("app");
+  const builds = useRead((call) => readComparison({ app }, 3, call), [app], { cue });
   const range = <Range name="hours" label="Span of the chart" value={`${hours}`} options={ranges} />;
   const period = ranges[hours].toLowerCase();
   const deserted = live.snapshot && totalOf(live.snapshot.counts) === 0 && !live.snapshot.givenUp;
@@ -135,8 +136,16 @@ export function Overview() {
           {prefix === null && <Servers />}
         </div>
         <div class="stack">
-          <LiveCard title="Latest build" live={builds} aside={<Link href={buildsUrl}>All builds</Link>}>
-            {(page) => <LatestBuild builds={page.builds} />}
+          <LiveCard
+            title="Latest build"
+            live={builds}
+            aside={
+              <>
+                {builds.snapshot && <AppChoice {...builds.snapshot} />} <Link href={buildsUrl}>All builds</Link>
+              </>
+            }
+          >
+            {(comparison) => <LatestBuild {...comparison} />}
           </LiveCard>
           <RecentEvents live={live} allHref={eventsUrl()} />
         </div>

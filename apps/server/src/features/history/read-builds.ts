@@ -1,0 +1,59 @@
+import { BadInput, type BuildsPage, type buildsQuery, maxPageSize } from "@tabwatch/protocol";
+import { and, sql } from "drizzle-orm";
+import { z } from "zod";
+import type { Database } from "../../db/database.ts";
+import type { Scope } from "../../db/filters.ts";
+import { page, positionOf } from "../../db/paging.ts";
+import { appOfRow, buildOfRow, counts, countsIn, inApp, sumsOver } from "./counts.ts";
+
+const appAndBuild = z.tuple([z.string(), z.string()]);
+
+const sums = (from: "name" | "column") =>
+  sql.raw(
+    Object.entries(counts)
+      .map(([name, { column }]) => `sum("${from === "name" ? name : column}")::float8 as "${name}"`)
+      .join(),
+  );
+
+/**
+ * The newest first, by each build's first load in its whole app, so that no filter can turn two builds round.
+ * That time may be of a room outside the key's prefix. So it is never shown, and a page's position is a build's name.
+ */
+export async function readBuilds(
+  database: Database,
+  { after, limit, app, build, ...scope }: z.output<typeof buildsQuery> & Scope,
+): Promise<BuildsPage> {
+  const from = positionOf(appAndBuild, after);
+  const named = sql`coalesce(${buildOfRow}, '')`;
+  const start = from ? sql`(select place from builds where (app, build) = (${from[0]}, ${from[1]}))` : sql`0`;
+  const wanted = and(sql`place > ${start}`, inApp(sql`app`, app), build ? sql`build = ${build}` : undefined);
+  const [found] = await database.rows<Omit<BuildsPage, "next"> & { lost: boolean }>(sql`
+    with browsers as (
+      select ${appOfRow} as app, ${named} as build, browser, min(first_at) as first_at, ${sums("column")}
+      from ${countsIn(scope)} group by 1, 2, 3),
+    began as (select app, ${named} as build, min(first_at) as at from ${sumsOver("")} group by 1, 2),
+    builds as (
+      select app, build, min(first_at) as "firstAt", ${sums("name")},
+        row_number() over (order by coalesce(min(began.at), min(first_at)) desc, build desc, app) as place
+      from browsers left join began using (app, build) group by app, build),
+    shown as (select * from builds where ${wanted} order by place limit ${limit + 1}),
+    described as (
+      select app, build, jsonb_agg(to_jsonb(browsers) - '{app,build,first_at}'::text[] order by loads desc, browser) as browsers
+      from browsers where (app, build) in (select app, build from shown) group by app, build)
+    select ${start} is null as lost,
+      to_json(array(
+        select nullif(app, '') from builds group by app
+        order by min(place) filter (where build <> ''), min(place) limit ${maxPageSize})) as apps,
+      to_json(array(
+        select to_jsonb(shown) - 'place' || jsonb_build_object('browsers', described.browsers)
+        from shown join described using (app, build) order by place)) as builds`);
+  if (!found || found.lost) throw new BadInput("after: its build is no longer listed, so start from the first page");
+  const builds = found.builds.map((view) => ({
+    ...view,
+    app: view.app || null,
+    build: view.build || null,
+    firstAt: new Date(view.firstAt).toISOString(),
+  }));
+  const { rows, next } = page(builds, limit, ({ app, build }) => [app ?? "", build ?? ""]);
+  return { builds: rows, apps: found.apps, next };
+}
