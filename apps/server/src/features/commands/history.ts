@@ -41,14 +41,17 @@ export async function readTabCommands(
 ) {
   const limit = Math.min(query.limit, maxRows);
   const after = positionOf(position, query.after);
-  const older = after ? sql`and (at, id) < (${iso(after[0])}::text::timestamptz, ${after[1]})` : sql``;
+  // The tab is asked for as a range. With `=`, the planner may walk through all newer commands of other tabs.
+  const upTo = after
+    ? sql`(${commandTab}, at, id) < (${tab}, ${iso(after[0])}::text::timestamptz, ${after[1]})`
+    : sql`${commandTab} <= ${tab}`;
   const rows = await database.rows<Row>(sql`
     with newest as (
       select at, id, record as packed,
         sum(pg_column_size(record)) over (order by at desc, id desc) - pg_column_size(record) as before
       from (
-        select at, id, record from tabwatch.command_records where ${commandTab} = ${tab} and room = ${room} ${older}
-        order by at desc, id desc limit ${limit + 1}) found)
+        select at, id, record from tabwatch.command_records where ${commandTab} >= ${tab} and ${upTo} and room = ${room}
+        order by ${commandTab} desc, at desc, id desc limit ${limit + 1}) found)
     select (extract(epoch from at) * 1000)::float8 as stamp, id, "largeValue", "largeProgress",
       case when "largeProgress" then kept - 'progress' - 'exactJson' else kept end as record
     from newest,
