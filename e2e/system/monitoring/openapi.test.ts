@@ -54,7 +54,10 @@ test("every read answers as the document says, and so does a refusal", async () 
 
   for (const { path, responses, security } of reads) {
     for (const caller of [api, api.as(null)]) {
-      const response = await caller.request("GET", path.replace("{room}", "shapes").replace("{id}", page.id));
+      const response = await caller.request(
+        "GET",
+        path.replace("{room}", "shapes").replace("{id}", page.id).replace("{load}", page.identity.load),
+      );
       const expected = !caller.key && security.length > 0 ? [401] : path.includes("webhooks/{id}") ? [404] : [200];
       expect(response.status, path).toBeOneOf(expected);
       const { content } = responses[response.status] ?? responses.default;

@@ -1,8 +1,8 @@
 import type { EventView } from "@tabwatch/api";
-import { briefDetail, describeEvent, knownTabOf } from "@tabwatch/view-model";
+import { briefDetail, describeEvent, isTrouble, knownTabOf } from "@tabwatch/view-model";
 import { useState } from "preact/hooks";
 import { Link } from "../base/router.tsx";
-import { roomUrl, tabUrl } from "../base/urls.ts";
+import { loadUrl, roomUrl, tabUrl } from "../base/urls.ts";
 import { StateBadge } from "../components/state.tsx";
 import { TabId, Time, UntrustedText } from "../components/text.tsx";
 import { Empty, LiveCard } from "../live/frame.tsx";
@@ -42,19 +42,24 @@ export const TabLink = ({ room, tab }: { room: string | null; tab: string | null
     </Link>
   ) : null;
 
-/** The tab as people know it, as it was at the event. */
+/** The tab as people know it, as it was at the event. Trouble leads to its own load. */
 export function EventTab({ event }: { event: EventView }) {
   const { room, tab } = event;
   if (!room || !tab) return null;
   const known = knownTabOf(event);
+  const { state, data } = event;
+  const href =
+    state && isTrouble(state) && typeof data.load === "string" ? loadUrl(room, tab, data.load) : tabUrl(room, tab);
   return (
     <span class="event-tab">
       {known && (
-        <Link href={tabUrl(room, tab)} class="known">
+        <Link href={href} class="known">
           <UntrustedText text={known} />
         </Link>
       )}
-      <TabLink room={room} tab={tab} />
+      <Link href={href}>
+        <TabId id={tab} />
+      </Link>
     </span>
   );
 }
