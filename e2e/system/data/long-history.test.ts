@@ -167,8 +167,12 @@ test("builds under a prefix count its rooms alone, through revisions and erasure
   async function expectCounts(kept: string[]) {
     for (const prefix of ["acme", "acme:", "acme:2", "acme-", "acme-b", "gone:"]) {
       const covered = kept.filter((room) => prefixCovers(prefix, room));
-      const loads = covered.reduce((sum, room) => sum + (2 << rooms.indexOf(room)), 0);
-      const wanted = loads ? [{ loads, hungLoads: covered.length }] : [];
+      const apps = Map.groupBy(covered, (room) => /^(.*?):/.exec(room)?.[1] ?? null);
+      const wanted = Array.from(apps, ([app, its]) => ({
+        app,
+        loads: its.reduce((sum, room) => sum + (2 << rooms.indexOf(room)), 0),
+        hungLoads: its.length,
+      })).sort((a, b) => (a.app ?? "").localeCompare(b.app ?? ""));
       expect((await clientOf(suite.server).listBuilds({ prefix })).builds).toMatchObject(wanted);
       expect((await (await readerOf(prefix)).listBuilds()).builds).toMatchObject(wanted);
     }

@@ -164,8 +164,9 @@ const checks = {
     ["doc:42", tabs.editor.id, "present", "", time, "1.0", "", ""],
   ]),
   "Did the last release make it worse?": gives(() => [
-    ["2.0", "2", "50.00", "50.00"],
-    ["1.0", "7", "0.00", "42.86"],
+    ["doc", "2.0", "2", "50.00", "50.00"],
+    ["doc", "1.0", "2", "0.00", "0.00"],
+    ["kiosk", "1.0", "5", "0.00", "60.00"],
   ]),
   "Which pages crash, and with how much heap?": gives(() => [
     ["", "3", "0", ""],

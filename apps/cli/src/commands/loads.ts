@@ -16,7 +16,7 @@ const columns: Column<TabLoadView>[] = [
   { title: "state", value: (load) => stateCell(load.state && shownState({ ...load, state: load.state })) },
   { title: "end", value: endingOf, shrinksTo: 14 },
   { title: "url", value: ({ url }) => url, shrinksTo: 20 },
-  { title: "build", value: ({ build }) => build, shrinksTo: 10 },
+  { title: "build", value: ({ build }) => build },
 ];
 
 function fieldsOf(load: InspectedLoad): [string, Value][] {

@@ -1,6 +1,13 @@
 // A tab's loads. The current one is read from the tab's record, and each earlier one from its row.
 import { iso, type LoadDetailsRecord, stamped, type TabRecord } from "@tabwatch/presence";
-import { type InspectedLoad, type pageQuery, type TabLoadsPage, type TabLoadView, uuid } from "@tabwatch/protocol";
+import {
+  buildName,
+  type InspectedLoad,
+  type pageQuery,
+  type TabLoadsPage,
+  type TabLoadView,
+  uuid,
+} from "@tabwatch/protocol";
 import { and, desc, eq, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import { ApiError } from "../../base/api-error.ts";
@@ -36,7 +43,7 @@ function pastView({ id, at, url, build, browser, hung, fate, cause, endedAt, det
     number,
     loadedAt: at.toISOString(),
     url,
-    build,
+    build: buildName(build),
     browser,
     navigation,
     hung,

@@ -1,5 +1,5 @@
 import type { CrashesQuery, CrashView } from "@tabwatch/api";
-import { megabytes } from "@tabwatch/view-model";
+import { causeInWords, megabytes } from "@tabwatch/view-model";
 import { api } from "../../base/api.ts";
 import { useQuery } from "../../base/router.tsx";
 import { buildsUrl } from "../../base/urls.ts";
@@ -23,7 +23,7 @@ const columns: Column<CrashView>[] = [
     cell: ({ cause }) => (
       <span class="badge bad">
         <Icon name={cause === "probable" ? "question" : "cross"} />
-        {cause}
+        {causeInWords(cause)}
       </span>
     ),
   },
