@@ -1,5 +1,6 @@
 import { BadInput, type EventsPage, type eventsQuery, leaseRenewMs, maxPageBytes } from "@tabwatch/protocol";
 import { desc, eq, getTableColumns, sql } from "drizzle-orm";
+import type { PostgresJsDatabase } from "drizzle-orm/postgres-js";
 import type { z } from "zod";
 import { CursorExpired } from "../../base/api-error.ts";
 import { Notifier } from "../../base/notifier.ts";
@@ -80,12 +81,23 @@ export class Feed {
     return true;
   }
 
+  /** A look-up for each event seems so dear to PostgreSQL that it would spend seconds on compiling the query. */
+  #search<Result>(looksUp: boolean, query: (db: PostgresJsDatabase) => Promise<Result>) {
+    if (!looksUp) return this.database.run(query);
+    return this.database.run((db) =>
+      db.transaction(async (tx) => {
+        await tx.execute(sql`set local jit = off`);
+        return query(tx);
+      }),
+    );
+  }
+
   async read(query: FeedQuery, bytes = maxPageBytes): Promise<EventsPage> {
     const { before, after, last, limit, expand, ...filter } = query;
     if (after && !/^\d{1,15}$/.test(after)) throw new BadInput("after: must be a cursor that this server gave");
     const tail = after ? undefined : last;
     const expected = this.#head;
-    const { head, found } = await this.database.run(async (db) => {
+    const { head, found } = await this.#search(!!(filter.user || filter.build), async (db) => {
       const [{ seq: head = 0 } = {}] = await db.select().from(journalHeads).where(eq(journalHeads.name, leaseName));
       const newestFirst = tail !== undefined;
       const range = { after: Number(after ?? 0), before: Math.min(before ?? Infinity, head + 1) };
