@@ -118,7 +118,7 @@ test("a close that the page declines has failed, also for a tab that is due to b
   await tmux.shows("x close");
   tmux.press("x", "y");
   tab.send({ t: "end-answer", n: (await tab.untilFrame("end-offer")).n, declined: "unsaved" });
-  await tmux.shows(/failed Close.*did not go ahead: unsaved/s);
+  await tmux.shows(/failed Close.*The page has unsaved work/s);
   tab.send({ t: "goodbye", cause: "goodbye" });
   tab.crash();
 });

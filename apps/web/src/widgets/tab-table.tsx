@@ -17,14 +17,14 @@ export const Labels = ({ labels }: Pick<TabView, "labels">) => (
   </>
 );
 
-function factsOf({ browser, build, visibility, loads, census, gone, closesAt, managed }: TabView) {
+function factsOf({ browser, build, visibility, loads, census, gone, closing }: TabView) {
   return [
     build && `build ${build}`,
     browser,
     !gone && visibility === "hidden" && visibility,
     loads > 1 && `${loads} loads`,
     census?.heapBytes && `heap ${megabytes(census.heapBytes)}${gone ? "" : `, ${duration(census.ageMs)} ago`}`,
-    closesAt && !managed && "closing",
+    closing && "closing",
   ].filter((fact) => typeof fact === "string");
 }
 

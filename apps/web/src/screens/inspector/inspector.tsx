@@ -1,5 +1,5 @@
 import type { TabView } from "@tabwatch/api";
-import { causeInWords, shortId, shownState, tabName, viewUntil, watchedTab } from "@tabwatch/view-model";
+import { causeInWords, endReasonText, shortId, shownState, tabName, viewUntil, watchedTab } from "@tabwatch/view-model";
 import { useEffect } from "preact/hooks";
 import { api } from "../../base/api.ts";
 import { useQuery } from "../../base/router.tsx";
@@ -55,7 +55,7 @@ const Verdict = ({ tab }: { tab: TabView }) => (
         "Pending commands": tab.pendingCommands || null,
         Managed: tab.managed && "Ends when nobody holds it",
         "Due to end": time(tab.closesAt),
-        "Told to end": tab.ending && `${tab.ending.reason}${tab.ending.force ? ", by force" : ""}`,
+        "Told to end": tab.ending && endReasonText(tab.ending.reason, tab.ending.force),
       }}
     />
     <Facts
