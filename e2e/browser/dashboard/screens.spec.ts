@@ -37,8 +37,8 @@ test("every screen is accessible, fits a phone, and shows what a tab says as tex
   tab.send({ t: "emit", n: 1, name: formula, data: { markup, escapes } });
   await server.api.json("POST", "/api/keys", { role: "caller" });
   await enter(page, server.api, "/rooms/a");
-  await expect(badge(row(page, tab.id), markup)).toHaveCount(2);
-  await expect(row(page, tab.id)).toContainText(`user ${markup}`);
+  await expect(badge(row(page, tab.id), markup)).toHaveCount(3);
+  await expect(row(page, tab.id).locator(".known-as")).toHaveText(markup);
   await expect(row(page, tab.id)).toContainText("heap 67.1 MB");
   await expect(row(page, tab.id)).toContainText(`escapes ${spelledOut}formula ${formula}`);
 

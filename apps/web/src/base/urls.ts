@@ -17,7 +17,6 @@ export const keysUrl = urlOf("keys");
 export const demoRoom = "demo";
 export const demoUrl = urlOf("demo");
 export const roomUrl = (room: string) => `${roomsUrl}/${roomSegment(room)}`;
-export const roomTabsUrl = (room: string, filter: TabFilter) => urlOf(roomUrl(room), filter);
 export const policyUrl = (room: string) => `${roomUrl(room)}/policy`;
 export const tabUrl = (room: string, id: string) => `${roomUrl(room)}/tabs/${id}`;
 export const loadUrl = (room: string, id: string, load: string) => withQuery(new URL(tabUrl(room, id)), { load }).href;

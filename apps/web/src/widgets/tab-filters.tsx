@@ -13,7 +13,7 @@ const flagOf = (text?: string) => (({ true: true, false: false }) as Record<stri
 
 /** The address may also say `gone=any`. A room lists its gone tabs anyway. */
 export function useTabsQuery({ inRoom = false } = {}) {
-  const given = useQuery<Record<string, string | undefined>>(...typed, "state", "gone", "awaiting", "after");
+  const given = useQuery<Record<string, string | undefined>>(...typed, "room", "state", "gone", "awaiting", "after");
   return useMemo(() => {
     const both = given.gone === "any";
     const state = given.state ?? (both && !inRoom ? "any" : undefined);
@@ -45,13 +45,10 @@ export function TabFilters({ query, inRoom }: { query: TabsQuery; inRoom?: boole
     { name: "build", label: "Build" },
   ];
   // Only a count's link sets these.
-  const awaiting = choice("awaiting", "Tab", { true: "Not heard since the restart", false: "Heard since the restart" });
-  return (
-    <Filters
-      fields={query.awaiting === undefined ? fields : [...fields, awaiting]}
-      timeRange={Boolean(query.since || query.until)}
-    />
-  );
+  if (query.room && !inRoom) fields.push({ name: "room", label: "Room" });
+  if (query.awaiting !== undefined)
+    fields.push(choice("awaiting", "Tab", { true: "Not heard since the restart", false: "Heard since the restart" }));
+  return <Filters fields={fields} timeRange={Boolean(query.since || query.until)} />;
 }
 
 export const NoMatch = ({ query: { gone } }: { query: TabsQuery }) => (

@@ -121,7 +121,7 @@ export function Overview() {
                 {totals[certainty].toLocaleString()} {certainty}
               </Link>
             ));
-            return [totals.confirmed + totals.probable, crashesUrl({ certainty: undefined, ...periodOf(view) }), links];
+            return [totals.confirmed + totals.probable, crashesUrl(periodOf(view)), links];
           }}
         </Tile>
       </div>

@@ -3,7 +3,7 @@ import { totalOf, watchedRoom } from "@tabwatch/view-model";
 import type { ComponentChildren } from "preact";
 import { api } from "../../base/api.ts";
 import { Link } from "../../base/router.tsx";
-import { eventsUrl, policyUrl, roomsUrl, roomTabsUrl } from "../../base/urls.ts";
+import { eventsUrl, policyUrl, roomsUrl, tabsUrl } from "../../base/urls.ts";
 import { Facts } from "../../components/facts.tsx";
 import { isFiltered, Pager, pageSize } from "../../components/filters.tsx";
 import { Icon } from "../../components/icons.tsx";
@@ -23,7 +23,7 @@ const Summary = ({ view, stale }: { view: RoomView; stale: boolean }) => (
   <Facts
     class={stale ? "card summary stale" : "card summary"}
     facts={{
-      "Open tabs": <Counts of={view} hrefOf={(counted) => roomTabsUrl(view.room, { ...counted, gone: false })} />,
+      "Open tabs": <Counts of={view} hrefOf={(counted) => tabsUrl({ room: view.room, ...counted, gone: false })} />,
       Leader: view.leader ? <TabLink room={view.room} tab={view.leader} /> : "None",
       Term: view.term,
       Holders: <Holders holders={view.holders} />,

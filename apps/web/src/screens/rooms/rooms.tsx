@@ -2,7 +2,7 @@ import type { RoomsQuery, RoomView } from "@tabwatch/api";
 import { openStates, totalOf, watchedRooms } from "@tabwatch/view-model";
 import { api } from "../../base/api.ts";
 import { Link, useQuery } from "../../base/router.tsx";
-import { roomTabsUrl, roomUrl } from "../../base/urls.ts";
+import { roomUrl, tabsUrl } from "../../base/urls.ts";
 import { Filters, isFiltered, Pager, pageSize } from "../../components/filters.tsx";
 import { Counts } from "../../components/state.tsx";
 import { type Column, Table } from "../../components/table.tsx";
@@ -29,7 +29,7 @@ const columns: Column<RoomView>[] = [
     class: "wide",
     cell: (view) => (
       <div class="badges">
-        <Counts of={view} hrefOf={(counted) => roomTabsUrl(view.room, { ...counted, gone: false })} />
+        <Counts of={view} hrefOf={(counted) => tabsUrl({ room: view.room, ...counted, gone: false })} />
         <Missing view={view} />
       </div>
     ),
