@@ -54,7 +54,9 @@ export function LoadNotice({ tab, loads: { loads }, past }: NoticeProps) {
         <p>
           <strong>{past ? "This is an earlier load." : "That load is not kept, so the latest is shown."}</strong> The
           tab is now {shownState(tab)}, and actions apply to it as it is now.{" "}
-          <Link href={tabUrl(tab.room, tab.id)}>Show the latest load</Link>
+          <Link class="notice-link" href={tabUrl(tab.room, tab.id)}>
+            Show the latest load
+          </Link>
         </p>
       </div>
     );
@@ -70,7 +72,10 @@ export function LoadNotice({ tab, loads: { loads }, past }: NoticeProps) {
             at <Time at={bad.endedAt} />
           </>
         )}
-        . <Link href={loadUrl(tab.room, tab.id, bad.id)}>Show its errors and memory</Link>
+        .{" "}
+        <Link class="notice-link" href={loadUrl(tab.room, tab.id, bad.id)}>
+          Show its errors and memory
+        </Link>
       </p>
     </div>
   );
