@@ -44,6 +44,12 @@ test("the timeline draws who matters, with true times, up to now, and an outage 
     await check(trackOf(only)).toHaveAccessibleName(/hung for [2-9]/);
   });
 
+  await test.step("its window hides no tab from the list", async () => {
+    await visit(page, "/rooms/b?since=2020-01-01T00:00:00Z&until=2020-01-02T00:00:00Z");
+    await check(region(page, "Live tabs")).toContainText(short(only.id));
+    await visit(page, "/rooms/b?state=crashed");
+  });
+
   await test.step("app events push out no verdict, and a span keeps a start from before the window", async () => {
     await cluster.psql(
       server.databaseUrl,

@@ -18,12 +18,10 @@ export type Intent = { room: string } & (
 /** A command or a close is sent under its action's `id`. */
 export type Action = Intent & { id: string };
 
-const maxNameLength = 60;
-
-export function nameInAction(tab: NamedTab) {
+export function nameInAction(tab: NamedTab, maxLength = 60) {
   const { known, short } = tabName(tab, { inRoom: true });
   const letters = [...known];
-  const cut = letters.length > maxNameLength ? `${letters.slice(0, maxNameLength).join("")}…` : known;
+  const cut = letters.length > maxLength ? `${letters.slice(0, maxLength).join("")}…` : known;
   return cut ? `${cut} · ${short}` : short;
 }
 

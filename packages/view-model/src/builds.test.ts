@@ -1,7 +1,12 @@
 import { expect, test } from "bun:test";
-import { distinctNames } from "./builds.ts";
+import { distinctNames, unclearWords } from "./builds.ts";
 
 const long = (...parts) => parts.map((part) => part.padStart(30, "-")).join("");
+
+test("loads are called too few only while either build has few", () => {
+  expect(unclearWords({ loads: 2 }, { loads: 50_000 })).toBe("too few loads to tell");
+  expect(unclearWords({ loads: 50_000 }, { loads: 50_000 })).toBe("no clear change");
+});
 
 test.each([
   [["release-2027-01-02-aaaaaaa", "release-2027-01-02-bbbbbbb", "1.0"]],

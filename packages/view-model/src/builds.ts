@@ -1,6 +1,6 @@
 // Builds: their names, what is counted for them, and which loads each count opens.
 import type { BuildCounts, CrashesQuery, LoadView } from "@tabwatch/api";
-import { type BuildCountName, compareRates, type RateChange, sharedApp } from "@tabwatch/protocol/constants";
+import { type BuildCountName, compareRates, sharedApp } from "@tabwatch/protocol/constants";
 
 export const countTitles: Record<BuildCountName, string> = {
   loads: "Loads",
@@ -24,11 +24,12 @@ export const comparedCounts = [
 export const changeIn = (name: BuildCountName, now: BuildCounts, before: BuildCounts) =>
   compareRates({ count: now[name], loads: now.loads }, { count: before[name], loads: before.loads });
 
-export const changeWords: Record<RateChange, string> = {
-  higher: "higher",
-  lower: "lower",
-  unclear: "too few loads to tell",
-};
+/** With this many loads of each build, a rise from none to 1% would have shown. */
+const manyLoads = 1000;
+
+/** What to say of a rate that is neither higher nor lower. */
+export const unclearWords = (now: Pick<BuildCounts, "loads">, before: Pick<BuildCounts, "loads">) =>
+  Math.min(now.loads, before.loads) < manyLoads ? "too few loads to tell" : "no clear change";
 
 export const appTitle = (app: string | null) => (app === null || app === sharedApp ? "(no app)" : app);
 

@@ -79,7 +79,7 @@ export function duration(ms: number) {
 }
 
 type Data = EventView["data"];
-const tabName = (id: unknown) => (typeof id === "string" ? shortId(id) : "nobody");
+const shortIdOrNobody = (id: unknown) => (typeof id === "string" ? shortId(id) : "nobody");
 const because = (data: Data) => String(data.because ?? "");
 const fields = (data: Data) =>
   Object.entries(data)
@@ -91,12 +91,12 @@ const phrases: Record<EventKind, [title: string, detail: (data: Data) => string]
   "tab-state": ["", because],
   "tab-gone": ["gone", because],
   "tab-reloaded": ["new load", ({ loads, url }) => `This is its load number ${loads}${url ? `, at ${url}` : "."}`],
-  "tab-duplicated": ["duplicated", ({ of }) => `A copy of ${tabName(of)}, with an id of its own.`],
+  "tab-duplicated": ["duplicated", ({ of }) => `A copy of ${shortIdOrNobody(of)}, with an id of its own.`],
   "tab-reconnected": ["reconnected", ({ gapMs }) => `Back after ${duration(Number(gapMs))}.`],
   "verdict-revised": ["revised", because],
   "leader-changed": [
     "leader changed",
-    ({ from, to, term }) => `From ${tabName(from)} to ${tabName(to)}, term ${term}.`,
+    ({ from, to, term }) => `From ${shortIdOrNobody(from)} to ${shortIdOrNobody(to)}, term ${term}.`,
   ],
   "app-event": ["app event", ({ name, data }) => `${name} ${JSON.stringify(data) ?? ""}`.trim()],
   "command-started": ["command started", ({ name }) => String(name)],

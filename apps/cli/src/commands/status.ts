@@ -1,16 +1,16 @@
 import type { Overview } from "@tabwatch/api";
-import { crashNote, givenUpCount, goneStates, shownState, tabName, totalOf, wereGivenUp } from "@tabwatch/view-model";
+import { crashNote, givenUpCount, shownState, tabName, totalOf, wasGivenUp, wereGivenUp } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../base/client.ts";
 import { addCommand, type JsonOption } from "../base/options.ts";
-import { countsText, idCell } from "../output/cells.ts";
+import { countsText } from "../output/cells.ts";
 import { printJson } from "../output/streams.ts";
 import { type Cell, printFields, type Value } from "../output/table.ts";
 
 type Field = [name: string, value: Value];
 
 function troubleCell(tab: Overview["attention"][number]): Cell {
-  const notes = [shownState(tab), tab.gone && !goneStates.includes(tab.state) && "given up", crashNote(tab)];
+  const notes = [shownState(tab), wasGivenUp(tab) && "given up", crashNote(tab)];
   const verdict = notes.filter(Boolean).join(", ");
   return { text: `${tab.room} ${tab.id} ${verdict}`, brief: `${tabName(tab).text}: ${verdict}` };
 }
@@ -35,7 +35,7 @@ export function addStatus(program: Command) {
       ["version", version],
       ["role", role],
       ["prefix", prefix],
-      ...(servers ?? []).map(({ id, role, version }): Field => [role, idCell(`${id} version ${version}`)]),
+      ...(servers ?? []).map(({ id, role, version }): Field => [role, `${id} version ${version}`]),
       ["tabs", totalOf(counts)],
       ["states", countsText(overview)],
       ...(overview.givenUp ? [["silent", wereGivenUp(givenUpCount(overview))] as Field] : []),

@@ -22,7 +22,7 @@ function builds() {
 test("a build is compared within its app, with the one before it or a chosen one, and long names differ", () => {
   const top = builds();
   expect(top.frame).toMatch(/shop +….*ccc.*\n.*till +….*zzz/);
-  expect(top.frame).toMatch(/Against ….*bbb, too few loads to tell/);
+  expect(top.frame).toMatch(/Against ….*bbb, no clear change/);
   expect(top.press("G").press("b").press("g").frame).toMatch(/Against ….*aaa, higher: hung/);
 });
 
@@ -35,4 +35,11 @@ test("a build opens the loads of each count, and tells of those that are no long
   show(top.load().press("enter").load(), { screen: "crashes", crashes: [], expired: 14, next: null });
   expect(top.frame).toContain("14 counted loads are no longer stored");
   expect(top.frame).not.toContain("No crashes");
+});
+
+test("in a recording from before apps, the keys that came with them still do nothing", () => {
+  const top = new Session(startAt(100, 30)).load().press("4").load();
+  show(top, { screen: "builds", builds: [{ ...sample, app: undefined }], next: null });
+  const { frame } = top;
+  expect(top.press("o").press("b").frame).toBe(frame);
 });

@@ -4,11 +4,11 @@ import {
   appTitle,
   type BuildKey,
   changeIn,
-  changeWords,
   comparedCounts,
   countTitles,
   distinctNames,
   filterOf,
+  unclearWords,
 } from "@tabwatch/view-model";
 import { api } from "../base/api.ts";
 import { Link, setFilter } from "../base/router.tsx";
@@ -100,12 +100,12 @@ type ChoiceProps = {
   named: BuildView[];
 };
 
-function Change({ change }: { change: RateChange }) {
-  if (change === "unclear") return <span class="small muted">{changeWords.unclear}</span>;
+function Change({ change, unclear }: { change: RateChange; unclear: string }) {
+  if (change === "unclear") return <span class="small muted">{unclear}</span>;
   return (
     <span class={`badge ${change === "higher" ? "bad" : "good"}`}>
       <Icon name={change === "higher" ? "up" : "down"} />
-      {changeWords[change]}
+      {change}
     </span>
   );
 }
@@ -145,7 +145,7 @@ export function LatestBuild({ prefix, now, before, missing, filtered, empty }: C
             ))}
             {before && (
               <td class="number change">
-                <Change change={changeIn(name, now, before)} />
+                <Change change={changeIn(name, now, before)} unclear={unclearWords(now, before)} />
               </td>
             )}
           </tr>

@@ -6,14 +6,15 @@ import { useQuery } from "../base/router.tsx";
 import { type Field, Filters } from "../components/filters.tsx";
 import { Empty } from "../live/frame.tsx";
 
-const typed = ["search", "user", "label", "build", "since", "until"];
+const everywhere = ["search", "user", "label", "build", "room", "state", "gone", "awaiting", "after"];
 
 /** Anything else is passed on, for the server to refuse. */
 const flagOf = (text?: string) => (({ true: true, false: false }) as Record<string, boolean>)[text ?? ""] ?? text;
 
 /** The address may also say `gone=any`. A room lists its gone tabs anyway. */
 export function useTabsQuery({ inRoom = false } = {}) {
-  const given = useQuery<Record<string, string | undefined>>(...typed, "room", "state", "gone", "awaiting", "after");
+  // In a room, `since` and `until` are the timeline's window, which must hide no tab from the list.
+  const given = useQuery<Record<string, string | undefined>>(...everywhere, ...(inRoom ? [] : ["since", "until"]));
   return useMemo(() => {
     const both = given.gone === "any";
     const state = given.state ?? (both && !inRoom ? "any" : undefined);

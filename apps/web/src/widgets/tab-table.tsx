@@ -48,6 +48,10 @@ const Evidence = ({ tab }: { tab: TabView }) => (
   </>
 );
 
+/** For a tab that is awaited, `since` is the start of the state that it had before the outage. */
+export const Since = ({ tab }: { tab: TabView }) =>
+  shownState(tab) === "awaiting" ? "the outage" : <Time at={tab.since} />;
+
 const State = ({ tab }: { tab: TabView }) => (
   <div class="badges">
     <StateBadge state={shownState(tab)} />
@@ -82,7 +86,7 @@ export function TabTable({ tabs, ownId, acrossRooms }: { tabs: TabView[]; ownId?
         { title: "State", class: "state", cell: (tab) => <State tab={tab} /> },
         { title: "Tab", class: "name", cell: name },
         { title: "Why", class: "wide", cell: (tab) => <Evidence tab={tab} /> },
-        { title: "Since", class: "number muted when", cell: ({ since }) => <Time at={since} /> },
+        { title: "Since", class: "number muted when", cell: (tab) => <Since tab={tab} /> },
       ]}
     />
   );

@@ -1,8 +1,8 @@
 // The lists of builds, and of the crashes and loads behind their counts.
 import {
   appTitle,
+  causeInWords,
   changeIn,
-  changeWords,
   comparedCounts,
   countTitles,
   courseOf,
@@ -10,6 +10,7 @@ import {
   expiredNote,
   pageOf,
   shortId,
+  unclearWords,
 } from "@tabwatch/view-model";
 import { feedOf, type Model } from "../state/model.ts";
 import { type Row, rowsOf } from "../state/rows.ts";
@@ -72,7 +73,7 @@ export function loadColumns(model: Model): Column<Row>[] {
   };
   return [
     { title: "time", cell: shown(({ at }) => clock(model, at)) },
-    { title: "cause", cell: ({ crash }) => crash && marked(crash.cause, "bad") },
+    { title: "cause", cell: ({ crash }) => crash && marked(causeInWords(crash.cause), "bad"), shrinksTo: 15 },
     { title: "user", cell: shown(({ user }) => user), shrinksTo: 8 },
     { title: "page", cell: shown(({ url }) => url && pageOf(url)), shrinksTo: 12 },
     { title: "tab", cell: shown(({ tab }) => shortId(tab)) },
@@ -97,15 +98,13 @@ export function buildDetail(model: Model, build: NonNullable<Row["build"]>) {
   const current = ofApp.find((other) => other.build === before.build) ?? before;
   const changes = (["higher", "lower"] as const).flatMap((change) => {
     const names = comparedCounts.filter((name) => changeIn(name, build, current) === change);
-    return names.length > 0
-      ? `${changeWords[change]}: ${names.map((name) => countTitles[name].toLowerCase()).join(", ")}`
-      : [];
+    return names.length > 0 ? `${change}: ${names.map((name) => countTitles[name].toLowerCase()).join(", ")}` : [];
   });
   const name = distinctNames(
     [...ofApp, before].flatMap((other) => other.build ?? []),
     20,
   ).get(before.build);
-  return `Against ${name}, ${[...changes, `${changes.length > 0 ? "otherwise " : ""}${changeWords.unclear}`].join("; ")}.`;
+  return `Against ${name}, ${[...changes, `${changes.length > 0 ? "otherwise " : ""}${unclearWords(build, current)}`].join("; ")}.`;
 }
 
 /** Undefined while every counted load is stored. */

@@ -2,7 +2,6 @@
 import {
   areAwaited,
   crashNote,
-  goneStates,
   outcomeTones,
   type ShownCounts,
   shortId,
@@ -10,6 +9,7 @@ import {
   tabName,
   titleOf,
   totalOf,
+  wasGivenUp,
 } from "@tabwatch/view-model";
 import type { TabRow } from "../state/messages.ts";
 import type { Model, Query } from "../state/model.ts";
@@ -34,8 +34,7 @@ import type { Column } from "./table.ts";
 const missing = "It has fewer healthy tabs than it expects.";
 
 function whyListed(tab: TabRow) {
-  const givenUp = tab.gone && !goneStates.includes(tab.state);
-  return [givenUp && "It was given up.", crashNote(tab) && `It ${crashNote(tab)}.`, tab.because]
+  return [wasGivenUp(tab) && "It was given up.", crashNote(tab) && `It ${crashNote(tab)}.`, tab.because]
     .filter(Boolean)
     .join(" ");
 }

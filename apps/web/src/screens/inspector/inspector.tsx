@@ -1,5 +1,13 @@
 import type { TabView } from "@tabwatch/api";
-import { causeInWords, endReasonText, shortId, shownState, tabName, viewUntil, watchedTab } from "@tabwatch/view-model";
+import {
+  causeInWords,
+  endReasonText,
+  nameInAction,
+  shortId,
+  shownState,
+  viewUntil,
+  watchedTab,
+} from "@tabwatch/view-model";
 import { useEffect } from "preact/hooks";
 import { api } from "../../base/api.ts";
 import { useQuery } from "../../base/router.tsx";
@@ -13,7 +21,7 @@ import { useSession } from "../../session/use-session.ts";
 import { TabButtons } from "../../widgets/action-buttons.tsx";
 import { RecentEvents } from "../../widgets/events.tsx";
 import { Holders } from "../../widgets/holders.tsx";
-import { Labels } from "../../widgets/tab-table.tsx";
+import { Labels, Since } from "../../widgets/tab-table.tsx";
 import { TimelineCard } from "../../widgets/timeline/timeline.tsx";
 import { Census } from "./census.tsx";
 import { CommandHistory } from "./command-history.tsx";
@@ -31,7 +39,7 @@ const Verdict = ({ tab }: { tab: TabView }) => (
         {tab.gone && <span class="label">gone</span>}
         {tab.leader && <LeaderBadge />}
         <span class="muted">
-          since <Time at={tab.since} />
+          since <Since tab={tab} />
         </span>
       </div>
       <p>
@@ -94,10 +102,8 @@ const Errors = ({ errors }: { errors: TabView["errors"] | null }) =>
 const titleLength = 80;
 
 function titleOf(tab: TabView) {
-  const { known, short } = tabName(tab, { inRoom: true });
-  const letters = [...known];
-  const cut = letters.length > titleLength ? `${letters.slice(0, titleLength).join("")}…` : known;
-  return known ? `${cut} · ${short}` : `Tab ${short}`;
+  const name = nameInAction(tab, titleLength);
+  return name === shortId(tab.id) ? `Tab ${name}` : name;
 }
 
 export function Inspector({ room, id }: { room: string; id: string }) {
