@@ -61,6 +61,29 @@ test("two that race upgrade a database in use once, and keep its data and a view
   expect((await clientOf(server).listBuilds()).builds).toMatchObject([{ loads: 2 }]);
 });
 
+test("an upgrade that locks tables in another order than the running writer does not deadlock with it", async () => {
+  const url = await suite.cluster.createDatabase();
+  const psql = (statement: string) => suite.cluster.psql(url, statement);
+  await using server = await Server.start(url);
+  const tab = await join(server, "doc", "ada");
+  const untilLock = (what: string, where: string) =>
+    until(what, async () => (await psql(`select 1 from pg_locks where ${where}`)).length > 0);
+  await psql("create table gate ()");
+
+  const upgraded = upgrade(
+    url,
+    "alter table tabwatch.loads add column more text",
+    "do $$ begin while not exists (select from gate) loop perform pg_sleep(0.01); end loop; end $$",
+    // It fails at once where it would wait for a writer that waits for it.
+    "lock tabwatch.events, tabwatch.tab_records in share mode nowait",
+  );
+  await untilLock("the upgrade", "relation = 'tabwatch.loads'::regclass and mode = 'AccessExclusiveLock' and granted");
+  const crashed = crash(server, tab);
+  await untilLock("the writer to wait", "mode = 'RowExclusiveLock' and not granted");
+  await psql("insert into gate default values");
+  await Promise.all([upgraded, crashed]);
+});
+
 test("an upgrade that fails, and a start on a database with foreign migrations, change nothing", async () => {
   const url = await usedDatabase();
   const before = await contents(url);

@@ -54,6 +54,8 @@ export async function migrate(database: Database, migrations = readMigrations())
       db.transaction(async (tx) => {
         await tx.execute(sql.raw(`set local statement_timeout = ${migrationTimeoutMs}`));
         await tx.execute(sql`select pg_advisory_xact_lock(hashtext('tabwatch.migrations'))`);
+        // A running writer locks this table first. Stopped here, it holds no other that a migration would deadlock on.
+        if (tracked) await tx.execute(sql`lock tabwatch.journal_heads in share mode`);
         // `if not exists` would still ask for the right to create schemas, which a schema's owner may lack.
         const found = await tx.execute(sql`select from pg_namespace where nspname = 'tabwatch'`);
         if (found.length === 0) await tx.execute(sql`create schema tabwatch`);
