@@ -1,6 +1,9 @@
 // Keyset paging. A page's `next` encodes the position of its last row, and comes back as `after`.
 import { BadInput, parseAs, parseJson } from "@tabwatch/protocol";
-import type { z } from "zod";
+import { z } from "zod";
+
+/** A position as `toISOString` writes it. PostgreSQL has no year 0, and refuses a long fraction. */
+export const timeAndName = z.tuple([z.iso.datetime({ precision: 3 }).regex(/^(?!0000)/), z.string()]);
 
 /** Cuts rows that were read with `limit + 1` down to a page, and says where the next one starts. */
 export function page<Row>(rows: Row[], limit: number, position: (row: Row) => unknown) {

@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { Database } from "../../db/database.ts";
 import type { Scope } from "../../db/filters.ts";
 import { page, positionOf } from "../../db/paging.ts";
+import { isoOf } from "../../db/time-range.ts";
 import { appOfRow, buildOfRow, counts, countsIn, inApp, sumsOver } from "./counts.ts";
 
 const appAndBuild = z.tuple([z.string(), z.string()]);
@@ -52,7 +53,7 @@ export async function readBuilds(
     ...view,
     app: view.app || null,
     build: view.build || null,
-    firstAt: new Date(view.firstAt).toISOString(),
+    firstAt: isoOf(view.firstAt),
   }));
   const { rows, next } = page(builds, limit, ({ app, build }) => [app ?? "", build ?? ""]);
   return { builds: rows, apps: found.apps, next };

@@ -9,18 +9,15 @@ import type {
   loadsQuery,
 } from "@tabwatch/protocol";
 import { and, or, type SQL, sql } from "drizzle-orm";
-import { z } from "zod";
+import type { z } from "zod";
 import type { Database } from "../../db/database.ts";
 import { inScope, matchesTab, matchesUser, type Scope } from "../../db/filters.ts";
-import { page, positionOf } from "../../db/paging.ts";
-import { inTimeRange } from "../../db/time-range.ts";
+import { page, positionOf, timeAndName } from "../../db/paging.ts";
+import { inTimeRange, isoOf } from "../../db/time-range.ts";
 import { appOfRow, buildOfRow, counts, countsIn, matchesBuild } from "./counts.ts";
 
 type Query = Omit<z.output<typeof crashesQuery>, "certainty"> & Scope;
 
-/** A position as `toISOString` writes it. PostgreSQL has no year 0, and refuses a long fraction. */
-const timeAndName = z.tuple([z.iso.datetime({ precision: 3 }).regex(/^(?!0000)/), z.string()]);
-const isoOf = (time: string) => new Date(time).toISOString();
 const name = sql`room || ' ' || load || ' ' || tab_id`;
 
 const matching = (query: Query) => and(inScope(sql`room`, query), matchesBuild(query));

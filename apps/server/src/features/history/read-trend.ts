@@ -3,9 +3,9 @@ import { sql } from "drizzle-orm";
 import type { z } from "zod";
 import type { Database } from "../../db/database.ts";
 import { inScope, type Scope } from "../../db/filters.ts";
+import { isoOf } from "../../db/time-range.ts";
 
 const room = sql`room`;
-const isoOf = (time: string) => new Date(time).toISOString();
 
 export async function readTrend(database: Database, { hours, ...scope }: z.output<typeof trendQuery> & Scope) {
   const first = sql`date_trunc('hour', now(), 'UTC') - make_interval(hours => ${hours - 1})`;

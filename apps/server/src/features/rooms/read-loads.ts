@@ -9,9 +9,9 @@ import {
   uuid,
 } from "@tabwatch/protocol";
 import { and, desc, eq, type SQL, sql } from "drizzle-orm";
-import { z } from "zod";
+import type { z } from "zod";
 import { ApiError } from "../../base/api-error.ts";
-import { page, positionOf } from "../../db/paging.ts";
+import { page, positionOf, timeAndName } from "../../db/paging.ts";
 import { tabJson, wholeTab } from "../../db/records.ts";
 import { events, loads } from "../../db/schema.ts";
 import { readTab, type Source } from "./read-tabs.ts";
@@ -76,8 +76,6 @@ function currentView({ engine }: Source, row: Row, record: TabRecord) {
   return { view, errors, samples };
 }
 
-const position = z.tuple([z.iso.datetime({ precision: 3 }).regex(/^(?!0000)/), z.string()]);
-
 /** The newest first. */
 export async function readTabLoads(
   source: Source,
@@ -85,7 +83,7 @@ export async function readTabLoads(
   tab: string,
   { after, limit }: z.output<typeof pageQuery>,
 ): Promise<TabLoadsPage> {
-  const from = positionOf(position, after);
+  const from = positionOf(timeAndName, after);
   const older = from && sql`(${at}, ${id}) < (${from[0]}::text::timestamptz, ${from[1]})`;
   const found = await readRows(source, room, tab, older, limit + 1, sql`details - 'errors' - 'census'`);
   if (found.length === 0 && !(await readTab(source, room, tab))) throw noSuchTab(room);

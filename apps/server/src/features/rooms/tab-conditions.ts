@@ -34,7 +34,7 @@ export function isAwaited(engine: Engine) {
 }
 
 /** Whether its state began then or later. A gone tab's `rank` holds that time, and has an index. */
-export function inStateSince(time: string) {
+function inStateSince(time: string) {
   const stamp = Date.parse(time);
   const since = sql`(${tabJson.json("verdict.sinceStamp")})::float8`;
   return sql`(${gone} and ${rank} <= ${-stamp} or not ${gone} and ${since} >= ${stamp})`;
