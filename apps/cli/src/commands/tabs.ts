@@ -86,6 +86,7 @@ function fieldsOf(tab: TabView): [string, Value][] {
     ["cause", tab.cause],
     ["because", tab.because],
     ["since", sinceCell(tab)],
+    ["gone", tab.gone ? "yes" : "no"],
     ["leader", tab.leader ? "yes" : "no"],
     ["unsaved", tab.unsaved ? "yes" : "no"],
     ["managed", tab.managed ? "yes" : "no"],
