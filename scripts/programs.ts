@@ -17,6 +17,7 @@ const isPresent = {
   xvfb: () => onPath("Xvfb"),
   xdotool: () => onPath("xdotool"),
   procps: () => onPath("pgrep"),
+  curl: () => onPath("curl"),
   openssl: () => onPath("openssl"),
   haproxy: () => onPath("haproxy"),
   nginx: () => onPath("nginx"),
@@ -56,7 +57,7 @@ export function ensurePrograms(): void {
   ensurePromtool();
 }
 
-export const ensurePostgres = () => ensurePackages(["postgresql"]);
+export const ensureQuickPrograms = () => ensurePackages(["postgresql", "curl"]);
 
 function ensurePackages(needed: Package[]) {
   const missingPackages = () => needed.filter((name) => !isPresent[name]());
