@@ -1,5 +1,5 @@
 // A tab as people know it. The results are plain text, which may hold anything that a tab said.
-import type { EventView } from "@tabwatch/api";
+import type { EventView, RoomView } from "@tabwatch/api";
 import { shortId } from "./format.ts";
 
 /** A `TabView` fits, and so does less of one. */
@@ -33,6 +33,10 @@ export function tabName({ id, room, user, url, labels }: NamedTab, { inRoom = fa
   const short = shortId(id);
   return { screen, user: user || null, page, short, known: parts.join(" · "), text: [...parts, short].join(" · ") };
 }
+
+/** Null if the room has no leader. */
+export const leaderName = ({ leader, leaderTab }: Pick<RoomView, "leader" | "leaderTab">) =>
+  leader ? tabName({ id: leader, ...leaderTab }, { inRoom: true }) : null;
 
 /** `known` for an event that was read with `expand=tab`, where its room is shown anyway. */
 export const knownTabOf = ({ tab, user, url, screen }: EventView) =>

@@ -21,6 +21,7 @@ export type Field = {
 function Choice({ name, label, options = [], words, chosen, value }: Field & { value: string }) {
   return (
     <select
+      name={name}
       aria-label={label}
       value={chosen ?? value.toLowerCase().replace(/^any$/, "")}
       onChange={(event) => setFilter({ [name]: event.currentTarget.value })}

@@ -4,9 +4,10 @@ import { useState } from "preact/hooks";
 import { Link } from "../base/router.tsx";
 import { loadUrl, roomUrl, tabUrl } from "../base/urls.ts";
 import { StateBadge } from "../components/state.tsx";
-import { TabId, Time, UntrustedText } from "../components/text.tsx";
+import { Time, UntrustedText } from "../components/text.tsx";
 import { Empty, LiveCard } from "../live/frame.tsx";
 import { eventsOf, type Live } from "../live/use-live.ts";
+import { TabLink } from "./tab-link.tsx";
 
 const maxDetailLength = 240;
 const shownEvents = 50;
@@ -35,33 +36,14 @@ export function EventDetail({ event }: { event: EventView }) {
   );
 }
 
-export const TabLink = ({ room, tab }: { room: string | null; tab: string | null }) =>
-  room && tab ? (
-    <Link href={tabUrl(room, tab)}>
-      <TabId id={tab} />
-    </Link>
-  ) : null;
-
 /** The tab as people know it, as it was at the event. Trouble leads to its own load. */
 export function EventTab({ event }: { event: EventView }) {
   const { room, tab } = event;
   if (!room || !tab) return null;
-  const known = knownTabOf(event);
   const { state, data } = event;
   const href =
     state && isTrouble(state) && typeof data.load === "string" ? loadUrl(room, tab, data.load) : tabUrl(room, tab);
-  return (
-    <span class="event-tab">
-      {known && (
-        <Link href={href} class="known">
-          <UntrustedText text={known} />
-        </Link>
-      )}
-      <Link href={href}>
-        <TabId id={tab} />
-      </Link>
-    </span>
-  );
+  return <TabLink href={href} id={tab} known={knownTabOf(event)} />;
 }
 
 export const RoomLink = ({ room }: { room: string | null }) =>

@@ -100,6 +100,8 @@ export type TabCounts = z.output<typeof tabCounts>;
 export const roomView = z.object({
   room: z.string(),
   leader: z.string().nullable(),
+  /** What people know the leader by. */
+  leaderTab: tabView.pick({ user: true, url: true, labels: true }).optional(),
   term: z.int(),
   ...tabCounts.shape,
   policy,

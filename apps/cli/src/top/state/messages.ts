@@ -34,7 +34,7 @@ export type TabRow = z.output<typeof tabRow>;
 const shownCounts = z.partialRecord(z.enum([...tabStates, "awaiting"]), z.int());
 
 export const roomRow = roomView
-  .pick({ room: true, leader: true, term: true, missingSince: true })
+  .pick({ room: true, leader: true, leaderTab: true, term: true, missingSince: true })
   .extend({ counts: shownCounts });
 export type RoomRow = z.output<typeof roomRow>;
 

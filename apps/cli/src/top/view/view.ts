@@ -1,5 +1,5 @@
 // Pure: a model in, a line for each row of the terminal out.
-import { briefDetail, countTitles, shortId, totalOf } from "@tabwatch/view-model";
+import { briefDetail, countTitles, leaderName, shortId, totalOf } from "@tabwatch/view-model";
 import type { EventRow } from "../state/messages.ts";
 import {
   type Feed,
@@ -49,7 +49,7 @@ function titleOfPlace(model: Model): Line {
     facts.push(`${number(totalOf(counts))} ${!room && (query.search || query.state) ? "matching" : "open"}`);
     facts.push(
       room?.missingSince && "missing tabs",
-      room && (room.leader ? `leader ${shortId(room.leader)}` : "no leader"),
+      room && (room.leader ? `leader ${leaderName(room)?.text}` : "no leader"),
     );
   }
   if (query.screen === "trouble" && snapshot?.screen === "trouble") {

@@ -6,7 +6,7 @@ import type { Database } from "../../db/database.ts";
 import { contains, inScope, type Scope } from "../../db/filters.ts";
 import { folded } from "../../db/indexed.ts";
 import { page, positionOf } from "../../db/paging.ts";
-import { commandJson, roomJson } from "../../db/records.ts";
+import { commandJson, roomJson, tabJson } from "../../db/records.ts";
 import { roomRecords, tombstones } from "../../db/schema.ts";
 import { roomHash } from "../../db/tombstones.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -21,7 +21,15 @@ const waitingCommands = sql<number>`(
   select count(*)::int from tabwatch.command_records command
   where command.room = room_records.room and outcome = 'pending' and ${commandJson.json("bound")} = 'null')`;
 
-type Row = Pick<RoomView, "counts" | "waitingCommands"> & { record: RoomRecord };
+const leaderTab = sql<RoomView["leaderTab"] | null>`(
+  select json_build_object('user', user_id, 'url', ${tabJson.json("load.url")}, 'labels', ${tabJson.json("load.labels")})
+  from tabwatch.tab_records tab
+  where tab.room = room_records.room and tab_id = room_records.${roomJson.text("leader")})`;
+
+type Row = Pick<RoomView, "counts" | "waitingCommands"> & {
+  record: RoomRecord;
+  leaderTab?: RoomView["leaderTab"] | null;
+};
 
 function awaitedIn(engine: Engine, room: string) {
   const tabs = engine.step((presence) => presence.awaitedTabs([room]));
@@ -30,9 +38,10 @@ function awaitedIn(engine: Engine, room: string) {
   return tabs.length > 0 ? awaited : undefined;
 }
 
-const view = (engine: Engine, { record, counts, waitingCommands }: Row): RoomView => ({
+const view = (engine: Engine, { record, counts, waitingCommands, leaderTab }: Row): RoomView => ({
   room: record.name,
   leader: record.leader,
+  leaderTab: leaderTab ?? undefined,
   term: record.term,
   counts,
   awaitingReturn: awaitedIn(engine, record.name),
@@ -45,7 +54,7 @@ const view = (engine: Engine, { record, counts, waitingCommands }: Row): RoomVie
 const select = (database: Database, where: SQL | undefined, limit: number, order = sql`${roomRecords.room}`) =>
   database.run((db) =>
     db
-      .select({ record: roomRecords.record, counts, waitingCommands })
+      .select({ record: roomRecords.record, counts, waitingCommands, leaderTab })
       .from(roomRecords)
       .where(where)
       .orderBy(order)

@@ -22,6 +22,15 @@ test("a room shows its leader and counts, and lists its live tabs apart from its
   await expect(client.getTab("unused", first.id)).rejects.toMatchObject({ status: 404 });
 });
 
+test("a room says who its leader is, and on which page", async () => {
+  const hello = { url: "https://shop.example/cart", labels: { name: "Till 4", plan: "pro" } };
+  await server.join("named", { user: "ada" }, hello);
+  const leaderTab = { user: "ada", url: hello.url, labels: hello.labels };
+  expect((await client.getRoom("named")).leaderTab).toEqual(leaderTab);
+  expect((await client.listRooms({ prefix: "named" })).rooms).toMatchObject([{ leaderTab }]);
+  expect((await client.getRoom("leaderless")).leaderTab).toBeUndefined();
+});
+
 test("tabs are found across rooms by user, label and state", async () => {
   const ada = await server.join("find:1", { user: "ada" }, { labels: { screen: "till" } });
   const bob = await server.join("find:2", { user: "bob" });

@@ -11,11 +11,12 @@ import { Counts } from "../../components/state.tsx";
 import { LiveCard, Page } from "../../live/frame.tsx";
 import { useLive } from "../../live/use-live.ts";
 import { EndRoomButton } from "../../widgets/action-buttons.tsx";
-import { RecentEvents, TabLink } from "../../widgets/events.tsx";
+import { RecentEvents } from "../../widgets/events.tsx";
 import { FirstTab } from "../../widgets/first-tab.tsx";
 import { Holders } from "../../widgets/holders.tsx";
 import { Missing } from "../../widgets/missing.tsx";
 import { NoMatch, TabFilters, useTabsQuery } from "../../widgets/tab-filters.tsx";
+import { LeaderLink } from "../../widgets/tab-link.tsx";
 import { TabTable } from "../../widgets/tab-table.tsx";
 import { TimelineCard } from "../../widgets/timeline/timeline.tsx";
 
@@ -24,7 +25,7 @@ const Summary = ({ view, stale }: { view: RoomView; stale: boolean }) => (
     class={stale ? "card summary stale" : "card summary"}
     facts={{
       "Open tabs": <Counts of={view} hrefOf={(counted) => tabsUrl({ room: view.room, ...counted, gone: false })} />,
-      Leader: view.leader ? <TabLink room={view.room} tab={view.leader} /> : "None",
+      Leader: <LeaderLink view={view} />,
       Term: view.term,
       Holders: <Holders holders={view.holders} />,
       "Commands waiting for a leader": view.waitingCommands || null,

@@ -10,9 +10,9 @@ import { UntrustedText } from "../../components/text.tsx";
 import { Empty, LiveCard, Page } from "../../live/frame.tsx";
 import { useLive } from "../../live/use-live.ts";
 import { useSession } from "../../session/use-session.ts";
-import { TabLink } from "../../widgets/events.tsx";
 import { FirstTab } from "../../widgets/first-tab.tsx";
 import { Missing } from "../../widgets/missing.tsx";
+import { LeaderLink } from "../../widgets/tab-link.tsx";
 
 const columns: Column<RoomView>[] = [
   {
@@ -37,7 +37,7 @@ const columns: Column<RoomView>[] = [
   {
     title: "Leader",
     class: "titled",
-    cell: ({ room, leader }) => (leader ? <TabLink room={room} tab={leader} /> : <span class="muted">None</span>),
+    cell: (view) => <LeaderLink view={view} />,
   },
   { title: "Term", class: "number titled", cell: ({ term }) => term },
   { title: "Holders", class: "number titled", cell: ({ holders }) => holders.length },
