@@ -49,6 +49,9 @@ test("every read answers as the document says, and so does a refusal", async () 
   using page = await FakePage.open(suite.server, "shapes", {}, { build: "1", labels: { screen: "lobby" } }, "ada");
   await api.json("POST", "/api/rooms/shapes/commands", { name: "ping", id: page.id });
   await api.json("POST", "/api/keys", { role: "observer" });
+  const close = await api.json("POST", `/api/rooms/shapes/tabs/${page.id}/close`, {});
+  await api.json("POST", `/api/rooms/shapes/tabs/${page.id}/restore`, {});
+  const params = { room: "shapes", id: page.id, load: page.identity.load, close: close.id };
   const operations = operationsOf(await SwaggerParser.dereference(await described()));
   const reads = operations.filter(({ method, responses }) => method === "GET" && responses[200]);
 
@@ -56,7 +59,7 @@ test("every read answers as the document says, and so does a refusal", async () 
     for (const caller of [api, api.as(null)]) {
       const response = await caller.request(
         "GET",
-        path.replace("{room}", "shapes").replace("{id}", page.id).replace("{load}", page.identity.load),
+        path.replace(/{(\w+)}/g, (_, name) => params[name]),
       );
       const expected = !caller.key && security.length > 0 ? [401] : path.includes("webhooks/{id}") ? [404] : [200];
       expect(response.status, path).toBeOneOf(expected);

@@ -249,6 +249,10 @@ const lists = routes.filter(({ query }) => query?.shape.after);
 
 test("no forged cursor gets past a list's check", async () => {
   const [scene] = await Promise.all(["paged", "paged-too"].map((room) => setScene(server.api, room, receiver.url)));
+  // A second load gives the tab's own list a next page.
+  scene.tab.crash();
+  const nextLoad = { ...scene.tab.identity, load: crypto.randomUUID() };
+  scene.tab = await joinWorker(server.api, scene.room, { user: `${scene.room}-user` }, nextLoad);
   const faults = [];
   for (const route of lists) {
     const path = pathOf(route.path, await sampleOf(route, scene));
@@ -275,8 +279,8 @@ async function readAll(route, query = {}) {
   do {
     const after = pages.at(-1)?.next;
     const path = pathOf(route.path, {
-      params: { room: shared },
-      query: { ...query, limit: "1000", ...(after && { after }) },
+      params: { room: shared, id: bystander.id },
+      query: { ...query, limit: route.name === "getTimeline" ? "100" : "1000", ...(after && { after }) },
     });
     pages.push(route.answer.parse(await server.api.json("GET", path)));
   } while (pages.at(-1).next);

@@ -50,7 +50,7 @@ export function expiredNote(expired: number) {
 
 /** What became of a load, in order. */
 export const courseOf = ({ hung, neverReady, fate }: Pick<LoadView, "hung" | "neverReady" | "fate">) =>
-  [neverReady && "never ready", hung && "hung", fate].filter(Boolean).join(", ") || "no trouble seen";
+  [neverReady && "never ready", hung && "hung", fate].filter(Boolean).join(", ") || "no hang or crash seen";
 
 function sharedLength(a: string[], b: string[]) {
   const differs = a.findIndex((letter, index) => letter !== b[index]);

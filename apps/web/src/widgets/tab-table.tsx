@@ -1,5 +1,5 @@
 import type { TabView } from "@tabwatch/api";
-import { crashNote, duration, megabytes, shownState, tabName } from "@tabwatch/view-model";
+import { causeInWords, crashNote, duration, megabytes, shownState, tabName } from "@tabwatch/view-model";
 import { Link } from "../base/router.tsx";
 import { roomUrl, tabUrl } from "../base/urls.ts";
 import { Icon } from "../components/icons.tsx";
@@ -37,7 +37,7 @@ const Evidence = ({ tab }: { tab: TabView }) => (
       </span>
     )}
     <p>
-      <UntrustedText text={tab.because} /> {tab.cause && <span class="label">{tab.cause}</span>}
+      <UntrustedText text={tab.because} /> {tab.cause && <span class="label">{causeInWords(tab.cause)}</span>}
     </p>
     <p class="facts small muted">
       {factsOf(tab).map((fact) => (

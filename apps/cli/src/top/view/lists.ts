@@ -2,6 +2,7 @@
 import {
   areAwaited,
   crashNote,
+  leaderName,
   outcomeTones,
   type ShownCounts,
   shortId,
@@ -73,7 +74,7 @@ const roomColumns: Column<Row>[] = [
       joined([room?.missingSince ? [marked("missing", "bad")] : [], ...countParts(room?.counts ?? {})]),
     shrinksTo: 24,
   },
-  { title: "leader", cell: ({ room }) => (room?.leader ? shortId(room.leader) : quiet("none")), shrinksTo: 8 },
+  { title: "leader", cell: ({ room }) => (room && leaderName(room)?.text) ?? quiet("none"), shrinksTo: 8 },
   { title: "term", cell: ({ room }) => `${room?.term}`, shrinksTo: 4, toRight: true },
 ];
 
