@@ -106,10 +106,9 @@ export const bugs: Record<string, Bug> = {
   },
   "the core lets a goodbye outlive its load": {
     file: `${core}/tabs/joins.ts`,
-    right: "edited.load = newLoad(successor.load, false, successor, world.now, world.stamp);",
-    wrong: `const { departure } = tab.load;
-      edited.load = newLoad(successor.load, false, successor, world.now, world.stamp);
-      if (departure?.kind === "goodbye") edited.load.departure = departure;`,
+    right: "const load = newLoad(successor.load, false, successor, world.now, world.stamp);",
+    wrong: `const load = newLoad(successor.load, false, successor, world.now, world.stamp);
+      if (tab.load.departure?.kind === "goodbye") load.departure = tab.load.departure;`,
     caughtAs: /a false verdict|a live load was told that it is over/,
   },
 };

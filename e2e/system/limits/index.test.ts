@@ -34,6 +34,8 @@ const elsewhere = {
     `[true, ${(limits.maxAgentChars + 1).toLocaleString("en").replace(",", "_")}`,
   ],
   maxAgentImageBytes: ["e2e/browser/commands/results.spec.ts", 'toContain("maxAgentImageBytes")'],
+  keptCloses: ["packages/presence/src/ending/closes.test.ts", "count < keptCloses"],
+  listedResultBytes: ["apps/server/src/features/commands/history.test.ts", "toHaveLength(listedResultBytes"],
   maxWebhooks: ["apps/server/src/features/webhooks/routes.test.ts", 'toContain("maxWebhooks")'],
   webhookScanEvents: ["e2e/system/webhooks/delivery.test.ts", "backlog: webhookScanEvents"],
 };

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { randomBytes } from "node:crypto";
 import { pages } from "@tabwatch/api";
+import { listedResultBytes } from "@tabwatch/protocol";
 import { FakePage, useServer } from "../../testing/index.ts";
 
 const server = useServer();
@@ -39,6 +40,16 @@ test("a tab's history has each of its commands once, newest first, with what bec
 
   await expect(client.listTabCommands("elsewhere", page.id)).rejects.toMatchObject({ status: 404 });
   await expect(client.listTabCommands("told", page.id, { after: "x" })).rejects.toMatchObject({ status: 400 });
+});
+
+test("a result is listed up to listedResultBytes", async () => {
+  using page = await FakePage.open(server, "sized", { text: (length) => "x".repeat(length) });
+  for (const [id, args] of Object.entries({ fits: listedResultBytes - 100, over: listedResultBytes })) {
+    await server.client.runCommand("sized", { id, name: "text", args });
+  }
+  const [over, fits] = (await server.client.listTabCommands("sized", page.id)).commands;
+  expect([over.large, over.value]).toEqual([true, undefined]);
+  expect(fits.value).toHaveLength(listedResultBytes - 100);
 });
 
 test("large results are left out, and end a page early without losing a command", async () => {
