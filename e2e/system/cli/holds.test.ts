@@ -138,6 +138,10 @@ test("close --wait says what became of the close, and a forced end that waits is
   tab.send({ t: "beat", seq: 1e9, lagMs: 5000, nextMs: 5000 });
   await api.untilTab("waited", tab.id, { state: "hung" });
   expect(await cli("end", "waited", "--force")).toMatchObject({ code: 5, err: expect.stringContaining("told to end") });
+  expect((await cli("tab", "waited", tab.id)).out).toContain("ending\troom-ended, by force\n");
+  const again = await cli("close", "waited", tab.id, "--force", "--wait");
+  expect(again).toMatchObject({ code: 5, err: expect.stringContaining("ends as soon as it answers") });
+  expect(again.err).not.toContain("tabwatch restore");
   tab.crash();
 }, 20_000);
 

@@ -15,15 +15,19 @@ const forceHelp = "also a tab with unsaved work or a running command, and one th
 
 const lookMs = 500;
 
+/** A forced close of a tab that cannot answer has no deadline. */
+const awaitsAnswer = ({ outcome, force, reason }: CloseView) => outcome === "ending" && force && reason !== "ending";
+
 async function sayOutcome(api: Client, room: string, tab: string, accepted: CloseView, json?: boolean) {
   let close = accepted;
-  while (closeStanding(close).status === "working") {
+  while (closeStanding(close).status === "working" && !awaitsAnswer(close)) {
     await sleep(lookMs);
     close = await patiently(() => api.getClose(room, tab, accepted.id));
   }
   if (json) await printJson(close);
   const { status, text } = closeStanding(close);
   if (status === "failed") throw new Failure(text, exitCodes.notRun);
+  if (status === "working") throw new Failure(text, exitCodes.pending);
   say(text);
 }
 
@@ -32,7 +36,10 @@ export function addClose(program: Command) {
     "tabwatch close dev 3f2a",
   ])
     .option("--force", forceHelp)
-    .option("--wait", "wait to say what became of it, and exit with 3 if the tab was kept")
+    .option(
+      "--wait",
+      "wait to say what became of it, and exit with 3 if the tab was kept, or 5 if it has yet to answer",
+    )
     .action(async (room: string, tab: string, { json, force, wait }: JsonOption & Force & { wait?: boolean }) => {
       const api = connect();
       const id = await findTabId(api, room, tab);
@@ -42,7 +49,8 @@ export function addClose(program: Command) {
       if (!json) await printFields([["closes", timeCell(closing.closesAt)]]);
       if (unsaved)
         say(`It has unsaved work, ${force ? "which will be lost" : "and will stay open unless that is saved first"}.`);
-      say(`To keep it: tabwatch restore ${operands(room, shortId(id))}`);
+      if (closing.outcome === "pending") say(`To keep it: tabwatch restore ${operands(room, shortId(id))}`);
+      else if (!wait) say(closeStanding(closing).text);
       if (wait) await sayOutcome(api, room, id, closing, json);
     });
 

@@ -1,5 +1,5 @@
 import type { TabsQuery, TabView } from "@tabwatch/api";
-import { isSearch, megabytes, shownState, tabName, totalOf } from "@tabwatch/view-model";
+import { crashNote, isSearch, megabytes, shownState, tabName, totalOf } from "@tabwatch/view-model";
 import type { Command } from "commander";
 import { connect } from "../base/client.ts";
 import { Failure } from "../base/exit.ts";
@@ -20,13 +20,18 @@ const pipeColumns: Column<TabView>[] = [
   { title: "labels", value: ({ labels }) => pairs(labels) },
 ];
 
+const noteOf = (tab: TabView) =>
+  [tab.leader && "leader", tab.gone && "gone", !tab.gone && tab.ending && "told to end", crashNote(tab)]
+    .filter(Boolean)
+    .join(", ");
+
 const terminalColumns: Column<TabView>[] = [
   { title: "name", value: (tab) => tabName(tab, { inRoom: true }).known, shrinksTo: 16 },
   { title: "room", value: ({ room }) => room },
   { title: "tab", value: ({ id }) => idCell(id) },
   { title: "state", value: (tab) => stateCell(shownState(tab)) },
   { title: "since", value: sinceCell },
-  { title: "note", value: ({ leader, gone }) => [leader && "leader", gone && "gone"].filter(Boolean).join(", ") },
+  { title: "note", value: noteOf },
   { title: "url", value: ({ url }) => url, shrinksTo: 20 },
   { title: "labels", value: ({ labels }) => pairs(labels), shrinksTo: 12 },
 ];
@@ -92,6 +97,7 @@ function fieldsOf(tab: TabView): [string, Value][] {
     ["managed", tab.managed ? "yes" : "no"],
     ["holders", tab.holders.map(({ name, viewing }) => (viewing ? `${name} (viewing)` : name)).join(", ")],
     ["closes", timeCell(tab.closesAt)],
+    ["ending", tab.ending && `${tab.ending.reason}${tab.ending.force ? ", by force" : ""}`],
     ["visibility", tab.visibility],
     ["user", tab.user],
     ["url", tab.url],

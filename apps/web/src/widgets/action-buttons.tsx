@@ -52,7 +52,7 @@ export function TabButtons({ tab }: { tab: TabView }) {
   const confirmForce = () =>
     ask({
       title: `${titleOf(forcedClose)}?`,
-      text: "It ends even if it has unsaved work or a running command, and that work is lost.",
+      text: "It ends even if it has unsaved work or a running command, and that work is lost. A page that is hung or silent ends only once it answers.",
       verb: "Close by force",
       proceed: () => begin(forcedClose),
     });

@@ -156,8 +156,12 @@ export type EventView = z.output<typeof eventView>;
 
 export const next = z.string().nullable();
 export const roomsPage = z.object({ rooms: z.array(roomView), next });
-export const tabsPage = z.object({ tabs: z.array(tabView), next });
-export const roomTabsPage = tabsPage.extend({ gone: z.array(tabView), cursor: z.string() });
+const foundTab = tabView.extend({
+  /** How many of its loads crashed in the last hour, if any did. It may have come back since. */
+  recentCrashes: z.int().optional(),
+});
+export const tabsPage = z.object({ tabs: z.array(foundTab), next });
+export const roomTabsPage = z.object({ tabs: z.array(tabView), next, gone: z.array(tabView), cursor: z.string() });
 export const eventsPage = z.object({ events: z.array(eventView), cursor: z.string(), next });
 export type RoomsPage = z.output<typeof roomsPage>;
 export type TabsPage = z.output<typeof tabsPage>;

@@ -23,6 +23,16 @@ async function crashAndReload(room, user, hello = { navigation: "reload" }) {
 const inspect = (tab) => server.client.getTabLoad(tab.room, tab.id, tab.identity.load);
 const evidence = { errors: [{ message: "out of paper" }], samples: [{ heapBytes: 9e8 }] };
 
+test("a search shows that a tab crashed lately, though it has come back", async () => {
+  const [, back] = await crashAndReload("searched", "grace");
+  const calm = await server.join("searched:too", { user: "grace" });
+  const { tabs } = await server.client.listTabs({ search: "grace" });
+  expect(tabs.map(({ id, state, recentCrashes }) => [id, state, recentCrashes])).toEqual([
+    [back.id, "present", 1],
+    [calm.id, "present", undefined],
+  ]);
+});
+
 test("each load keeps its URL, its beginning, its end and its evidence", async () => {
   const [first, second] = await crashAndReload("kept", "ada");
   second.send({ t: "error", error: { message: "second" } });

@@ -113,12 +113,15 @@ export async function readTabs(
   );
   const order = sql`tier, room, tab_id`;
   type Row = { record: TabRecord | null; leader: boolean; tier: number; room: string; tab_id: string };
-  const found = await database.rows<Row>(sql`
-    select ${whileItFits(wholeTab, order)} as record, leader, ${order}
+  const found = await database.rows<Row & { crashes: number }>(sql`
+    select ${whileItFits(wholeTab, order)} as record, leader, ${order},
+      (select count(*)::int from tabwatch.loads crash
+        where crash.room = listed.room and crash.tab_id = listed.tab_id and ${crashedSince(recentSince())}) as crashes
     from (select * from (${keys}) keys order by ${order} limit ${limit + 1}) listed
     join ${tabRecords} using (room, tab_id) order by ${order}`);
   const { rows, next } = fittingPage(found, limit, (row) => [row.room, row.tab_id, row.tier]);
-  return { tabs: views(engine, rows), next };
+  const tabs = views(engine, rows).map((tab, index) => ({ ...tab, recentCrashes: rows[index]?.crashes || undefined }));
+  return { tabs, next };
 }
 
 export async function countTabs({ database, engine }: Source, filter: Filter): Promise<TabCounts> {
@@ -138,6 +141,7 @@ export async function countTabs({ database, engine }: Source, filter: Filter): P
 
 const recentMs = 3_600_000;
 const inTrouble = sql`state in ('hung', 'unresponsive', 'unreachable')`;
+const crashedSince = (stamp: number) => sql`fate = 'crashed' and ended_at > ${iso(stamp)}::text::timestamptz`;
 /** `rank` is when such a tab's trouble began, negated. */
 const givenUpSince = (stamp: number) => sql`gone and ${inTrouble} and rank <= ${-stamp}`;
 
@@ -165,7 +169,7 @@ export async function readAttention({ database, engine }: Source, scope: Scope, 
     with deaths as (
       select room, tab_id, sum(crash)::int as crashes, min(age) as age from (
         select room, tab_id, 1 as crash, -1000 * extract(epoch from ended_at) as age from tabwatch.loads
-          where fate = 'crashed' and ended_at > ${iso(since)}::text::timestamptz
+          where ${crashedSince(since)}
         union all select room, tab_id, 0, rank from tabwatch.tab_records
           where state = 'vanished' and rank < ${-since} and ${tabJson.text("verdict.cause")} = 'while-hung'
       ) death where ${inRooms} group by room, tab_id)

@@ -78,9 +78,10 @@ const Choices = ({ named, now, before, ...apps }: Comparison) => (
     <AppChoice {...apps} />
     {named.length > 0 && (
       <>
-        <BuildChoice name="build" label="Build to judge" app={apps.app} chosen={now} named={named} />
-        against
+        from
         <BuildChoice name="baseline" label="Build to compare with" app={apps.app} chosen={before} named={named} />
+        to
+        <BuildChoice name="build" label="Build to judge" app={apps.app} chosen={now} named={named} />
       </>
     )}
   </div>

@@ -136,7 +136,9 @@ export function Inspector({ room, id }: { room: string; id: string }) {
           <LiveCard title="Verdict" live={live}>
             {({ tab, past }) => (past ? <PastVerdict tab={tab} load={past} /> : <Verdict tab={tab} />)}
           </LiveCard>
-          <TimelineCard room={room} tab={id} goneSince={tab?.gone ? tab.since : undefined} />
+          <LiveCard title="Page errors" live={live}>
+            {({ tab, past }) => <Errors errors={(past ?? tab).errors} />}
+          </LiveCard>
           <LiveCard title="Memory" live={live}>
             {({ tab, samples, past }) =>
               past ? (
@@ -146,9 +148,7 @@ export function Inspector({ room, id }: { room: string; id: string }) {
               )
             }
           </LiveCard>
-          <LiveCard title="Page errors" live={live}>
-            {({ tab, past }) => <Errors errors={(past ?? tab).errors} />}
-          </LiveCard>
+          <TimelineCard room={room} tab={id} goneSince={tab?.gone ? tab.since : undefined} />
           <LiveCard title="Loads" live={live} aside="Newest first">
             {({ tab, loads, past }) => <Loads {...loads} shown={past?.id ?? tab.load} />}
           </LiveCard>
