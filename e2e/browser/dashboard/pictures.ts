@@ -13,7 +13,8 @@ await using browser = await chromium.launch({ executablePath: findChromium(), ar
 using crowd = await seedCrowd(server);
 
 const hung = crowd.open.find(({ state, user }) => state === "hung" && user);
-const [crash] = (await server.api.json("GET", "/api/crashes")).crashes;
+const { crashes } = await server.api.json("GET", "/api/crashes");
+const crash = crashes.find(({ cause, user }) => cause === "oom" && user);
 const inManual = {
   dashboard: "",
   "dashboard-room": `rooms/${hung.room}`,
@@ -24,7 +25,7 @@ const others = {
   policy: `rooms/${hung.room}/policy`,
   search: "tabs?search=ada",
   crashes: "builds/crashes",
-  loads: "builds/loads?hung=true",
+  loads: "builds/loads?count=hungLoads",
   reference: "api/docs",
   ...Object.fromEntries(["rooms", "tabs", "builds", "events", "keys", "demo"].map((name) => [name, name])),
 };
@@ -36,6 +37,7 @@ await page.goto(`${server.url}/#ticket=${ticket}`);
 await page.getByRole("navigation", { name: "Sections" }).waitFor();
 for (const [name, path] of Object.entries(folder ? { ...inManual, ...others } : inManual)) {
   await page.goto(`${server.url}/${path}`);
+  // A screen's cards load one by one, and nothing says when the last is drawn.
   await page.waitForTimeout(1200);
   await page.screenshot({ path: join(folder ?? "docs", `${name}.png`) });
 }

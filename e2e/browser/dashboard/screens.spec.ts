@@ -54,6 +54,7 @@ test("every screen is accessible, fits a phone, and shows what a tab says as tex
     "/tabs",
     "/builds",
     "/builds/crashes",
+    "/builds/loads",
     "/events",
     "/keys",
     inspector,

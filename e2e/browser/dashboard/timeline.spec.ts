@@ -2,7 +2,7 @@ import { clientOf, hang, join } from "../../support/data-stage.ts";
 import { button, enter, expect, expectAccessible, region, short, test, visit } from "./stage.ts";
 
 // Soft, so that one run shows each line that is wrong.
-const check = expect.configure({ soft: true, timeout: 5000 });
+const check = expect.configure({ soft: true });
 
 test("the timeline draws who matters, with true times, up to now, and an outage as unknown", async ({
   server,

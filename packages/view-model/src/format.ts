@@ -1,6 +1,6 @@
 // How the server's answers are put to a person. The results are plain text, which may hold anything that a tab said.
 import type { EventKind, EventView, RoomEnding, StateCounts, TabState } from "@tabwatch/api";
-import { liveStates } from "@tabwatch/protocol/constants";
+import { finalStates, liveStates } from "@tabwatch/protocol/constants";
 import { endReasonText, reasonText } from "./reasons.ts";
 
 export type Tone = "good" | "info" | "warn" | "bad" | "quiet";
@@ -42,12 +42,9 @@ export const stateTones: Record<ShownState, Tone> = {
 
 export const isTrouble = (state: ShownState) => stateTones[state] === "bad" || stateTones[state] === "warn";
 
-/** A tab in one of these is gone. */
-export const goneStates: TabState[] = ["ended", "closed", "crashed", "vanished"];
-
 export const shownWorstFirst = Object.keys(stateTones) as ShownState[];
 export const statesWorstFirst = shownWorstFirst.filter((state) => state !== "awaiting");
-export const openStates = statesWorstFirst.filter((state) => !goneStates.includes(state));
+export const openStates = statesWorstFirst.filter((state) => !finalStates.includes(state));
 
 /** Why a tab needs attention, where its state does not say it all. */
 export function crashNote({ state, recentCrashes = 0 }: { state: TabState; recentCrashes?: number }) {

@@ -1,6 +1,7 @@
 // What a list of tabs covers, and the list that each count of tabs opens.
 import type { Overview, TabCounts, TabFilter, TabView } from "@tabwatch/api";
-import { goneStates, type ShownState, totalOf } from "./format.ts";
+import { finalStates } from "@tabwatch/protocol/constants";
+import { type ShownState, totalOf } from "./format.ts";
 
 /** Whether it looks for certain tabs, and does not merely browse a room or a prefix. */
 export const isSearch = ({ search, user, label, build, since, until }: TabFilter) =>
@@ -20,7 +21,7 @@ export const areAwaited = (count: number) =>
   `${count.toLocaleString("en")} ${count === 1 ? "tab has" : "tabs have"} not been heard since the server came back.`;
 
 /** The server stopped waiting for it, with no verdict on how it ended. */
-export const wasGivenUp = ({ gone, state }: Pick<TabView, "gone" | "state">) => gone && !goneStates.includes(state);
+export const wasGivenUp = ({ gone, state }: Pick<TabView, "gone" | "state">) => gone && !finalStates.includes(state);
 
 export const wereGivenUp = (count: number) =>
   `${count.toLocaleString("en")} ${count === 1 ? "tab went silent in the last hour and was" : "tabs went silent in the last hour and were"} given up.`;

@@ -1,10 +1,9 @@
 // The expressions that indexes are built on. A query can use such an index only if it has the same expression.
 
-import type { TabState } from "@tabwatch/protocol";
+import { finalStates } from "@tabwatch/protocol";
 import { type SQLWrapper, sql } from "drizzle-orm";
 import { broadcastJson, commandJson, eventJson, tabJson } from "./records.ts";
 
-export const finalStates: TabState[] = ["ended", "closed", "crashed", "vanished"];
 /** These tabs make up nearly all of a long history, and are seldom written again. */
 export const inFinalState = sql.raw(`state in (${finalStates.map((state) => `'${state}'`).join(", ")})`);
 export const tabBuild = sql`(${tabJson.text("load.build")})`;

@@ -16,10 +16,14 @@ type Options<Snapshot> = {
 
 /** `watch` with no stream, for sums that are too slow to read again at each event. */
 export async function poll<Snapshot>({ load, everyMs, cue, onPicture, signal }: Options<Snapshot>) {
-  const read = async () => ({ asOf: Date.now(), snapshot: await load(signal) });
+  let startedAt = 0;
+  async function read() {
+    // Only the last attempt counts, since an outage says nothing of what a read costs.
+    startedAt = performance.now();
+    return { asOf: Date.now(), snapshot: await load(signal) };
+  }
   while (!signal.aborted) {
     const readFor = cue();
-    const startedAt = performance.now();
     onPicture(await retrying(read, { signal, onRetry: (outage) => onPicture({ outage }) }));
     const restMs = restFactor * (performance.now() - startedAt);
     for (let waitedMs = 0; waitedMs < everyMs && !signal.aborted; waitedMs += stepMs) {

@@ -22,16 +22,19 @@ export function EventTitle({ event }: { event: EventView }) {
   );
 }
 
-export function EventDetail({ event }: { event: EventView }) {
+/** `inSummary` is for a `<summary>`, which opens the whole event itself and may hold no button. */
+export function EventDetail({ event, inSummary }: { event: EventView; inSummary?: boolean }) {
   const detail = briefDetail(event.kind, describeEvent(event).detail);
   const [whole, setWhole] = useState(false);
   if (whole || detail.length <= maxDetailLength) return <UntrustedText text={detail} />;
   return (
     <>
       <UntrustedText text={`${detail.slice(0, maxDetailLength)}…`} />{" "}
-      <button type="button" class="compact" onClick={() => setWhole(true)}>
-        Show all
-      </button>
+      {!inSummary && (
+        <button type="button" class="compact" onClick={() => setWhole(true)}>
+          Show all
+        </button>
+      )}
     </>
   );
 }

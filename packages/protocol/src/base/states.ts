@@ -24,6 +24,9 @@ export type Peer = {
   readonly labels: Readonly<Record<string, string>>;
 };
 
+/** The states in which a tab is always gone. */
+export const finalStates: readonly TabState[] = ["ended", "closed", "crashed", "vanished"];
+
 /** The states that say that all is well with a page. */
 export const liveStates: readonly TabState[] = ["present", "busy", "loading", "reloading"];
 

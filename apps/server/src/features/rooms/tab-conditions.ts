@@ -1,10 +1,10 @@
 // Which tabs a filter means. A list and its count both take it from here, so they cannot disagree.
-import { type TabState, type tabFilter, tabStates } from "@tabwatch/protocol";
+import { finalStates, type TabState, type tabFilter, tabStates } from "@tabwatch/protocol";
 import { and, eq, inArray, isNull, not, type SQL, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { sameBuild } from "../../db/builds.ts";
 import { contains, inScope, matchesUser, type Scope } from "../../db/filters.ts";
-import { finalStates, tabBuild, tabLabels, tabText } from "../../db/indexed.ts";
+import { tabBuild, tabLabels, tabText } from "../../db/indexed.ts";
 import { tabJson } from "../../db/records.ts";
 import { tabRecords } from "../../db/schema.ts";
 import type { Engine } from "../../engine/engine.ts";

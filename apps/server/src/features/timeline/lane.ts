@@ -1,5 +1,5 @@
 // Lays a tab's events out in time. It repeats the journal's verdicts, makes none, and says where nothing is known.
-import { type EventKind, liveStates, returnMs, silentSocketMs, type TabState } from "@tabwatch/protocol";
+import { type EventKind, finalStates, liveStates, returnMs, silentSocketMs, type TabState } from "@tabwatch/protocol";
 import type { Outage, Period } from "./outages.ts";
 
 /** `data` has only the fields that are drawn. */
@@ -27,7 +27,6 @@ export type LaneSource = {
 export type Span = Period & { state: TabState | "unknown"; because: string; startRemoved?: boolean; began?: number };
 type End = { at: number; state: TabState; because: string; load?: string };
 
-const goneStates: TabState[] = ["ended", "closed", "crashed", "vanished"];
 /** The longest that a tab gets to return after an outage, before it is judged. */
 export const longestGraceMs = returnMs + silentSocketMs;
 
@@ -52,7 +51,7 @@ function beginning({ createdAt, verdict, verdicts, cut, keptSince }: LaneSource)
   }
   if (cut) return [unknown(createdAt, first.at, reasons.cut)];
   const state = first.kind === "tab-gone" ? first.state : first.data.from;
-  if (!state || goneStates.includes(state)) return [];
+  if (!state || finalStates.includes(state)) return [];
   const from = Math.min(Math.max(createdAt, keptSince), first.at);
   return [...removedUntil(from), { state, because: "", from, to: Infinity, startRemoved: true }];
 }
@@ -65,7 +64,7 @@ function replay(source: LaneSource) {
     const last = spans.at(-1);
     // A revision of a load that has been succeeded has no state, and names the new end as `to`.
     const verdict = state ?? data.to;
-    const isEnd = verdict && (kind === "tab-gone" || goneStates.includes(verdict));
+    const isEnd = verdict && (kind === "tab-gone" || finalStates.includes(verdict));
     const revised = isEnd && ends.findLast((end) => end.load === load && (!state || end.at >= (last?.to ?? 0)));
     if (revised) Object.assign(revised, { state: verdict, because });
     if (revised || !state || (kind === "verdict-revised" && (isEnd || last?.to === Infinity))) continue;

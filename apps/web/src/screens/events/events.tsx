@@ -40,7 +40,7 @@ const columns: Column<EventView>[] = [
     cell: (event) => (
       <details class="raw">
         <summary>
-          <EventDetail event={event} />
+          <EventDetail event={event} inSummary />
         </summary>
         <pre>{visibleText(JSON.stringify(event, null, 2))}</pre>
       </details>
