@@ -14,5 +14,5 @@ test("the demo sends commands to its leader", async ({ server, page }, info) => 
   await page.screenshot({ path: info.outputPath("counting.png") });
   await press("Cancel");
   // The aborted handler throws, and that late result replaces the outcome, maybe before the page has read it.
-  await expect(panel).toContainText(/count: (unknown.*it was cancelled|failed, signal is aborted)/);
+  await expect(panel).toContainText(/count: (unknown.*it was cancelled|failed, AbortError: signal is aborted)/);
 });
