@@ -14,7 +14,8 @@ import { ApiError } from "../../base/api-error.ts";
 import { page, positionOf, timeAndName } from "../../db/paging.ts";
 import { tabJson, wholeTab } from "../../db/records.ts";
 import { events, loads } from "../../db/schema.ts";
-import { readTab, type Source } from "./read-tabs.ts";
+import { readTab } from "./read-tabs.ts";
+import type { Source } from "./tab-conditions.ts";
 import { noSuchTab } from "./tab-id.ts";
 
 const { load: id, at, url, build, browser, hung, fate, cause, endedAt, census } = loads;

@@ -10,7 +10,7 @@ import { commandJson, roomJson, tabJson } from "../../db/records.ts";
 import { roomRecords, tombstones } from "../../db/schema.ts";
 import { roomHash } from "../../db/tombstones.ts";
 import type { Engine } from "../../engine/engine.ts";
-import type { Source } from "./read-tabs.ts";
+import type { Source } from "./tab-conditions.ts";
 
 const counts = sql<RoomView["counts"]>`(
   select coalesce(json_object_agg(state, tabs), '{}') from (

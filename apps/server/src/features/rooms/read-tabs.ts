@@ -17,9 +17,8 @@ import { page, positionOf } from "../../db/paging.ts";
 import { tabJson, wholeTab } from "../../db/records.ts";
 import { journalHeads, tabRecords } from "../../db/schema.ts";
 import type { Engine } from "../../engine/engine.ts";
-import { type Filter, isAwaited, matching } from "./tab-conditions.ts";
+import { type Filter, isAwaited, matching, type Source } from "./tab-conditions.ts";
 
-export type Source = { database: Database; engine: Engine };
 type Stored = { record: TabRecord; leader: boolean };
 
 const { room, tabId, gone, rank, leader } = tabRecords;
@@ -105,8 +104,8 @@ export async function readTabs(
   const from = positionOf(z.tuple([z.string(), z.string(), z.int().min(0).max(1).default(0)]), after);
   const onward = (tier: number) =>
     from && (tier === from[2] ? sql`(room, tab_id) > (${from[0]}, ${from[1]})` : sql.raw(`${tier > from[2]}`));
-  const keys = matching(
-    engine,
+  const keys = await matching(
+    { database, engine },
     filter,
     ({ where, tier }) => sql`select ${tier}::int as tier, room, tab_id from ${tabRecords}
       where ${and(where, onward(tier))} order by room, tab_id limit ${limit + 1}`,
@@ -125,7 +124,7 @@ export async function readTabs(
 }
 
 export async function countTabs({ database, engine }: Source, filter: Filter): Promise<TabCounts> {
-  const counts = matching(engine, filter, ({ where, tier }) => {
+  const counts = await matching({ database, engine }, filter, ({ where, tier }) => {
     const awaited = tier === 0 ? isAwaited(engine) : sql`false`;
     return sql`select state, count(*), count(*) filter (where ${awaited}) as awaited from ${tabRecords} where ${where} group by state`;
   });

@@ -2,13 +2,15 @@
 import { finalStates, type TabState, type tabFilter, tabStates } from "@tabwatch/protocol";
 import { and, eq, inArray, isNull, not, type SQL, sql } from "drizzle-orm";
 import type { z } from "zod";
-import { sameBuild } from "../../db/builds.ts";
+import { readSpellings } from "../../db/builds.ts";
+import type { Database } from "../../db/database.ts";
 import { contains, inScope, matchesUser, type Scope } from "../../db/filters.ts";
 import { tabBuild, tabLabels, tabText } from "../../db/indexed.ts";
 import { tabJson } from "../../db/records.ts";
 import { tabRecords } from "../../db/schema.ts";
 import type { Engine } from "../../engine/engine.ts";
 
+export type Source = { database: Database; engine: Engine };
 export type Filter = z.output<typeof tabFilter> & Scope;
 
 /** Tabs that one index serves. A list shows the parts of tier 0 before those of tier 1. */
@@ -60,12 +62,12 @@ const bySearch = (search: string | undefined) =>
     : [undefined];
 
 /** The rows that `select` gives for each part of the matching tabs. */
-export function matching(engine: Engine, filter: Filter, select: (part: Part) => SQL) {
+export async function matching({ database, engine }: Source, filter: Filter, select: (part: Part) => SQL) {
   const { user, label = [], build, search, awaiting, since, until } = filter;
   const common = and(
     inScope(room, filter),
     matchesUser(tabRecords.userId, user),
-    sameBuild(tabBuild, build),
+    build ? inArray(tabBuild, await readSpellings(database, build)) : undefined,
     ...label.map(hasLabel),
     awaiting === undefined ? undefined : sql`${isAwaited(engine)} = ${awaiting}`,
     since ? inStateSince(since) : undefined,
