@@ -7,7 +7,7 @@ import { ADMIN_KEY, baseEnv, MAIN, programOf, type Settings } from "./server.ts"
 export class Replica {
   readonly port = freePort();
   readonly url = `http://127.0.0.1:${this.port}`;
-  readonly api = new Api(this.url, ADMIN_KEY);
+  readonly api: Api;
   readonly #processes: Child[] = [];
 
   /** Starts a process, and waits for nothing. */
@@ -16,6 +16,7 @@ export class Replica {
     settings?: Settings,
     main = MAIN,
   ) {
+    this.api = new Api(this.url, settings?.TABWATCH_ADMIN_KEY ?? ADMIN_KEY);
     this.start(settings, main);
   }
 

@@ -12,6 +12,11 @@ import { Load } from "./load.ts";
 /** The hash does not split 30,000 tabs into exact halves. */
 const mostTabs = 18_000;
 const followMs = 100;
+/** The writers listen on every address, so theirs must not be the tests' known key. */
+const adminKey = crypto.randomUUID();
+
+/** Linux searches long for a free port once 14,000 sockets go to one address, so each shard has its own on loopback. */
+const addressFor = (url: string, shard: number) => url.replace("127.0.0.1", `127.0.0.${1 + shard}`);
 
 export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
@@ -47,6 +52,8 @@ export class Deployment {
   /** Starts a process, in the place of one that has ended if that is given. */
   async add(place?: Replica) {
     const settings = {
+      HOST: "0.0.0.0",
+      TABWATCH_ADMIN_KEY: adminKey,
       TABWATCH_TOKEN_SECRET: tokenSecret,
       TABWATCH_MAX_TABS: `${mostTabs}`,
       TABWATCH_WRITERS: this.writers > 1 ? `${this.writers}` : undefined,
@@ -109,7 +116,7 @@ export class Deployment {
 
   async route() {
     const urls = (await this.owners()).map((url, shard) => url ?? this.#urls[shard]);
-    if (`${urls}` !== `${this.#urls}`) await this.load.each("route", urls, true);
+    if (`${urls}` !== `${this.#urls}`) await this.load.each("route", urls.map(addressFor), true);
     this.#urls = urls;
   }
 
