@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { crowdMs, crowdTabs } from "@tabwatch/protocol";
+import { crowdMs, crowdTabs, fastBeatMs, maxUnreadMs } from "@tabwatch/protocol";
 import { Timeline } from "./testing/timeline.ts";
 
 test("tabs that return after a restart, in any order and state, leave no event", () => {
@@ -129,7 +129,21 @@ test.each([
   expect([leader.verdict, follower.leads]).toEqual(["unreachable/not-returned", true]);
 });
 
-test("a tab that is back is not blamed for beats that wait behind a crowd", () => {
+test("a leader that is heard over HTTP keeps the lead while its socket queues behind a crowd", () => {
+  const time = new Timeline();
+  const [leader, follower] = [time.open(), time.open()];
+  const waves = Array.from({ length: 12 }, () => Array.from({ length: crowdTabs }, () => time.open({ room: "crowd" })));
+  time.restart();
+  follower.hello();
+  for (const wave of waves) {
+    leader.beat({ down: true });
+    for (const page of wave) page.hello();
+    time.pass(1000);
+  }
+  expect(follower.leads).toBe(false);
+});
+
+test("a crowd's return does not put off the verdict on a tab that has its socket", () => {
   const time = new Timeline();
   const early = time.open();
   const waves = Array.from({ length: 6 }, () => Array.from({ length: crowdTabs }, () => time.open({ room: "crowd" })));
@@ -139,7 +153,18 @@ test("a tab that is back is not blamed for beats that wait behind a crowd", () =
     for (const page of wave) page.hello();
     time.pass(1000);
   }
-  expect(early.view.state).toBe("present");
-  time.pass(2 * crowdMs);
-  expect(early.view.state).not.toBe("present");
+  expect(early.view.state).toBe("hung");
+});
+
+test("a server that is behind with reading blames no tab for that, and is only as late with a true verdict", () => {
+  const time = new Timeline();
+  const [unread, silent] = [time.open(), time.open()];
+  const before = time.events.length;
+  time.unreadMs = 2 * maxUnreadMs;
+  for (const page of [unread, silent]) page.beat().beating = false;
+  time.pass(time.unreadMs + fastBeatMs);
+  unread.beat().beating = true;
+  expect(time.events.slice(before)).toEqual([]);
+  time.pass(2 * fastBeatMs);
+  expect([unread.view.state, silent.view.state]).toEqual(["present", "hung"]);
 });

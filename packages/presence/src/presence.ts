@@ -116,7 +116,9 @@ export class Presence {
     world.shared = world.shared.split(world, world.tabs());
   }
 
-  tick(now: number, stamp: number) {
+  /** The shell has read all that reached it before `readUntil`. */
+  tick(now: number, stamp: number, readUntil = now) {
+    this.#world.readUntil = readUntil;
     this.#step(now, (world) => tick(world, stamp));
   }
 

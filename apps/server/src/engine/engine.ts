@@ -185,7 +185,9 @@ export class Engine {
   }
 
   #tick() {
-    this.tell((presence, now) => presence.tick(now, this.#clock.wallTime()));
+    // A renewal's answer waits in line with the tabs' messages, so all that came before it was asked for has been read.
+    const readUntil = this.trustedUntil - leaseTrustMs;
+    this.tell((presence, now) => presence.tick(now, this.#clock.wallTime(), readUntil));
     if (this.#awaitsCommit || this.#broken) return;
     this.#awaitsCommit = true;
     const served = { at: this.#ranAt, away: this.#presence.away };

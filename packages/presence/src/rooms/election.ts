@@ -12,6 +12,7 @@ import {
 import type { Room, Tab } from "../state/model.ts";
 import type { Denial } from "../state/requests.ts";
 import type { World } from "../state/world.ts";
+import { queuesUntil } from "../tabs/grace.ts";
 import { isInDialog, isStuckInDialog } from "../verdicts/dialog.ts";
 import { isTroubled } from "../verdicts/judge.ts";
 import { policyOf } from "./policy.ts";
@@ -55,7 +56,7 @@ function graceEndsAt(world: World, { load: { awaited, lost, graceUntil } }: Tab)
 /** When another tab should take over from the leader, on the evidence so far. */
 export function failsOverAt(world: World, leader: Tab) {
   const at = world.after(unfitAt(world, leader), policyOf(leader.home).failoverMs ?? Infinity);
-  return Math.max(at, graceEndsAt(world, leader));
+  return Math.max(at, graceEndsAt(world, leader), queuesUntil(world, leader));
 }
 
 /** The page asks for the lead. */

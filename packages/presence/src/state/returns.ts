@@ -1,6 +1,6 @@
 import { crowdMs, crowdTabs } from "@tabwatch/protocol";
 
-/** Notices a crowd of tabs that is coming back after the server was away. Others' hellos and beats may wait behind it. */
+/** Notices a crowd of tabs that is coming back after the server was away. Others' hellos may wait behind it. */
 export class Returns {
   crowdUntil = 0;
   #since = -Infinity;

@@ -53,6 +53,8 @@ export class World {
   stampOffset = 0;
   /** The database is away: evidence is recorded, but nothing is decided or concluded from silence. */
   paused = false;
+  /** All that reached the server before this has been read. A server that is short of CPU falls behind. */
+  readUntil = Infinity;
   /** When the server last came back from a restart, a pause or a stall. */
   resumedAt = -Infinity;
   /** When the trouble began that it is paused for. */

@@ -1,13 +1,25 @@
 // Silence that the server or its proxy caused is no evidence against a tab, so the tab gets a grace period.
 
-import { beatSlackMs, leavingMs, returnMs } from "@tabwatch/protocol";
+import { beatSlackMs, leavingMs, maxUnreadMs, returnMs } from "@tabwatch/protocol";
 import type { Tab } from "../state/model.ts";
 import { unheardSince } from "../state/wait.ts";
 import type { World } from "../state/world.ts";
+import type { Wakeup } from "../util/wakeup.ts";
 import { forgetOld } from "./forgetting.ts";
 
 /** Fewer sockets than this, lost together, are as likely to be one browser as one proxy. */
 const stormSockets = 5;
+
+/** Until when the tab may be queueing for a socket behind a crowd of others. */
+export const queuesUntil = (world: World, { socket, load }: Tab) =>
+  socket || load.silence || load.departure ? 0 : world.shared.returns.crowdUntil;
+
+/** As `Wakeup.dueOrSchedule`, for a deadline that word from the tab would lift. That word may be held up, or unread. */
+export function overdueOrSchedule(world: World, tab: Tab, wakeup: Wakeup, deadline: number) {
+  const at = Math.max(deadline, tab.load.graceUntil, queuesUntil(world, tab));
+  if (!wakeup.dueOrSchedule(at)) return false;
+  return at <= world.readUntil + maxUnreadMs || wakeup.dueOrSchedule(world.now + beatSlackMs);
+}
 
 export function giveGrace(world: World, tab: Tab, forMs: number) {
   const { socket } = tab;

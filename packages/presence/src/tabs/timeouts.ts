@@ -14,16 +14,13 @@ import {
   suspendedGoneMs,
   unreachableGoneMs,
 } from "@tabwatch/protocol";
-import type { Departure, Load, Silence } from "../state/load.ts";
+import type { Departure, Silence } from "../state/load.ts";
 import type { Tab } from "../state/model.ts";
 import type { Socket } from "../state/socket.ts";
 import type { World } from "../state/world.ts";
 import type { Wakeup } from "../util/wakeup.ts";
+import { overdueOrSchedule } from "./grace.ts";
 import { endToken } from "./tokens.ts";
-
-/** As `Wakeup.dueOrSchedule`, but nothing is due during the load's grace period. */
-const overdueOrSchedule = (wakeup: Wakeup, load: Load, at: number) =>
-  wakeup.dueOrSchedule(Math.max(at, load.graceUntil));
 
 /** Early enough that the pong, and the beat that a live page would follow it with, come before the verdict. */
 const probeLeadMs = pongMs + beatSlackMs / 2;
@@ -55,9 +52,6 @@ export function applyTimeouts(world: World, tab: Tab, wakeup: Wakeup, untilSilen
   const { grant } = tab;
   const load = world.editLoad(tab, "quiet");
   if (tab.verdict.gone && load.expired) return;
-  const { crowdUntil } = world.shared.returns;
-  if (crowdUntil > world.now && !load.silence && !load.departure)
-    load.graceUntil = Math.max(load.graceUntil, crowdUntil);
 
   if (!load.departure && !tab.verdict.gone && grant.expiresStamp !== null) {
     const expiresAt = grant.expiresStamp - world.stampOffset;
@@ -65,7 +59,7 @@ export function applyTimeouts(world: World, tab: Tab, wakeup: Wakeup, untilSilen
     if (
       tab.socket
         ? wakeup.dueOrSchedule(expiresAt)
-        : overdueOrSchedule(wakeup, load, world.after(Math.max(expiresAt, load.lost?.at ?? -Infinity), returnMs))
+        : overdueOrSchedule(world, tab, wakeup, world.after(Math.max(expiresAt, load.lost?.at ?? -Infinity), returnMs))
     ) {
       endToken(world, tab, closeTokenExpired, "token expired");
     }
@@ -73,25 +67,33 @@ export function applyTimeouts(world: World, tab: Tab, wakeup: Wakeup, untilSilen
   if (load.departure) {
     const awaitsToken = load.unprovenSuccessor !== null && load.departure.kind === "goodbye";
     const finalAt = awaitsToken ? world.after(load.departure.at, readyMs) : departureDeadline(world, load.departure);
-    if (!load.departure.final && overdueOrSchedule(wakeup, load, finalAt))
+    if (!load.departure.final && overdueOrSchedule(world, tab, wakeup, finalAt))
       load.departure = { ...load.departure, final: true };
     return;
   }
   // It has not left, so the other is a copy.
-  if (load.unprovenSuccessor && overdueOrSchedule(wakeup, load, load.unprovenSuccessor.at + successionAfterRestartMs))
+  if (
+    load.unprovenSuccessor &&
+    overdueOrSchedule(world, tab, wakeup, load.unprovenSuccessor.at + successionAfterRestartMs)
+  )
     load.unprovenSuccessor = null;
   if (load.frozenAt !== null) {
-    load.expired = overdueOrSchedule(wakeup, load, world.after(load.frozenAt, suspendedGoneMs));
+    load.expired = overdueOrSchedule(world, tab, wakeup, world.after(load.frozenAt, suspendedGoneMs));
     return;
   }
-  if (load.dialog && !load.dialog.overdue && overdueOrSchedule(wakeup, load, world.after(load.dialog.at, dialogMs))) {
+  if (
+    load.dialog &&
+    !load.dialog.overdue &&
+    overdueOrSchedule(world, tab, wakeup, world.after(load.dialog.at, dialogMs))
+  ) {
     // No verdict changes, so without a write the next writer would take the tab for healthy.
     world.editLoad(tab).dialog = { ...load.dialog, overdue: true };
   }
   const bootsFrom = load.dialogClosedAt ?? load.arrivedAt;
-  if (!load.ready && !load.dialog) load.overslow ||= overdueOrSchedule(wakeup, load, world.after(bootsFrom, readyMs));
+  if (!load.ready && !load.dialog)
+    load.overslow ||= overdueOrSchedule(world, tab, wakeup, world.after(bootsFrom, readyMs));
   if (load.heardAt === null) {
-    load.expired = overdueOrSchedule(wakeup, load, world.after(bootsFrom, readyMs + unreachableGoneMs));
+    load.expired = overdueOrSchedule(world, tab, wakeup, world.after(bootsFrom, readyMs + unreachableGoneMs));
     // A tab that is given up cannot stay `busy`.
     if (load.expired && load.dialog) load.silence = { kind: "unreachable", at: world.now };
     return;
@@ -102,14 +104,15 @@ export function applyTimeouts(world: World, tab: Tab, wakeup: Wakeup, untilSilen
 function checkSilence(world: World, tab: Tab, wakeup: Wakeup) {
   const load = world.editLoad(tab, "quiet");
   if (tab.socket) probe(world, tab, tab.socket, Math.max(silentAt(tab), load.graceUntil) - probeLeadMs, wakeup);
-  const kind = overdueOrSchedule(wakeup, load, silentAt(tab)) ? kindOfSilence(load, tab.socket, wakeup) : null;
+  const kind = overdueOrSchedule(world, tab, wakeup, silentAt(tab)) ? kindOfSilence(world, tab, wakeup) : null;
   if (kind && kind !== load.silence?.kind) load.silence = { kind, at: world.now };
 
   if (load.silence?.kind === "mute") {
     load.expired =
-      load.visibility === "hidden" && overdueOrSchedule(wakeup, load, world.after(load.silence.at, suspendedGoneMs));
+      load.visibility === "hidden" &&
+      overdueOrSchedule(world, tab, wakeup, world.after(load.silence.at, suspendedGoneMs));
   } else if (load.silence) {
-    load.expired = overdueOrSchedule(wakeup, load, world.after(load.silence.at, unreachableGoneMs));
+    load.expired = overdueOrSchedule(world, tab, wakeup, world.after(load.silence.at, unreachableGoneMs));
   }
 }
 
@@ -123,18 +126,19 @@ function probe(world: World, tab: Tab, socket: Socket, from: number, wakeup: Wak
 }
 
 /** Null while the answer is not in. */
-function kindOfSilence(load: Load, socket: Socket | null, wakeup: Wakeup): Silence["kind"] | null {
+function kindOfSilence(world: World, tab: Tab, wakeup: Wakeup): Silence["kind"] | null {
+  const { load, socket } = tab;
   if (!socket) {
     if (load.silence && load.silence.kind !== "mute") return load.silence.kind;
     return load.awaited ? "not-returned" : "unreachable";
   }
   if (
     socket.pingedAt !== null &&
-    overdueOrSchedule(wakeup, load, socket.pingedAt + (socket.pongs ? missedBeats : 1) * pongMs)
+    overdueOrSchedule(world, tab, wakeup, socket.pingedAt + (socket.pongs ? missedBeats : 1) * pongMs)
   ) {
     socket.pongs = null;
     return "unreachable";
   }
   // A browser that wakes answers the ping first and beats just after, which is no hang.
-  return socket.pongs && overdueOrSchedule(wakeup, load, socket.pongs.firstAt + pongMs) ? "mute" : null;
+  return socket.pongs && overdueOrSchedule(world, tab, wakeup, socket.pongs.firstAt + pongMs) ? "mute" : null;
 }

@@ -8,6 +8,8 @@ const wallAtStart = Date.UTC(2030, 0, 1);
 export class Timeline {
   now = 1000;
   wallOffset = wallAtStart;
+  /** How far the server is behind with reading. */
+  unreadMs = 0;
   presence = new Presence(this.now, this.now + this.wallOffset);
   events = [];
   roomStates = [];
@@ -60,7 +62,7 @@ export class Timeline {
     for (const end = this.now + ms; this.now < end; ) {
       this.now += tickMs;
       for (const page of this.pages) page.tick();
-      this.do((presence, now) => presence.tick(now, now + this.wallOffset));
+      this.do((presence, now) => presence.tick(now, now + this.wallOffset, now - this.unreadMs));
     }
     return this;
   }

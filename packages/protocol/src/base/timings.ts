@@ -82,9 +82,11 @@ export const leaseTrustMs = 3500;
 export const standbyPollMs = 100;
 /** After the server was away, tabs have this long to return before their silence counts. */
 export const returnMs = 10_000;
-/** No silence counts for as long as this many tabs return within each `crowdMs`. */
+/** A tab with no socket is waited for as long as this many others return within each `crowdMs`. */
 export const crowdTabs = 100;
 export const crowdMs = 3000;
+/** A deadline for a tab's answer counts only once the server has read all that came up to this long before it. */
+export const maxUnreadMs = 2000;
 /** A gap this long between two ticks means that the process was not running. */
 export const stallMs = 750;
 export const drainMs = 5000;
@@ -94,8 +96,10 @@ export const holdMs = 3000;
 export const shardCount = 24;
 /** The pause between two moves of shards. */
 export const shardMoveMs = 500;
-/** The part of a drain in which shards move one at a time. Those that are left then go together. */
-export const leaveMs = 2000;
+/** The pause is longer after a large shard, so that its tabs return before the next one's. */
+export const moveMsPerTab = 1;
+/** Before a drain, shards move one at a time for at most this long. Those that are left then go together. */
+export const leaveMs = 20_000;
 /** After a burst of this many, commits and look-ups that nobody is in a hurry for come only this often. */
 export const gatherBurst = 100;
 export const gatherMs = 50;
