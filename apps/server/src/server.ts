@@ -3,7 +3,7 @@
 // A server listens first, so that health checks are answered. It then warms up (migrates the database and builds the
 // dashboard), serves as the writer or as a standby, and drains when it is stopped.
 
-import { drainMs, leaveMs, signInPage, withTimeout } from "@tabwatch/protocol";
+import { drainMs, signInPage, withTimeout } from "@tabwatch/protocol";
 import { createApp } from "./app.ts";
 import { Keys } from "./auth/keys.ts";
 import { currentSecretName, SigningSecrets } from "./auth/signing-secrets.ts";
@@ -53,6 +53,7 @@ import { healthOf, type Runtime, type Services } from "./runtime.ts";
 const retryMs = 500;
 /** Time for answers and close frames that are still being sent. */
 export const lastWritesMs = 300;
+const lastAnswersMs = 1500;
 
 export type DatabaseAccess = { url: string; adminKey: string };
 
@@ -227,13 +228,11 @@ export function startServer(config: Config, options: ServerOptions = {}) {
   }
 
   async function stop() {
+    const spread = runtime.services?.writer.directory.spread;
+    if (spread) await runtime.services?.writer.leave();
     const endAt = performance.now() + drainMs - 3 * lastWritesMs;
-    if (runtime.services?.writer.directory.spread) {
-      const leftAt = performance.now() + leaveMs;
-      await runtime.services.writer.leave();
-      // A command that followed its shard waits for its tab to reconnect. A balancer may cut it once this process drains.
-      await runtime.services.forwarder?.awaitAnswers(leftAt - performance.now());
-    }
+    // A command that followed its shard waits for its tab to reconnect. A balancer may cut it once this process drains.
+    if (spread) await runtime.services?.forwarder?.awaitAnswers(lastAnswersMs);
     runtime.draining = true;
     stopping.abort();
     // A warm-up that is under way is not waited for. It closes what it has opened when it next looks.
@@ -255,7 +254,7 @@ export function startServer(config: Config, options: ServerOptions = {}) {
     fetch: listener.fetch,
     /** Resolves once it is the writer or a standby, or to null if it is stopped first. Rejects if it cannot start. */
     started: Promise.race([start(), stopRequested]),
-    /** Drains it and closes its port, within `drainMs`. It may be called at any time, and more than once. */
+    /** Drains it and closes its port, within `drainMs` once its shards have moved. It may be called at any time, and more than once. */
     stop: () => (stopped ??= stop()),
   };
 }

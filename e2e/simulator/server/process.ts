@@ -195,12 +195,12 @@ export class Process {
       this.#draining = true;
       const left = this.settings.writers && database.list(this, () => database.leases.leave(this.id));
       Promise.all([writer.stop(), left]).then(exit);
+      this.stage.clock.after(drainMs, () => this.run(exit));
     };
     this.stopping = true;
     this.run(() => {
       if (writer.directory.spread) writer.leave().then(drain);
       else drain();
-      this.stage.clock.after(drainMs, () => this.run(exit));
     });
   }
 

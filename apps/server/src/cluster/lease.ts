@@ -40,6 +40,8 @@ export type ClusterState = {
 /** What a writer leaves for the next. `mayHoldSockets` says that tabs may still be connected to a frozen one. */
 export type Away = AbsenceRecord & { mayHoldSockets?: boolean };
 
+/** `frozen` adds `mayHoldSockets` to the lease's `away` at once, since the taker may not live to renew it. */
+export type Claim = { seen: LeaseState; frozen: boolean };
 export type Taken = { fence: number; away: Away | null };
 export type Held = { rooms: Rooms; fence: number; away?: Away };
 export type Renewal = { renewed: boolean; lostWrites: boolean; handoverTo: string | null };
@@ -59,10 +61,10 @@ export interface Leases {
   create(): Promise<void>;
   read(): Promise<ClusterState>;
   /**
-   * Takes the lease if it is still as `seen`. From then on no write of the former holder lands.
-   * `mayHoldSockets` is added to `away` at once, since this process may not live to renew the lease.
+   * Takes each lease that is still as `seen`, and answers for each in turn. From then on no write of its former holder
+   * lands. The writer's lease is claimed alone.
    */
-  take(seen: LeaseState, leastSeq: number, mayHoldSockets: boolean): Promise<Taken | undefined>;
+  take(claims: Claim[], leastSeq: number): Promise<(Taken | undefined)[]>;
   /**
    * Answers for each lease in turn. An expired lease that nobody took can be renewed. A renewal fails if the journal
    * lacks a batch that was committed, so a renewal also tells the feed that the journal is whole.

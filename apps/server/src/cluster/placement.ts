@@ -33,7 +33,7 @@ export const isServed = (lease: LeaseState) => lease.holder !== null && !lease.o
 
 /**
  * The one shard that its holder should let go of now, if any. A move waits until every shard is served, and until the
- * tabs of the last one have had a moment to return. A process that is stopping has no time for that moment.
+ * tabs of the last one have had a moment to return. A process that is stopping goes first, at its own pace.
  */
 export function nextMove({ shards, members }: ClusterState, placed: (string | null)[]) {
   if (!shards.every(isServed)) return undefined;

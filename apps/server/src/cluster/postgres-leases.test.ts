@@ -8,7 +8,7 @@ test("taking the lease from a frozen writer tells later writers so, and keeps th
   const database = new Database(template.url, { connections: 1, timeoutMs: 30_000 });
   await using _ = { [Symbol.asyncDispose]: () => database.close() };
   const lease = new PostgresLeases(database, "writer", null);
-  const take = async (frozen) => lease.take((await lease.read()).writer, 0, frozen);
+  const take = async (frozen) => (await lease.take([{ seen: (await lease.read()).writer, frozen }], 0))[0];
   await lease.create();
   expect((await take(false)).away).toBeNull();
 

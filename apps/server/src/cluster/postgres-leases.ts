@@ -1,5 +1,5 @@
 // The leases, timed by the database's clock. Each change is one statement, so a frozen process holds no lock.
-// Every statement locks leases first, then the heads of shards, and the writer's head last.
+// Every statement locks leases first, then the heads of shards, each in the order of their names, and the writer's head last.
 import { leaseMs } from "@tabwatch/protocol";
 import { type SQL, sql } from "drizzle-orm";
 import type { Database } from "../db/database.ts";
@@ -9,6 +9,7 @@ import { allShards, type Rooms } from "../db/shards.ts";
 import {
   type Away,
   awayUnnoted,
+  type Claim,
   type ClusterState,
   type Held,
   joinAway,
@@ -74,28 +75,39 @@ export class PostgresLeases implements Leases {
     return { seq, members, writer: stateOf(spread ? "none" : "all"), shards: spread ? allShards.map(stateOf) : [] };
   }
 
-  async take(seen: LeaseState, leastSeq: number, mayHoldSockets: boolean) {
-    const { rooms } = seen;
-    const marked = sql`coalesce(away, ${newAway(awayUnnoted(seen))}) || '{"mayHoldSockets": true}'`;
-    const fenced = sql`fence = lease.fence, batch = 0,`;
-    const [taken] = await this.database.rows<Taken>(sql`
+  async take(claims: Claim[], leastSeq: number) {
+    const given = claims.map(({ seen, frozen }) => ({
+      name: leaseNameOf(seen.rooms),
+      head: headNameOf(seen.rooms),
+      fence: seen.fence,
+      renewed_at: seen.renewedAt,
+      unnoted: frozen ? awayUnnoted(seen) : undefined,
+    }));
+    const rooms = claims[0]?.seen.rooms;
+    const taken = await this.database.rows<Taken & { name: string }>(sql`
       with locked as (
         -- Unlike a plain update, this waits for an erasure's statement that has checked the fence and is committing.
-        select name from tabwatch.leases where name = ${leaseNameOf(rooms)} for update),
+        select given.* from tabwatch.leases lease
+        join ${recordset(given, "name text, head text, fence bigint, renewed_at timestamptz, unnoted jsonb")}
+        using (name, fence, renewed_at) order by name for update of lease),
       lease as (
-        update tabwatch.leases set fence = fence + 1, holder = ${this.holder}, renewed_at = now(), taken_at = now(),
+        update tabwatch.leases lease set fence = lease.fence + 1, holder = ${this.holder}, renewed_at = now(), taken_at = now(),
           backend_pid = ${this.#session}, advertise_url = ${this.advertiseUrl}, handover_to = null,
-          away = ${mayHoldSockets ? marked : sql`away`}
-        where name = (select name from locked) and fence = ${seen.fence} and renewed_at = ${seen.renewedAt}::text::timestamptz
-        returning fence, away),
+          away = case when unnoted is null then away else coalesce(away, unnoted) || '{"mayHoldSockets": true}' end
+        from locked where lease.name = locked.name and (select count(*) from locked) > 0
+        returning lease.name, head, lease.fence, away),
+      heads as (
+        select own.name, lease.fence from tabwatch.journal_heads own join lease on own.name = lease.head
+        where own.name <> ${leaseName} order by own.name for update of own),
       own as (
-        update tabwatch.journal_heads set ${fenced} taken_by = ${this.holder}
-        from lease where name = ${headNameOf(rooms)} and name <> ${leaseName} returning 1)
-      update tabwatch.journal_heads head set ${typeof rooms === "number" ? undefined : fenced}
-        ${rooms === "none" ? sql`spread_fence = lease.fence,` : undefined} seq = greatest(seq, ${leastSeq}, ${seqByClock})
-      from lease where head.name = ${leaseName} and (select count(*) from own) >= 0
-      returning lease.fence::float8, lease.away`);
-    return taken;
+        update tabwatch.journal_heads own set fence = heads.fence, batch = 0, taken_by = ${this.holder}
+        from heads where own.name = heads.name returning 1),
+      head as (
+        update tabwatch.journal_heads head set ${typeof rooms === "number" ? undefined : sql`fence = lease.fence, batch = 0,`}
+          ${rooms === "none" ? sql`spread_fence = lease.fence,` : undefined} seq = greatest(seq, ${leastSeq}, ${seqByClock})
+        from (select fence from lease limit 1) lease where head.name = ${leaseName} and (select count(*) from own) >= 0)
+      select name, fence::float8, away from lease`);
+    return given.map(({ name }) => taken.find((lease) => lease.name === name));
   }
 
   async renew(held: (Held & { committedBatch: number })[], member?: { available: boolean }) {
@@ -115,9 +127,11 @@ export class PostgresLeases implements Leases {
           select (fence, batch) < (given.fence, given.batch) from tabwatch.journal_heads where name = given.head
           order by fence desc, batch desc limit 1) is true as behind
         from ${recordset(given, "place int, name text, head text, fence bigint, batch bigint, away jsonb")}),
+      locked as (select name from tabwatch.leases join held using (name, fence) order by name for no key update of leases),
       renewed as (
         update tabwatch.leases lease set renewed_at = now(), backend_pid = ${this.#session}, away = coalesce(held.away, lease.away)
         from held where (lease.name, lease.fence) = (held.name, held.fence) and holder = ${this.holder} and not behind
+          and (select count(*) from locked) > 0
           and (held.head <> ${leaseName}) = (select ${isSpread} from ${journalHead})
         returning lease.name, handover_to)
       ${member && announced}

@@ -6,7 +6,7 @@ import { outOfTurn } from "../engine/journal.ts";
 import type { Store } from "../engine/store.ts";
 import { type Held, type LeaseState, type Leases, mayBeFrozen } from "./lease.ts";
 import { LostWrites } from "./lost-writes.ts";
-import { roleOf, Tenure, type TenureParts } from "./tenure.ts";
+import { roleOf, type Taking, Tenure, type TenureParts } from "./tenure.ts";
 
 export type TenuresParts = Omit<TenureParts, "store" | "committed"> & {
   leases: Leases;
@@ -68,23 +68,30 @@ export class Tenures {
     return released === this.#released ? state : null;
   }
 
-  /** Resolves to whether it has the lease. The engine starts later, and renewals go on however long that takes. */
-  async take(former: LeaseState) {
-    const { rooms } = former;
-    const { id, clock, leases, storeOf, recovered } = this.parts;
-    const askedAt = clock.now();
-    const frozen = mayBeFrozen(former, id);
-    const taken = await leases.take(former, this.#reachedSeq, frozen);
-    if (!taken) return false;
+  /** Resolves to the rooms whose leases it got. Their engines start later, and renewals go on however long that takes. */
+  async take(wanted: LeaseState[]) {
+    const askedAt = this.parts.clock.now();
+    const claims = wanted.map((seen) => ({ seen, frozen: mayBeFrozen(seen, this.parts.id) }));
+    const answers = await this.parts.leases.take(claims, this.#reachedSeq);
+    return claims.flatMap(({ seen: former, frozen }, index) => {
+      const taken = answers[index];
+      return taken
+        ? this.#begin({ ...taken, former, askedAt, frozen, lostWrites: this.#lostWrites.under(former) })
+        : [];
+    });
+  }
+
+  #begin(taking: Taking) {
+    const { rooms } = taking.former;
+    const { storeOf, recovered } = this.parts;
     const parts = { ...this.parts, store: storeOf(rooms), committed: (seq: number) => this.#journalAt(seq) };
-    const taking = { ...taken, former, askedAt, frozen, lostWrites: this.#lostWrites.under(former) };
     const tenure: Tenure = new Tenure(parts, taking, (why) => {
       if (why === outOfTurn) this.#lostWrites.refused(rooms, tenure.fence);
       this.abandon(tenure, why);
     });
     this.#held.set(rooms, tenure);
     void tenure.recover().then((engine) => recovered(engine ?? undefined));
-    return true;
+    return rooms;
   }
 
   /** Abandons the leases that it has lost. `member` is as for `Leases.renew`. */

@@ -4,13 +4,14 @@
 //
 // - lease.ts is what it needs of the leases, and postgres-leases.ts implements that.
 // - candidacy.ts decides when to try for a lease, and placement.ts who should own each shard.
+// - move-pace.ts spaces the moves of shards.
 // - tenures.ts takes, renews and releases them, and tenure.ts runs an engine for as long as one is held.
 // - lost-writes.ts notices that the database has gone back.
 // - directory.ts knows where the other holders are, and owners.ts asks them.
 // - catch-up.ts has each shard read what the coordinator stores for all.
 // - open-writer.ts builds a `Writer` on PostgreSQL.
 // - membership.ts lists the processes that run.
-import { leaseRenewMs, leaveMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
+import { leaseRenewMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
 import { laterOn } from "../base/clock.ts";
 import { Outage } from "../base/log.ts";
 import { Notifier } from "../base/notifier.ts";
@@ -21,6 +22,7 @@ import { Siblings } from "../engine/siblings.ts";
 import { Candidacy } from "./candidacy.ts";
 import { Directory } from "./directory.ts";
 import { type ClusterState, type LeaseState, type Member, mayBeFrozen } from "./lease.ts";
+import { MovePace } from "./move-pace.ts";
 import { chooseWriters, isServed, nextMove, place, wantedWriters } from "./placement.ts";
 import type { Tenure } from "./tenure.ts";
 import { Tenures, type TenuresParts } from "./tenures.ts";
@@ -52,6 +54,7 @@ export class Writer {
   readonly #candidacy: Candidacy;
   readonly #outage: Outage;
   readonly #tenures: Tenures;
+  readonly #pace = new MovePace();
   #renewAt = -Infinity;
   #hasSuccessors = false;
   #warnedOf: string | undefined;
@@ -218,7 +221,7 @@ export class Writer {
   }
 
   async #contend(lease: LeaseState) {
-    if (this.#candidacy.shouldTake(lease, this.parts.clock.now())) return this.#take(lease);
+    if (this.#candidacy.shouldTake(lease, this.parts.clock.now())) return this.#take([lease]);
     // Whoever takes the lease clears the request, so it is made again until this process has had its turn.
     if (this.#wantsHandover && lease.holder !== null && lease.handoverTo === null)
       await this.parts.leases.askForHandover();
@@ -238,14 +241,19 @@ export class Writer {
 
     const moving = nextMove(state, placed);
     const tenure = moving ? this.#tenures.get(moving.rooms) : undefined;
-    if (tenure?.mayResign && this.#tenures.resigning.length === 0) void this.#tenures.resign(tenure);
+    const now = this.parts.clock.now();
+    if (tenure?.mayResign && this.#tenures.resigning.length === 0 && this.#pace.isDue(now)) this.#move(tenure, now);
 
-    for (const [shard, lease] of shards.entries()) {
-      if (this.#tenures.has(shard) || this.#leaving || this.#stopping) continue;
-      // A commit may be slow, and many takes must not put off the renewal of the leases that it has.
-      if (this.parts.clock.now() >= this.#renewAt) await this.#renew();
-      if (this.#candidacy.shouldTakeShard(lease, placed[shard], this.parts.clock.now())) await this.#take(lease);
-    }
+    if (this.#leaving || this.#stopping) return;
+    const free = shards.filter(
+      (lease, shard) => !this.#tenures.has(shard) && this.#candidacy.shouldTakeShard(lease, placed[shard], now),
+    );
+    if (free.length > 0) await this.#take(free);
+  }
+
+  #move(tenure: Tenure, now: number) {
+    this.#pace.moved(tenure.engine?.totals.openTabCount ?? 0, this.#tenures.size - 1, now);
+    void this.#tenures.resign(tenure);
   }
 
   async #spread(tenure: Tenure) {
@@ -269,10 +277,11 @@ export class Writer {
     await this.#tenures.resign(coordinator, ({ fence }) => this.parts.leases.gather(fence, shards, frozen));
   }
 
-  async #take(lease: LeaseState) {
-    if (!(await this.#tenures.take(lease))) return;
-    if (typeof lease.rooms !== "number") this.#wantsHandover = false;
-    this.directory.taken(lease.rooms);
+  async #take(leases: LeaseState[]) {
+    for (const rooms of await this.#tenures.take(leases)) {
+      if (typeof rooms !== "number") this.#wantsHandover = false;
+      this.directory.taken(rooms);
+    }
   }
 
   /** Before a stop, has its shards moved one at a time, for as long as others take them and time allows. */
@@ -283,9 +292,9 @@ export class Writer {
     const coordinator = this.#tenures.get("none");
     if (coordinator && this.#hasSuccessors) void this.#tenures.resign(coordinator);
     const { clock } = this.parts;
-    const endAt = clock.now() + leaveMs;
-    while (this.#hasSuccessors && this.#tenures.size > 0 && clock.now() < endAt)
-      await this.changed.wait(endAt - clock.now());
+    this.#pace.leave(clock.now());
+    while (this.#hasSuccessors && this.#tenures.size > 0 && clock.now() < this.#pace.givesUpAt)
+      await this.changed.wait(this.#pace.givesUpAt - clock.now());
   }
 
   async stop() {

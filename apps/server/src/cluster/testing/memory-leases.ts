@@ -5,6 +5,7 @@ import type { MemoryStore } from "../../engine/testing/memory-store.ts";
 import {
   type Away,
   awayUnnoted,
+  type Claim,
   type ClusterState,
   type Held,
   joinAway,
@@ -58,7 +59,7 @@ export class MemoryLeases {
     return {
       create: async () => {},
       read: () => query(() => this.read()),
-      take: (...given) => query(() => this.#take(id, ...given)),
+      take: (claims, leastSeq) => query(() => claims.map((claim) => this.#take(id, claim, leastSeq))),
       renew: (...given) => query(() => this.#renew(id, ...given)),
       release: (held) => query(() => void this.#release(id, held)),
       spread: (held) => query(() => this.#spread(id, held)),
@@ -133,7 +134,7 @@ export class MemoryLeases {
     return row?.fence === fence && row.holder === id ? row : undefined;
   }
 
-  #take(id: string, seen: LeaseState, leastSeq: number, mayHoldSockets: boolean) {
+  #take(id: string, { seen, frozen }: Claim, leastSeq: number) {
     const { store, wallTime, seized } = this.parts;
     const { rooms } = seen;
     const row = this.#unchanged(seen);
@@ -142,7 +143,7 @@ export class MemoryLeases {
     const fence = row.fence + 1;
     const taken = { fence, holder: id, session: this.#session(id), takenStamp: wallTime(), handoverTo: null };
     Object.assign(row, taken, this.#renewal());
-    if (mayHoldSockets) row.away = { ...(row.away ?? awayUnnoted(seen)), mayHoldSockets };
+    if (frozen) row.away = { ...(row.away ?? awayUnnoted(seen)), mayHoldSockets: true };
     if (store.heads.has(rooms)) store.heads.set(rooms, { fence, batch: 0, holder: id });
     if (typeof rooms !== "number") store.head = { ...store.head, fence, batch: 0 };
     if (rooms === "none") store.spreadFence = fence;

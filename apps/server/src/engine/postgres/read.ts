@@ -7,7 +7,7 @@ import { type Database, DatabaseError } from "../../db/database.ts";
 import { exactCommand } from "../../db/exact-json.ts";
 import { coveredBy } from "../../db/filters.ts";
 import { commandJson, isEnrolled, roomJson, tabJson, wholeCommand, wholeRoom } from "../../db/records.ts";
-import { inAnyOf, type Rooms } from "../../db/shards.ts";
+import { inAnyOf, type Rooms, shardOf } from "../../db/shards.ts";
 import { hashOf, userHash } from "../../db/tombstones.ts";
 import type { Recalled, Recovered, RoomGroup, Wanted } from "../store.ts";
 
@@ -16,6 +16,9 @@ const list = (query: ReturnType<typeof sql>) =>
 
 const recoverTimeoutMs = 30_000;
 
+/** One with no room is for every engine. */
+type RecoveredRow = { list: string; room: string | null; record: unknown };
+
 /** After a switchover a session may still reach a replica. Work that the replica has not received would be done again. */
 function requirePrimary(database: Database, replica: unknown) {
   if (!replica) return;
@@ -23,7 +26,7 @@ function requirePrimary(database: Database, replica: unknown) {
   throw new DatabaseError(new Error("it is a replica"));
 }
 
-/** Each record is a row of its own, since one value holds only a gigabyte. */
+/** Gives a way to each engine's part. Each record is a row of its own, since one value holds only a gigabyte. */
 export async function recover(database: Database, own: Rooms[]) {
   const ours = inAnyOf(own);
   const statement = sql`with commands as (
@@ -33,18 +36,25 @@ export async function recover(database: Database, own: Rooms[]) {
         union all select room, record from tabwatch.tab_records where gone and (room, tab_id) in (
           select room, ${commandJson.text("bound.tab")} from commands
           union select room, ${roomJson.text("leader")} from tabwatch.room_records where active and ${ours}))
-    select 'tabs' as list, record from tabs
-    union all select 'commands', record from commands
-    union all select 'rooms', ${wholeRoom} from tabwatch.room_records where room in (
+    select 'tabs' as list, room, record from tabs
+    union all select 'commands', room, record from commands
+    union all select 'rooms', room, ${wholeRoom} from tabwatch.room_records where room in (
       select room from tabs union select room from commands union select room from tabwatch.room_records where active and ${ours})
-    union all select 'policies', to_jsonb(stored) from tabwatch.policy_records stored
-    union all select 'monitored', null where exists (select from tabwatch.room_records where monitored and not active and ${ours})
-    union all select 'replica', null where pg_is_in_recovery()`;
-  const rows = await database.withTimeout(recoverTimeoutMs, (lent) =>
-    lent.rowsInOwnTime<{ list: string; record: unknown }>(statement),
+    union all select 'policies', null, to_jsonb(stored) from tabwatch.policy_records stored
+    union all select 'monitored', null, null where exists (select from tabwatch.room_records where monitored and not active and ${ours})
+    union all select 'replica', null, null where pg_is_in_recovery()`;
+  const rows = await database.withTimeout(recoverTimeoutMs, (lent) => lent.rowsInOwnTime<RecoveredRow>(statement));
+  requirePrimary(
+    database,
+    rows.some(({ list }) => list === "replica"),
   );
+  const byShard = Map.groupBy(rows, ({ room }): Rooms => (room === null ? "all" : shardOf(room)));
+  const rowsOf = (rooms: Rooms) => byShard.get(rooms) ?? [];
+  return (rooms: Rooms) => toRecovered(rooms === "all" ? rows : [...rowsOf("all"), ...rowsOf(rooms)]);
+}
+
+function toRecovered(rows: RecoveredRow[]) {
   const recordsOf = (name: string) => rows.filter(({ list }) => list === name).map(({ record }) => record);
-  requirePrimary(database, recordsOf("replica").length);
   const commands = (recordsOf("commands") as CommandRecord[]).map(exactCommand);
   const [rooms, tabs, policies] = ["rooms", "tabs", "policies"].map(recordsOf);
   return { rooms, tabs, commands, policies, othersMonitored: recordsOf("monitored").length > 0 } as Recovered;
