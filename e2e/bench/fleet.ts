@@ -1,6 +1,7 @@
 // Tabs that beat and return as the SDK does, and cost little enough to run by the thousand.
 import { signToken } from "@tabwatch/api";
-import { closeReplaced, fastBeatMs, helloMs } from "@tabwatch/protocol";
+import { closeReplaced, fastBeatMs, helloMs, quietWindowMs } from "@tabwatch/protocol";
+import { retryDelayMs } from "../../packages/client/src/base/backoff.ts";
 import { newIdentity } from "../support/raw-tab.ts";
 import { until } from "../support/wait.ts";
 
@@ -40,6 +41,9 @@ export class LightTab {
   /** Since when its page does not answer. */
   blockedAt: number | null = null;
   #nextMs?: number;
+  #failures = 0;
+  /** Until then a failure does not lengthen its waits. */
+  #quietUntil = 0;
   readonly closeCodes: number[] = [];
   onFrame?: (frame: Frame) => void;
   #socket?: WebSocket;
@@ -58,18 +62,28 @@ export class LightTab {
     });
     this.#socket = socket;
     // A connection that the kernel's queue dropped is tried again ever more slowly, so the SDK gives it up.
-    this.#timer = setTimeout(() => socket.close(closeReplaced), helloMs);
-    socket.onopen = () => dialect.opened(socket, { ...this.hello, seq: ++this.seq });
+    const wait = () => {
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => socket.close(closeReplaced), helloMs * (1 + this.#failures));
+    };
+    wait();
+    socket.onopen = () => {
+      wait();
+      dialect.opened(socket, { ...this.hello, seq: ++this.seq });
+    };
     socket.onmessage = ({ data }) => {
       const frame = dialect.unwrap(data, socket);
       if (frame?.t === "welcome") this.#begin(frame.beatMs as number);
       if (frame) this.onFrame?.(frame);
     };
     socket.onclose = ({ code }) => {
+      const now = performance.now();
       if (this.welcomed) this.closeCodes.push(code);
+      if (this.welcomed) this.#quietUntil = now + fastBeatMs + quietWindowMs;
       this.welcomed = false;
       clearTimeout(this.#timer);
-      this.#timer = setTimeout(() => this.#reconnect(), Math.random() * fastBeatMs);
+      const delayMs = now < this.#quietUntil ? Math.random() * fastBeatMs : retryDelayMs(this.#failures++);
+      this.#timer = setTimeout(() => this.#reconnect(), delayMs);
     };
   }
 
@@ -81,6 +95,7 @@ export class LightTab {
   /** Real tabs do not beat in step. */
   #begin(nextMs: number) {
     this.welcomed = true;
+    this.#failures = 0;
     clearTimeout(this.#timer);
     this.#nextMs = nextMs;
     this.#timer = setTimeout(() => {
@@ -136,6 +151,7 @@ export class Fleet {
       token,
       ...newIdentity(),
       ...page,
+      rev: 0,
       visibility,
       ready: true,
     });

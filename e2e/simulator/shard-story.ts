@@ -1,5 +1,5 @@
 // A story of processes and leases alone. Faults strike, things settle, and then single changes must cost no more than they need to.
-import { leaseMs, membershipRenewMs, shardCount, shardMoveMs } from "@tabwatch/protocol";
+import { leaseMs, membershipRenewMs, shardCount } from "@tabwatch/protocol";
 import { allShards } from "@tabwatch/server/db/shards";
 import { fail, Stage } from "./base/stage.ts";
 import { ShardChecks } from "./checks/shards.ts";
@@ -9,7 +9,7 @@ import { SeveralWriters } from "./server/several-writers.ts";
 const lookMs = 50;
 const mostProcesses = 5;
 /** A member's row and a lease expire, and then every shard moves. */
-const settleMs = 3 * membershipRenewMs + leaseMs + shardCount * 2 * shardMoveMs;
+const settleMs = 3 * membershipRenewMs + leaseMs + shardCount * 1000;
 const failoverMs = 2000;
 
 const evenShares = (writers: number) => Array.from({ length: writers }, () => shardCount / writers);

@@ -51,6 +51,7 @@ import type { TabRecord } from "./stored/records.ts";
 import { admit } from "./tabs/admission.ts";
 import { type Cost, charge, tabFor, throttle } from "./tabs/allowance.ts";
 import { pong } from "./tabs/evidence.ts";
+import { countReturning } from "./tabs/grace.ts";
 import { recordJoin } from "./tabs/joins.ts";
 import { saveSamplesAtHandover } from "./tabs/samples.ts";
 import { type LoadSignal, receiveEvidenceSignal, receiveReport, receiveSignal } from "./tabs/signals.ts";
@@ -399,6 +400,10 @@ export class Presence {
 
   knows(room: string, tab: string) {
     return this.#world.tab(room, tab) !== undefined;
+  }
+
+  countReturning() {
+    return countReturning(this.#world);
   }
 
   knowsRoom(room: string) {

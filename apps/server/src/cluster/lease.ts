@@ -10,8 +10,8 @@ export type LeaseState = {
   holder: string | null;
   renewedAt: string;
   ageMs: number;
-  /** How long ago it was last taken. */
-  heldMs: number;
+  /** How many of a shard's tabs have yet to come back from its last move. */
+  returningTabs: number;
   /** The holder's database session has ended. Behind a pooler it has none, and only expiry tells. */
   orphaned: boolean;
   advertiseUrl: string | null;
@@ -43,7 +43,7 @@ export type Away = AbsenceRecord & { mayHoldSockets?: boolean };
 /** `frozen` adds `mayHoldSockets` to the lease's `away` at once, since the taker may not live to renew it. */
 export type Claim = { seen: LeaseState; frozen: boolean };
 export type Taken = { fence: number; away: Away | null };
-export type Held = { rooms: Rooms; fence: number; away?: Away };
+export type Held = { rooms: Rooms; fence: number; away?: Away; returningTabs?: number };
 export type Renewal = { renewed: boolean; lostWrites: boolean; handoverTo: string | null };
 
 /** For a holder that has noted no time away: release 0.1.0, or one that has never renewed the lease. */

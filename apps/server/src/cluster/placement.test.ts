@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { shardCount, shardMoveMs } from "@tabwatch/protocol";
+import { shardCount } from "@tabwatch/protocol";
 import { chooseWriters, nextMove, place, wantedWriters } from "./placement.ts";
 
 const member = (id, more = {}) => ({ id, writers: 3, takeover: false, available: true, ...more });
@@ -36,11 +36,13 @@ test("a replacement gets just the shards of the writer that has left", () => {
   expect(place(before, ["b", "c", "d"])).toEqual(before.map((holder) => (holder === "a" ? "d" : holder)));
 });
 
-test("a move waits for every shard to be served, and for the last move, unless its holder is stopping", () => {
-  const lease = (rooms, more) => ({ rooms, holder: "a", ageMs: 0, heldMs: shardMoveMs, orphaned: false, ...more });
-  const moveWith = (first, available = true) =>
-    nextMove({ shards: [lease(0, first), lease(1), lease(2)], members: [member("a", { available })] }, ["a", "b", "b"])
-      ?.rooms;
-  expect([moveWith(), moveWith({ holder: null }), moveWith({ heldMs: 1 })]).toEqual([1, undefined, undefined]);
-  expect([moveWith({ heldMs: 1 }, false), moveWith({ orphaned: true }, false)]).toEqual([1, undefined]);
+test("a move waits until every shard is served and a crowd is back, and a stopping holder goes first", () => {
+  const lease = (rooms, holder, more) => ({ rooms, holder, ageMs: 0, returningTabs: 0, orphaned: false, ...more });
+  const moveWith = (first, available = true) => {
+    const shards = [lease(0, "a", first), lease(1, "a"), lease(2, "b")];
+    return nextMove({ shards, members: [member("a"), member("b", { available })] }, ["a", "c", "c"])?.rooms;
+  };
+  expect([moveWith(), moveWith({ returningTabs: 10 }), moveWith({}, false)]).toEqual([1, 1, 2]);
+  for (const first of [{ holder: null }, { orphaned: true }, { returningTabs: 1000 }])
+    expect([moveWith(first), moveWith(first, false)]).toEqual([undefined, undefined]);
 });

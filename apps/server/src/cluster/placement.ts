@@ -1,5 +1,5 @@
 // Which process should own each shard. Every process works it out from the same rows, so none has to tell another.
-import { shardMoveMs } from "@tabwatch/protocol";
+import { crowdTabs } from "@tabwatch/protocol";
 import { type ClusterState, isExpired, type LeaseState, type Member } from "./lease.ts";
 
 /** The lowest setting counts. So the rooms are never spread beside a replica that cannot take part. */
@@ -31,13 +31,17 @@ export function place(holders: (string | null)[], writers: string[]) {
 
 export const isServed = (lease: LeaseState) => lease.holder !== null && !lease.orphaned && !isExpired(lease);
 
+/** Whether a crowd of these shards' tabs is still on its way back from their last moves. */
+export const awaitsCrowd = (shards: { returningTabs?: number }[]) =>
+  shards.reduce((sum, { returningTabs = 0 }) => sum + returningTabs, 0) >= 2 * crowdTabs;
+
 /**
  * The one shard that its holder should let go of now, if any. A move waits until every shard is served, and until the
- * tabs of the last one have had a moment to return. A process that is stopping goes first, at its own pace.
+ * tabs of the last ones are back, so that it goes as fast as the next owner can take them. A process that is stopping goes first.
  */
 export function nextMove({ shards, members }: ClusterState, placed: (string | null)[]) {
-  if (!shards.every(isServed)) return undefined;
+  if (!shards.every(isServed) || awaitsCrowd(shards)) return undefined;
   const misplaced = shards.filter(({ holder }, shard) => placed[shard] && placed[shard] !== holder);
   const ofLeaver = misplaced.find(({ holder }) => members.some(({ id, available }) => id === holder && !available));
-  return ofLeaver ?? (shards.every(({ heldMs }) => heldMs >= shardMoveMs) ? misplaced[0] : undefined);
+  return ofLeaver ?? misplaced[0];
 }

@@ -65,7 +65,7 @@ export class PostgresLeases implements Leases {
     const { seq, spread, leases, members } = await this.#first<Read>(sql`
       select pg_backend_pid() as pid, seq::float8, ${isSpread} as spread,
         (select json_object_agg(name, json_build_object('fence', fence, 'holder', holder, 'renewedAt', renewed_at,
-          'ageMs', ${msSince("renewed_at")}, 'heldMs', ${msSince("taken_at")}, 'orphaned', not ${hasSession},
+          'ageMs', ${msSince("renewed_at")}, 'returningTabs', returning_tabs, 'orphaned', not ${hasSession},
           'advertiseUrl', advertise_url, 'handoverTo', handover_to)) from tabwatch.leases) as leases,
         (select coalesce(json_agg(json_build_object('id', id, 'writers', writers, 'takeover', takeover,
           'available', ${msSince("available_at")} <= ${leaseMs} is true and ${hasSession}) order by started_at, id), '[]')
@@ -91,7 +91,7 @@ export class PostgresLeases implements Leases {
         join ${recordset(given, "name text, head text, fence bigint, renewed_at timestamptz, unnoted jsonb")}
         using (name, fence, renewed_at) order by name for update of lease),
       lease as (
-        update tabwatch.leases lease set fence = lease.fence + 1, holder = ${this.holder}, renewed_at = now(), taken_at = now(),
+        update tabwatch.leases lease set fence = lease.fence + 1, holder = ${this.holder}, renewed_at = now(),
           backend_pid = ${this.#session}, advertise_url = ${this.advertiseUrl}, handover_to = null,
           away = case when unnoted is null then away else coalesce(away, unnoted) || '{"mayHoldSockets": true}' end
         from locked where lease.name = locked.name and (select count(*) from locked) > 0
@@ -111,8 +111,16 @@ export class PostgresLeases implements Leases {
   }
 
   async renew(held: (Held & { committedBatch: number })[], member?: { available: boolean }) {
-    const given = held.map(({ rooms, fence, committedBatch: batch, away }, place) => {
-      return { place, name: leaseNameOf(rooms), head: headNameOf(rooms), fence, batch, away };
+    const given = held.map(({ rooms, fence, committedBatch: batch, away, returningTabs }, place) => {
+      return {
+        place,
+        name: leaseNameOf(rooms),
+        head: headNameOf(rooms),
+        fence,
+        batch,
+        away,
+        returning_tabs: returningTabs,
+      };
     });
     const announced = sql`, announced as (
       update tabwatch.servers set available_at = ${member?.available ? sql`now()` : sql`null`}, backend_pid = ${this.#session}
@@ -126,10 +134,11 @@ export class PostgresLeases implements Leases {
         select given.*, (
           select (fence, batch) < (given.fence, given.batch) from tabwatch.journal_heads where name = given.head
           order by fence desc, batch desc limit 1) is true as behind
-        from ${recordset(given, "place int, name text, head text, fence bigint, batch bigint, away jsonb")}),
+        from ${recordset(given, "place int, name text, head text, fence bigint, batch bigint, away jsonb, returning_tabs int")}),
       locked as (select name from tabwatch.leases join held using (name, fence) order by name for no key update of leases),
       renewed as (
-        update tabwatch.leases lease set renewed_at = now(), backend_pid = ${this.#session}, away = coalesce(held.away, lease.away)
+        update tabwatch.leases lease set renewed_at = now(), backend_pid = ${this.#session}, away = coalesce(held.away, lease.away),
+          returning_tabs = coalesce(held.returning_tabs, lease.returning_tabs)
         from held where (lease.name, lease.fence) = (held.name, held.fence) and holder = ${this.holder} and not behind
           and (select count(*) from locked) > 0
           and (held.head <> ${leaseName}) = (select ${isSpread} from ${journalHead})
@@ -142,9 +151,10 @@ export class PostgresLeases implements Leases {
     return renewals;
   }
 
-  #released({ rooms, fence, away }: Held) {
+  #released({ rooms, fence, away, returningTabs }: Held) {
     return sql`
-      update tabwatch.leases set holder = null, renewed_at = now(), advertise_url = null, away = ${newAway(away)}
+      update tabwatch.leases set holder = null, renewed_at = now(), advertise_url = null, away = ${newAway(away)},
+        returning_tabs = coalesce(${returningTabs ?? null}, returning_tabs)
       where name = ${leaseNameOf(rooms)} and fence = ${fence} and holder = ${this.holder}`;
   }
 

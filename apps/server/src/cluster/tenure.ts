@@ -77,7 +77,14 @@ export class Tenure {
   get held(): Held {
     const away = this.engine?.away ?? this.#formerAway;
     const mayHoldSockets = this.parts.clock.now() < this.#frozenSocketsUntil;
-    return { rooms: this.rooms, fence: this.fence, away: mayHoldSockets ? { ...away, mayHoldSockets } : away };
+    const { rooms, fence, returningTabs } = this;
+    return { rooms, fence, away: mayHoldSockets ? { ...away, mayHoldSockets } : away, returningTabs };
+  }
+
+  /** Undefined while it recovers, and for a lease that is no shard's. */
+  get returningTabs() {
+    if (typeof this.rooms !== "number") return undefined;
+    return this.ending ? this.engine?.totals.openTabCount : this.engine?.countReturning();
   }
 
   /** Resolves to the engine, unless the tenure has ended meanwhile. */

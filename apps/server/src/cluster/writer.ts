@@ -4,14 +4,13 @@
 //
 // - lease.ts is what it needs of the leases, and postgres-leases.ts implements that.
 // - candidacy.ts decides when to try for a lease, and placement.ts who should own each shard.
-// - move-pace.ts spaces the moves of shards.
 // - tenures.ts takes, renews and releases them, and tenure.ts runs an engine for as long as one is held.
 // - lost-writes.ts notices that the database has gone back.
 // - directory.ts knows where the other holders are, and owners.ts asks them.
 // - catch-up.ts has each shard read what the coordinator stores for all.
 // - open-writer.ts builds a `Writer` on PostgreSQL.
 // - membership.ts lists the processes that run.
-import { leaseRenewMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
+import { leaseMs, leaseRenewMs, leaveMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
 import { laterOn } from "../base/clock.ts";
 import { Outage } from "../base/log.ts";
 import { Notifier } from "../base/notifier.ts";
@@ -22,8 +21,7 @@ import { Siblings } from "../engine/siblings.ts";
 import { Candidacy } from "./candidacy.ts";
 import { Directory } from "./directory.ts";
 import { type ClusterState, type LeaseState, type Member, mayBeFrozen } from "./lease.ts";
-import { MovePace } from "./move-pace.ts";
-import { chooseWriters, isServed, nextMove, place, wantedWriters } from "./placement.ts";
+import { awaitsCrowd, chooseWriters, isServed, nextMove, place, wantedWriters } from "./placement.ts";
 import type { Tenure } from "./tenure.ts";
 import { Tenures, type TenuresParts } from "./tenures.ts";
 
@@ -54,7 +52,8 @@ export class Writer {
   readonly #candidacy: Candidacy;
   readonly #outage: Outage;
   readonly #tenures: Tenures;
-  readonly #pace = new MovePace();
+  /** When it last saw every shard served. */
+  #wholeAt = -Infinity;
   #renewAt = -Infinity;
   #hasSuccessors = false;
   #warnedOf: string | undefined;
@@ -242,7 +241,9 @@ export class Writer {
     const moving = nextMove(state, placed);
     const tenure = moving ? this.#tenures.get(moving.rooms) : undefined;
     const now = this.parts.clock.now();
-    if (tenure?.mayResign && this.#tenures.resigning.length === 0 && this.#pace.isDue(now)) this.#move(tenure, now);
+    if (tenure?.mayResign && this.#tenures.resigning.length === 0) void this.#tenures.resign(tenure);
+    if (shards.every(isServed)) this.#wholeAt = now;
+    this.#tellIfBack(shards);
 
     if (this.#leaving || this.#stopping) return;
     const free = shards.filter(
@@ -251,9 +252,13 @@ export class Writer {
     if (free.length > 0) await this.#take(free);
   }
 
-  #move(tenure: Tenure, now: number) {
-    this.#pace.moved(tenure.engine?.totals.openTabCount ?? 0, this.#tenures.size - 1, now);
-    void this.#tenures.resign(tenure);
+  /** The next move waits for the renewal which says that a crowd is back. */
+  #tellIfBack(shards: LeaseState[]) {
+    const own = shards.filter(({ rooms, returningTabs }) => returningTabs > 0 && this.#tenures.has(rooms));
+    const counted = own.map(({ rooms, returningTabs }) => ({
+      returningTabs: this.#tenures.get(rooms)?.returningTabs ?? returningTabs,
+    }));
+    if (awaitsCrowd(own) && !awaitsCrowd(counted)) this.renewNow();
   }
 
   async #spread(tenure: Tenure) {
@@ -292,9 +297,9 @@ export class Writer {
     const coordinator = this.#tenures.get("none");
     if (coordinator && this.#hasSuccessors) void this.#tenures.resign(coordinator);
     const { clock } = this.parts;
-    this.#pace.leave(clock.now());
-    while (this.#hasSuccessors && this.#tenures.size > 0 && clock.now() < this.#pace.givesUpAt)
-      await this.changed.wait(this.#pace.givesUpAt - clock.now());
+    const endAt = clock.now() + leaveMs;
+    const leftMs = () => Math.min(endAt, this.#wholeAt + leaseMs) - clock.now();
+    while (this.#hasSuccessors && this.#tenures.size > 0 && leftMs() > 0) await this.changed.wait(leftMs());
   }
 
   async stop() {

@@ -64,7 +64,8 @@ export const leases = tabwatch.table("leases", {
   /** Null once released. */
   holder: text(),
   renewedAt: time("renewed_at").notNull().defaultNow(),
-  takenAt: time("taken_at").notNull().defaultNow(),
+  /** How many of a shard's tabs have yet to come back from its last move. The next move waits for them. */
+  returningTabs: integer("returning_tabs").notNull().default(0),
   /** The holder's database session. Its end is a sign that the holder is dead. */
   backendPid: integer("backend_pid"),
   advertiseUrl: text("advertise_url"),

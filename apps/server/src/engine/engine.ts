@@ -162,6 +162,10 @@ export class Engine {
     return this.#presence.totals;
   }
 
+  countReturning() {
+    return this.#presence.countReturning();
+  }
+
   get backlog() {
     return this.#journal.backlog;
   }

@@ -26,7 +26,7 @@ export class Admission {
     clock: Clock,
     private readonly sockets: SocketTable,
   ) {
-    this.#throttle = new TurnThrottle(clock);
+    this.#throttle = new TurnThrottle(clock, { gathers: true });
   }
 
   async hello(socket: TabSocket, frame: Hello) {

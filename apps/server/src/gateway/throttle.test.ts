@@ -18,7 +18,7 @@ test("a crowd passes in order, over several turns of the event loop", async () =
 
 test("gatherBurst, gatherMs: a steady stream passes in groups, and none waits long", async () => {
   const clock = new SimulatedClock();
-  const throttle = new TurnThrottle(clock);
+  const throttle = new TurnThrottle(clock, { gathers: true });
   const passes = [];
   for (let count = 0; count < 2000; count++) {
     const cameAt = clock.now();

@@ -7,21 +7,27 @@ const perTurn = 32;
 const closesPerTurn = 500;
 
 /**
- * Lets a few hellos through in each turn of the event loop, oldest first. Bun accepts connections only between turns, and the
- * kernel drops all but 512 of those that come during a long one. A steady stream of hellos is gathered, to share look-ups.
+ * Lets a few callers through in each turn of the event loop, oldest first. Bun accepts connections only between turns, and the
+ * kernel drops all but 512 of those that come during a long one.
  */
 export class TurnThrottle {
   readonly #waiting: (() => void)[] = [];
-  readonly #starts = new TokenBucket(gatherBurst, gatherMs);
+  readonly #starts: TokenBucket | undefined;
 
-  constructor(private readonly clock: Clock) {}
+  /** With `gathers`, a steady stream passes in groups, which can share look-ups. */
+  constructor(
+    private readonly clock: Clock,
+    { gathers = false } = {},
+  ) {
+    if (gathers) this.#starts = new TokenBucket(gatherBurst, gatherMs);
+  }
 
   pass() {
     return new Promise<void>((resolve) => {
       if (this.#waiting.push(resolve) > 1) return;
       const now = this.clock.now();
-      this.#starts.borrow(1, now);
-      const waitMs = this.#starts.inDebtUntil - now;
+      this.#starts?.borrow(1, now);
+      const waitMs = (this.#starts?.inDebtUntil ?? now) - now;
       if (waitMs > 0) this.clock.setTimeout(() => this.#turn(), waitMs);
       else this.clock.setImmediate(() => this.#turn());
     });

@@ -1,6 +1,6 @@
 // Silence that the server or its proxy caused is no evidence against a tab, so the tab gets a grace period.
 
-import { beatSlackMs, leavingMs, maxUnreadMs, returnMs } from "@tabwatch/protocol";
+import { beatSlackMs, crowdMs, leavingMs, maxUnreadMs, returnMs } from "@tabwatch/protocol";
 import type { Tab } from "../state/model.ts";
 import { unheardSince } from "../state/wait.ts";
 import type { World } from "../state/world.ts";
@@ -10,9 +10,16 @@ import { forgetOld } from "./forgetting.ts";
 /** Fewer sockets than this, lost together, are as likely to be one browser as one proxy. */
 const stormSockets = 5;
 
+const mayBeReturning = ({ socket, load }: Tab) => !socket && !load.silence && !load.departure;
+
 /** Until when the tab may be queueing for a socket behind a crowd of others. */
-export const queuesUntil = (world: World, { socket, load }: Tab) =>
-  socket || load.silence || load.departure ? 0 : world.shared.returns.crowdUntil;
+export const queuesUntil = (world: World, tab: Tab) => (mayBeReturning(tab) ? world.shared.returns.crowdUntil : 0);
+
+/** The tabs that are on their way back since the server was away. None count once they have stopped coming. */
+export function countReturning(world: World) {
+  if (world.now > Math.max(world.resumedAt + crowdMs, world.shared.returns.crowdUntil)) return 0;
+  return world.tabs().reduce((count, tab) => count + Number(mayBeReturning(tab) && tab.load.frozenAt === null), 0);
+}
 
 /** As `Wakeup.dueOrSchedule`, for a deadline that word from the tab would lift. That word may be held up, or unread. */
 export function overdueOrSchedule(world: World, tab: Tab, wakeup: Wakeup, deadline: number) {

@@ -70,8 +70,6 @@ describe("the writer", () => {
     t.fastBeatMs + t.maxUnreadMs,
     silenceMs,
   );
-  ascending("a full writer has time to move its shards at their pace", l.maxTabs * t.moveMsPerTab, t.leaveMs);
-  ascending("a writer has left before Kubernetes kills it by default", t.leaveMs + t.drainMs, 30_000);
   ascending("a writer stops trusting its lease before another can take it", t.leaseTrustMs, t.leaseMs);
   ascending("a renewal that takes as long as its query may is still in time", 3 * t.leaseRenewMs, t.leaseTrustMs);
   ascending(

@@ -94,12 +94,8 @@ export const drainMs = 5000;
 export const holdMs = 3000;
 /** A migration states it too, in `tabwatch.shard_of`. */
 export const shardCount = 24;
-/** The pause between two moves of shards. */
-export const shardMoveMs = 500;
-/** The pause is longer after a large shard, so that its tabs return before the next one's. */
-export const moveMsPerTab = 1;
 /** Before a drain, shards move one at a time for at most this long. Those that are left then go together. */
-export const leaveMs = 20_000;
+export const leaveMs = 50_000;
 /** After a burst of this many, commits and look-ups that nobody is in a hurry for come only this often. */
 export const gatherBurst = 100;
 export const gatherMs = 50;

@@ -21,7 +21,7 @@ type Row = {
   session: Session | null;
   renewedStamp: number;
   renewedAt: string;
-  takenStamp: number;
+  returningTabs: number;
   handoverTo: string | null;
   away: Away | null;
 };
@@ -86,7 +86,7 @@ export class MemoryLeases {
       holder: row.holder,
       renewedAt: row.renewedAt,
       ageMs: now - row.renewedStamp,
-      heldMs: now - row.takenStamp,
+      returningTabs: row.returningTabs,
       orphaned: !this.#isOpen(row.session),
       advertiseUrl: null,
       handoverTo: row.handoverTo,
@@ -106,8 +106,7 @@ export class MemoryLeases {
   }
 
   #newRow(fence: number, away: Away | null): Row {
-    const takenStamp = this.parts.wallTime();
-    return { fence, away, holder: null, session: null, handoverTo: null, takenStamp, ...this.#renewal() };
+    return { fence, away, holder: null, session: null, handoverTo: null, returningTabs: 0, ...this.#renewal() };
   }
 
   #session(of: string): Session {
@@ -135,13 +134,13 @@ export class MemoryLeases {
   }
 
   #take(id: string, { seen, frozen }: Claim, leastSeq: number) {
-    const { store, wallTime, seized } = this.parts;
+    const { store, seized } = this.parts;
     const { rooms } = seen;
     const row = this.#unchanged(seen);
     if (!row) return;
     if (row.holder !== null) seized?.(rooms, row.holder, id);
     const fence = row.fence + 1;
-    const taken = { fence, holder: id, session: this.#session(id), takenStamp: wallTime(), handoverTo: null };
+    const taken = { fence, holder: id, session: this.#session(id), handoverTo: null };
     Object.assign(row, taken, this.#renewal());
     if (frozen) row.away = { ...(row.away ?? awayUnnoted(seen)), mayHoldSockets: true };
     if (store.heads.has(rooms)) store.heads.set(rooms, { fence, batch: 0, holder: id });
@@ -158,18 +157,22 @@ export class MemoryLeases {
     if (listed) listed.session = renewal.session;
     if (listed) listed.availableStamp = member.available ? wallTime() : -Infinity;
     return held.map((one) => {
-      const { rooms, fence, committedBatch, away } = one;
+      const { rooms, fence, committedBatch } = one;
       const head = rooms === "all" ? store.head : store.heads.get(rooms);
       const lostWrites = !!head && (head.fence - fence || head.batch - committedBatch) < 0;
       const row = !lostWrites && (rooms !== "all") === store.spread ? this.#heldBy(id, one) : undefined;
-      if (row) Object.assign(row, renewal, away && { away });
+      if (row) Object.assign(row, renewal, this.#noted(row, one));
       return { renewed: !!row, lostWrites, handoverTo: row?.handoverTo ?? null };
     });
   }
 
+  #noted(row: Row, { away, returningTabs }: Held) {
+    return { away: away ?? row.away, returningTabs: returningTabs ?? row.returningTabs };
+  }
+
   #release(id: string, held: Held) {
     const row = this.#heldBy(id, held);
-    return row && Object.assign(row, { holder: null, away: held.away ?? row.away }, this.#renewal());
+    return row && Object.assign(row, { holder: null }, this.#noted(row, held), this.#renewal());
   }
 
   #spread(id: string, held: Held) {

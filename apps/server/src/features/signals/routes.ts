@@ -6,6 +6,7 @@ import { messageCost, parseAs, type Signal, type signalRoutes, signals, type Tra
 import type { Context } from "hono";
 import type { Tokens } from "../../auth/tokens.ts";
 import { ApiError, notWriter } from "../../base/api-error.ts";
+import { systemClock } from "../../base/clock.ts";
 import type { Metrics } from "../../base/metrics.ts";
 import type { Owners } from "../../cluster/owners.ts";
 import type { Writer } from "../../cluster/writer.ts";
@@ -15,6 +16,7 @@ import type { Caller } from "../../gateway/connection.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { browserOf } from "../../gateway/identity.ts";
 import { forwardedHeader } from "../../gateway/relay-protocol.ts";
+import { TurnThrottle } from "../../gateway/throttle.ts";
 import { ownerHeaders } from "../../http/direct-sockets.ts";
 import type { Handlers } from "../../http/route.ts";
 import { storedBlobs } from "../commands/blobs.ts";
@@ -47,6 +49,8 @@ export function signalHandlers({
   const appEndpoint = crashReportsUrl ? new AppReportEndpoint(crashReportsUrl) : null;
   const blobs = storedBlobs(database);
   const { mayLookUpTab } = gateway;
+  // No faster than hellos are taken. Otherwise a crowd's would wait until their tabs gave up and opened yet more sockets.
+  const upgrades = new TurnThrottle(systemClock);
   const deliverReports = owners.defineEach("applyReports", applyReports);
 
   function callerOf(c: Context, engine: Engine, room: string, transport: Transport): Caller {
@@ -56,7 +60,9 @@ export function signalHandlers({
   }
 
   return {
-    openSocket({ c, engine, room }) {
+    async openSocket(call) {
+      await upgrades.pass();
+      const { c, engine, room } = call;
       const forwarded = c.req.header(forwardedHeader) !== undefined;
       const data = { ...callerOf(c, engine, room, "websocket"), forwarded };
       if (!c.env.upgrade(c.req.raw, { data, headers: ownerHeaders(engine.rooms) }))
