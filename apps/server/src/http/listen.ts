@@ -1,3 +1,4 @@
+import { noProxy } from "@tabwatch/api/no-proxy";
 import { withTimeout } from "@tabwatch/protocol";
 import type { Hono } from "hono";
 import { log, Outage } from "../base/log.ts";
@@ -51,6 +52,8 @@ export function listen(
     throw new StartError(`Cannot listen on HOST ${host}, PORT ${port}: ${code ?? message}.`);
   }
   const boundPort = server.port as number;
+  // Bun ends the process if no file is free at its first `fetch`. Nothing can listen on this port.
+  fetch("http://127.0.0.1:0", noProxy).catch(() => {});
   const unanswered = new Notifier();
   let stopped = false;
 

@@ -29,6 +29,8 @@ export class OpenFiles {
   readonly reserved = Math.min(reservedOpenFiles, Math.floor(this.limit / 3));
   /** The database's part of the reserve is held open, since Bun accepts connections while any file is free. */
   readonly #spares: number[] = [];
+  /** The files that they leave free are not for tabs. */
+  #sparesReleased = false;
   #warnedAt = -Infinity;
   #probedAt = -Infinity;
   /** The highest that any probe has found. The latest would not do, since it may be a gap left by one closed socket. */
@@ -41,10 +43,12 @@ export class OpenFiles {
       if (descriptor === null) return false;
       this.#spares.push(descriptor);
     }
+    this.#sparesReleased = false;
     return true;
   }
 
   releaseSpares() {
+    this.#sparesReleased = true;
     for (const descriptor of this.#spares.splice(0)) closeSync(descriptor);
   }
 
@@ -55,6 +59,7 @@ export class OpenFiles {
 
   /** Whether only the reserve is left, which it then logs. */
   areShort() {
+    if (this.#sparesReleased) return true;
     const reserveFrom = this.limit - this.reserved + this.#spares.length;
     const now = performance.now();
     if (this.#mostInUse < reserveFrom - farFromReserve && now - this.#probedAt < probeEveryMs) return false;
