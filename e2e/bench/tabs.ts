@@ -26,16 +26,20 @@ async function costOf(fleet: Fleet, pid: number, { tabs, roomOf }: Crowd) {
   return { joinMs, beatUs, tabKb: (rssBytes(pid) - idleBytes) / tabs / 1000, totalMb: rssBytes(pid) / 1e6 };
 }
 
-async function measureFloor(program: string, file: string, crowd: Crowd) {
+export async function startFloor(program: string, file: string) {
   const port = freePort();
   const child = new Child([program, join(import.meta.dirname, "floors", file)], {
     PATH: process.env.PATH,
     PORT: `${port}`,
   });
-  await using _stop = { [Symbol.asyncDispose]: () => child.kill() };
   await child.until("it to listen", () => child.output.includes("listening"));
-  using fleet = new Fleet(`http://127.0.0.1:${port}`, program === "node" ? socketIo : undefined);
-  return await costOf(fleet, child.pid, crowd);
+  return { url: `http://127.0.0.1:${port}`, pid: child.pid, [Symbol.asyncDispose]: () => child.kill() };
+}
+
+async function measureFloor(program: string, file: string, crowd: Crowd) {
+  await using floor = await startFloor(program, file);
+  using fleet = new Fleet(floor.url, program === "node" ? socketIo : undefined);
+  return await costOf(fleet, floor.pid, crowd);
 }
 
 async function measureTabwatch(cluster: Cluster, crowd: Crowd, restarts: boolean) {

@@ -12,7 +12,7 @@ import { systemClock } from "./base/clock.ts";
 import { log, Outage } from "./base/log.ts";
 import { Metrics } from "./base/metrics.ts";
 import { StartError } from "./base/start-error.ts";
-import { CatchUp } from "./cluster/catch-up.ts";
+import { catchUpJob } from "./cluster/catch-up.ts";
 import { Membership } from "./cluster/membership.ts";
 import { openWriter } from "./cluster/open-writer.ts";
 import { Owners } from "./cluster/owners.ts";
@@ -148,10 +148,10 @@ async function warmUp(
         eraser: new Eraser(source, writer, owners, audit),
         jobs: [
           dispatcher,
-          outbox,
-          keeperTokens,
-          sizeMeter,
-          new CatchUp(writer, [engineSecrets, shardPolicies]),
+          outbox.job,
+          keeperTokens.job,
+          sizeMeter.job,
+          catchUpJob(writer, [engineSecrets, shardPolicies]),
           new Regressions(database, writer, feed, outbox),
           new Retention(source, writer, owners, config),
           new Backfill(source, writer, owners),
@@ -217,10 +217,13 @@ export function startServer(config: Config, options: ServerOptions = {}) {
 
     runtime.services = services;
     await services.membership.join();
-    services.writer.start((engine) => {
-      services.outbox.wake();
-      services.engineSecrets.engineStarted(engine);
-      options.becameWriter?.();
+    services.writer.start({
+      engineStarted(engine) {
+        services.outbox.wake();
+        services.engineSecrets.engineStarted(engine);
+        options.becameWriter?.();
+      },
+      outboxFilled: () => services.outbox.wake(),
     });
     for (const job of services.jobs) void job.run();
     while (healthOf(runtime) === "starting") await services.writer.changed.wait(retryMs);

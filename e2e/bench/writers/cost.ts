@@ -1,10 +1,13 @@
 // What several writers cost beside one, and one beside an earlier commit.
+import { allShards } from "../../../apps/server/src/db/shards.ts";
 import { checkOut } from "../../releases/checkout.ts";
 import type { Cluster } from "../../support/postgres.ts";
 import { compare, mean } from "../incidents/rounds.ts";
 import { heading, judge, row } from "../report.ts";
-import { postgresCpuMs } from "../usage.ts";
-import { Deployment } from "./deployment.ts";
+import { startFloor } from "../tabs.ts";
+import { cpuMs, postgresCpuMs } from "../usage.ts";
+import { Deployment, sum } from "./deployment.ts";
+import { Load } from "./load.ts";
 
 const settleMs = 8000;
 /** Each process compiles its own code, and one with fewer tabs takes longer to. */
@@ -23,6 +26,22 @@ async function usageOf(cluster: Cluster, deployment: Deployment, work: () => Pro
   const used = (await read()).map((value, index) => value - before[index]);
   const [cpuMs, postgresMs, statements] = used.map((value) => (1000 * value) / used[3]);
   return { cpuMs, postgresMs, statements };
+}
+
+/** The CPU of bare servers that share the tabs, in ms a second. Each process is woken for fewer beats at a time. */
+async function bareCpuMs(servers: number, tabs: number) {
+  await using parts = new AsyncDisposableStack();
+  const started = [];
+  while (started.length < servers) started.push(parts.use(await startFloor(process.execPath, "bare.ts")));
+  const load = parts.use(new Load(tabs));
+  const urls = allShards.map((shard) => started[shard % servers].url);
+  await load.each("route", urls, false);
+  await load.join();
+  await Bun.sleep(settleMs);
+  const read = () => sum(started.map(({ pid }) => cpuMs(pid)));
+  const before = read();
+  await Bun.sleep(watchMs);
+  return (1000 * (read() - before)) / watchMs;
 }
 
 export async function benchCpu(cluster: Cluster, { tabs }: { tabs: number }) {
@@ -50,6 +69,8 @@ export async function benchCpu(cluster: Cluster, { tabs }: { tabs: number }) {
     await replace(settleMs);
     compareCpu("come and go", await measure("come and go", () => replace(watchMs)));
   }
+  heading(`Bare Bun with the same ${tabs} tabs`, "Processes", "CPU, ms/s");
+  for (const servers of [1, 2, 3]) row(servers, Math.round(await bareCpuMs(servers, tabs)));
 }
 
 /** Both run at once, so that each round finds them on the same machine. They take turns to start first. */

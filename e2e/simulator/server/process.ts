@@ -126,7 +126,7 @@ export class Process {
         journalAt() {},
       },
     );
-    const start = () => this.writer.start(hooks.started);
+    const start = () => this.writer.start({ engineStarted: hooks.started });
     if (writers) this.#join(writers, stage.clock.stamp).then(start);
     else start();
   }

@@ -30,6 +30,8 @@ export type Member = {
 
 export type ClusterState = {
   seq: number;
+  /** Whether any row waits in the outbox, which spares each process looking there as often. */
+  outbox?: boolean;
   writer: LeaseState;
   /** In order, and empty unless the rooms are spread. */
   shards: LeaseState[];

@@ -15,7 +15,6 @@ import {
   joinAway,
   type LeaseState,
   type Leases,
-  type Member,
   type Renewal,
   type Taken,
 } from "./lease.ts";
@@ -33,7 +32,10 @@ const newAway = (away: Away | undefined) => (away ? sql`${JSON.stringify(away)}:
 const msSince = (column: string) => sql.raw(`extract(epoch from now() - ${column})::float8 * 1000`);
 const shardNames = textArray(allShards.map(leaseNameOf));
 
-type Read = { seq: number; spread: boolean; leases: Record<string, Omit<LeaseState, "rooms">>; members: Member[] };
+type Read = Omit<ClusterState, "writer" | "shards"> & {
+  spread: boolean;
+  leases: Record<string, Omit<LeaseState, "rooms">>;
+};
 
 export class PostgresLeases implements Leases {
   #ownsSession = false;
@@ -62,8 +64,8 @@ export class PostgresLeases implements Leases {
   }
 
   async read(): Promise<ClusterState> {
-    const { seq, spread, leases, members } = await this.#first<Read>(sql`
-      select pg_backend_pid() as pid, seq::float8, ${isSpread} as spread,
+    const { seq, outbox, spread, leases, members } = await this.#first<Read>(sql`
+      select pg_backend_pid() as pid, seq::float8, ${isSpread} as spread, (select min(id) from tabwatch.outbox) is not null as outbox,
         (select json_object_agg(name, json_build_object('fence', fence, 'holder', holder, 'renewedAt', renewed_at,
           'ageMs', ${msSince("renewed_at")}, 'returningTabs', returning_tabs, 'orphaned', not ${hasSession},
           'advertiseUrl', advertise_url, 'handoverTo', handover_to)) from tabwatch.leases) as leases,
@@ -72,7 +74,13 @@ export class PostgresLeases implements Leases {
           from tabwatch.servers where seen_at >= ${absentSince}) as members
       from ${journalHead}`);
     const stateOf = (rooms: Rooms) => ({ ...leases[leaseNameOf(rooms)], rooms }) as LeaseState;
-    return { seq, members, writer: stateOf(spread ? "none" : "all"), shards: spread ? allShards.map(stateOf) : [] };
+    return {
+      seq,
+      outbox,
+      members,
+      writer: stateOf(spread ? "none" : "all"),
+      shards: spread ? allShards.map(stateOf) : [],
+    };
   }
 
   async take(claims: Claim[], leastSeq: number) {

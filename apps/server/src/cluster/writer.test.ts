@@ -19,7 +19,7 @@ function startCluster() {
     const storeOf = (rooms) => store.of({ rooms, holder: id });
     const own = { ...parts, id, leases: leases.of(id, query), storeOf, close: async () => {} };
     process.writer = new Writer(own, { takeover, writers: 1, maxTabs: 10 }, hooks);
-    process.writer.start(() => {});
+    process.writer.start();
     await clock.advance();
     return process;
   }

@@ -10,7 +10,7 @@
 // - catch-up.ts has each shard read what the coordinator stores for all.
 // - open-writer.ts builds a `Writer` on PostgreSQL.
 // - membership.ts lists the processes that run.
-import { leaseMs, leaseRenewMs, leaveMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
+import { leaseMs, leaseRenewMs, leaveMs, restingPollMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
 import { laterOn } from "../base/clock.ts";
 import { Outage } from "../base/log.ts";
 import { Notifier } from "../base/notifier.ts";
@@ -45,6 +45,8 @@ export type WriterOptions = {
 
 export type WriterHooks = Pick<TenuresParts, "carryOut" | "closeSockets" | "journalAt">;
 
+export type WriterListener = { engineStarted?(engine: Engine): void; outboxFilled?(): void };
+
 export class Writer {
   readonly id: string;
   readonly directory: Directory;
@@ -58,7 +60,9 @@ export class Writer {
   #hasSuccessors = false;
   #warnedOf: string | undefined;
   #wantsHandover;
-  #engineStarted: (engine: Engine) => void = () => {};
+  #listener: WriterListener = {};
+  /** No shard is moving or about to, and another process coordinates. */
+  #atRest = false;
   #hasLooked = false;
   #regrouping = false;
   #leaving = false;
@@ -87,7 +91,7 @@ export class Writer {
       outage: this.#outage,
       incidentsQueued: () => this.incidentsQueued.notify(),
       recovered: (engine) => {
-        if (engine) this.#engineStarted(engine);
+        if (engine) this.#listener.engineStarted?.(engine);
         this.changed.notify();
       },
     });
@@ -148,8 +152,8 @@ export class Writer {
     return this.parts.leases.create();
   }
 
-  start(engineStarted: (engine: Engine) => void) {
-    this.#engineStarted = engineStarted;
+  start(listener: WriterListener = {}) {
+    this.#listener = listener;
     this.#running = this.#run();
   }
 
@@ -162,12 +166,14 @@ export class Writer {
   async #run() {
     while (!this.#stopping) {
       let pauseMs = standbyPollMs;
+      this.#atRest = false;
       try {
         const [wasWriter, several] = [this.#tenures.has("all"), this.options.writers > 1];
         if (wasWriter || this.parts.clock.now() >= this.#renewAt) await this.#renew();
         if (!wasWriter || several) await this.#look();
         this.#outage.end();
         if (this.#tenures.has("all")) pauseMs = leaseRenewMs;
+        else if (this.#atRest) pauseMs = restingPollMs;
       } catch (error) {
         if (!(error instanceof DatabaseError)) throw error;
         if (!this.#stopping) this.#outage.fail(error);
@@ -192,6 +198,7 @@ export class Writer {
     const state = await this.#tenures.look();
     if (this.#stopping || !state) return;
     this.directory.follow(state);
+    if (state.outbox && this.#tenures.size > 0) this.#listener.outboxFilled?.();
     this.#regrouping = false;
     const { writer, shards, members } = state;
     const wanted = wantedWriters(members, this.options.writers);
@@ -244,6 +251,8 @@ export class Writer {
     if (tenure?.mayResign && this.#tenures.resigning.length === 0) void this.#tenures.resign(tenure);
     if (shards.every(isServed)) this.#wholeAt = now;
     this.#tellIfBack(shards);
+    // The coordinator's look is also how its feed learns of the others' commits.
+    this.#atRest = !coordinator && isServed(writer) && placed.every((owner, shard) => owner === holders[shard]);
 
     if (this.#leaving || this.#stopping) return;
     const free = shards.filter(

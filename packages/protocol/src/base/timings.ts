@@ -80,6 +80,8 @@ export const leaseRenewMs = 1000;
 /** Counted from before a renewal was sent. */
 export const leaseTrustMs = 3500;
 export const standbyPollMs = 100;
+/** One of several writers looks at the leases only this often while no shard is to move. */
+export const restingPollMs = 250;
 /** After the server was away, tabs have this long to return before their silence counts. */
 export const returnMs = 10_000;
 /** A tab with no socket is waited for as long as this many others return within each `crowdMs`. */

@@ -5,13 +5,11 @@ import { sql } from "drizzle-orm";
 import type { Principal } from "../../auth/keys.ts";
 import type { Tokens } from "../../auth/tokens.ts";
 import { ApiError } from "../../base/api-error.ts";
-import { log } from "../../base/log.ts";
-import { Notifier } from "../../base/notifier.ts";
 import { hashSecret } from "../../base/secrets.ts";
 import type { Owners } from "../../cluster/owners.ts";
 import type { Database } from "../../db/database.ts";
-import { isPassing } from "../../db/failures.ts";
 import { textArray } from "../../db/maintenance.ts";
+import { PollingJob } from "../../db/polling-job.ts";
 import type { Engine } from "../../engine/engine.ts";
 
 const lookEveryMs = 5000;
@@ -21,9 +19,17 @@ const rowsAtOnce = 200;
 type Orphan = { room: string; subject: string; actor: Actor | undefined };
 
 export class KeeperTokens {
-  readonly #stopped = new Notifier();
   readonly #revoke;
-  #stopping = false;
+  /** For keys that expire, and for revocations that a restart cut short or that the previous release made. */
+  readonly job = new PollingJob({
+    name: "ending keepers' tokens",
+    retryMs,
+    poll: async () => {
+      if (!this.writer.engine?.ready) return retryMs;
+      await this.endOrphans();
+      return lookEveryMs;
+    },
+  });
 
   constructor(
     private readonly database: Database,
@@ -89,23 +95,5 @@ export class KeeperTokens {
       await this.database.rows(sql`delete from tabwatch.keeper_tokens where token_id = any(${textArray(ended)})`);
     }
     if (failures.length > 0) throw failures[0];
-  }
-
-  /** For keys that expire, and for revocations that a restart cut short or that the previous release made. */
-  async run() {
-    while (!this.#stopping) {
-      let pauseMs = this.writer.engine?.ready ? lookEveryMs : retryMs;
-      await this.endOrphans().catch((error) => {
-        // The writer reports a database that is away.
-        if (isPassing(error)) pauseMs = retryMs;
-        else if (!this.#stopping) log.bug("ending keepers' tokens", error);
-      });
-      if (!this.#stopping) await this.#stopped.wait(pauseMs);
-    }
-  }
-
-  stop() {
-    this.#stopping = true;
-    this.#stopped.notify();
   }
 }

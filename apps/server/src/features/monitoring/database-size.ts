@@ -2,8 +2,8 @@
 import type { DatabaseSize } from "@tabwatch/protocol";
 import { sql } from "drizzle-orm";
 import { log } from "../../base/log.ts";
-import { Notifier } from "../../base/notifier.ts";
 import { type Database, DatabaseError } from "../../db/database.ts";
+import { PollingJob } from "../../db/polling-job.ts";
 import { isoOf } from "../../db/time-range.ts";
 
 const measureEveryMs = 60_000;
@@ -31,17 +31,13 @@ const measure = sql`
 export class SizeMeter {
   /** Undefined until a measurement has worked. */
   latest: DatabaseSize | undefined;
-  readonly #stop = new Notifier();
-  #stopping = false;
+  readonly job = new PollingJob({
+    name: "measuring the database",
+    retryMs: measureEveryMs,
+    poll: () => this.#measure().then(() => measureEveryMs),
+  });
 
   constructor(private readonly database: Database) {}
-
-  async run() {
-    while (!this.#stopping) {
-      await this.#measure();
-      if (!this.#stopping) await this.#stop.wait(measureEveryMs);
-    }
-  }
 
   /** Like `latest`, but it measures if there is none. */
   async read() {
@@ -62,10 +58,5 @@ export class SizeMeter {
       // The writer reports a database that is away.
       if (!(error instanceof DatabaseError)) log.bug("measuring the database", error);
     }
-  }
-
-  stop() {
-    this.#stopping = true;
-    this.#stop.notify();
   }
 }

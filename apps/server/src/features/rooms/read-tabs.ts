@@ -17,7 +17,7 @@ import { page, positionOf } from "../../db/paging.ts";
 import { tabJson, wholeTab } from "../../db/records.ts";
 import { tabRecords } from "../../db/schema.ts";
 import type { RoomSource, StoredTab } from "./live.ts";
-import { type Filter, isAwaited, matching, type Source } from "./tab-conditions.ts";
+import { type Filter, isAwaited, matching, type Part, type Source } from "./tab-conditions.ts";
 
 const { room, tabId, gone, rank, leader } = tabRecords;
 
@@ -123,10 +123,11 @@ export async function readTabs(
 
 export async function countTabs({ database, live }: Source, filter: Filter): Promise<TabCounts> {
   const unheard = await isAwaited(live, filter);
-  const counts = await matching({ database, live }, filter, ({ where, tier }) => {
+  const count = ({ where, tier }: Part) => {
     const awaited = tier === 0 ? unheard : sql`false`;
     return sql`select state, count(*), count(*) filter (where ${awaited}) as awaited from ${tabRecords} where ${where} group by state`;
-  });
+  };
+  const counts = await matching({ database, live }, filter, count, unheard);
   const rows = await database.rows<{ state: string; tabs: number; awaited: number }>(
     sql`select state, sum(count)::int as tabs, sum(awaited)::int as awaited from (${counts}) counts group by state`,
   );

@@ -29,6 +29,7 @@ function hasLabel(filter: string) {
 
 /** The tabs that would pass for live, and have not been heard since the server came back. */
 export async function isAwaited(live: Live, filter: Filter) {
+  if (filter.gone) return live.requireServed(filter.room).then(() => sql`false`);
   const keys = (await live.awaitedTabs(filter.room)).map(({ room, id }) => `${id} ${room}`);
   return keys.length
     ? sql`(tab_id || ' ' || room in (select jsonb_array_elements_text(${JSON.stringify(keys)}::text::jsonb)))`
@@ -61,15 +62,15 @@ const bySearch = (search: string | undefined) =>
     ? [contains(tabRecords.search, search), and(isNull(tabRecords.search), contains(tabText, search))]
     : [undefined];
 
-/** The rows that `select` gives for each part of the matching tabs. */
-export async function matching({ database, live }: Source, filter: Filter, select: (part: Part) => SQL) {
+/** The rows that `select` gives for each part of the matching tabs. `awaited` is `isAwaited`, if the caller has it. */
+export async function matching({ database, live }: Source, filter: Filter, select: (part: Part) => SQL, awaited?: SQL) {
   const { user, label = [], build, search, awaiting, since, until } = filter;
   const common = and(
     inScope(room, filter),
     matchesUser(tabRecords.userId, user),
     build ? inArray(tabBuild, await readSpellings(database, build)) : undefined,
     ...label.map(hasLabel),
-    awaiting === undefined ? undefined : sql`${await isAwaited(live, filter)} = ${awaiting}`,
+    awaiting === undefined ? undefined : sql`${awaited ?? (await isAwaited(live, filter))} = ${awaiting}`,
     since ? inStateSince(since) : undefined,
     until ? not(inStateSince(until)) : undefined,
   );
