@@ -20,8 +20,8 @@ spec:
     metadata:
       labels: *labels
     spec:
-      # The 5 s of the drain, and room to spare. There is no preStop, since HAProxy checks each pod itself.
-      terminationGracePeriodSeconds: 15
+      # Up to 50 s for its shards to move, and 5 s for the drain. There is no preStop, since HAProxy checks each pod itself.
+      terminationGracePeriodSeconds: 60
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext:

@@ -15,8 +15,10 @@ export type Scene = {
 type Faults = Record<string, (scene: Scene) => Promise<void>>;
 
 async function drain(replica: Replica) {
-  const code = await Promise.race([replica.stop(), Bun.sleep(drainMs).then(() => "nothing")]);
-  if (code !== 0) throw new Error(`A drain must exit with 0 within ${drainMs} ms, and gave ${code}`);
+  // Shards move first, and with so few tabs that takes no longer than it does to give up on a move.
+  const withinMs = drainMs + (replica.output.includes("writer of shard") ? leaseMs : 0);
+  const code = await Promise.race([replica.stop(), Bun.sleep(withinMs).then(() => "nothing")]);
+  if (code !== 0) throw new Error(`A drain must exit with 0 within ${withinMs} ms, and gave ${code}`);
 }
 
 async function replace(rig: Rig, replica: Replica, end: (replica: Replica) => Promise<unknown>, afterMs: number) {

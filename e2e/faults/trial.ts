@@ -1,5 +1,6 @@
 // One rig under traffic, through a list of faults, and then audited.
 
+import { stallMs } from "@tabwatch/protocol";
 import type { Replica } from "../support/replica.ts";
 import { audit, readJournal } from "./audit.ts";
 import { readCommands } from "./command-audit.ts";
@@ -16,6 +17,18 @@ export function seeded(seed: string) {
   return (least: number, most: number) => least + ((most - least) * Bun.hash.xxHash32(`${seed} ${draws++}`)) / 2 ** 32;
 }
 
+/** The tabs and all wires run in this process, so its stalls are real silence, which the story must show. */
+function watchStalls() {
+  const lines: string[] = [];
+  let ranAt = Date.now();
+  const timer = setInterval(() => {
+    const forMs = Date.now() - ranAt;
+    if (forMs > stallMs) lines.push(`${new Date(ranAt).toISOString()} THE RIG STALLED for ${forMs} ms`);
+    ranAt += forMs;
+  }, 100);
+  return { lines, [Symbol.dispose]: () => clearInterval(timer) };
+}
+
 export type Trial = RigOptions & { seed: string; kinds: FaultKind[]; signal?: AbortSignal };
 
 export async function runTrial({ seed, kinds, signal, ...options }: Trial) {
@@ -25,6 +38,7 @@ export async function runTrial({ seed, kinds, signal, ...options }: Trial) {
   using traffic = await startTraffic(rig, seeded(`${seed} traffic`));
   const problems: string[] = [];
   const struck: string[] = [];
+  using stalls = watchStalls();
   const failed = (error: unknown) => problems.push(`after ${struck.at(-1)}: ${error}`);
 
   try {
@@ -65,6 +79,6 @@ export async function runTrial({ seed, kinds, signal, ...options }: Trial) {
     commands,
     told: traffic.told,
     struck: struck.length,
-    story: [...struck, ...printed].sort(),
+    story: [...struck, ...stalls.lines, ...printed].sort(),
   };
 }

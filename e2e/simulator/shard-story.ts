@@ -120,10 +120,7 @@ class ShardStory {
       const unserved = allShards.filter((shard) => !checks.owners[shard]);
       orphans = orphans.filter((shard) => unserved.includes(shard));
       if (orphans.length > 0 && clock.now > before.at + failoverMs) fail(`a slow failover: of shards ${orphans}`);
-      // A process that is out of time to stop lets go of all that it still has.
-      const moving = database.leases
-        .read()
-        .shards.filter(({ holder }, shard) => holder === null && (how !== "stop" || before.owners[shard] !== chosen));
+      const moving = database.leases.read().shards.filter(({ holder }) => holder === null);
       if (staysSpread && moving.length > 1) fail(`shards that move together: ${moving.map(({ rooms }) => rooms)}`);
     });
 

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type Cluster, startCopy } from "../../support/postgres.ts";
 import { until } from "../../support/wait.ts";
+import { compare, interleave } from "../incidents/rounds.ts";
 import { heading, judge, row } from "../report.ts";
 import { postgresCpuMs } from "../usage.ts";
 import { Deployment } from "./deployment.ts";
@@ -13,6 +14,7 @@ const tabs = 1000;
 const offered = 45_000;
 const warmMs = 3000;
 const watchMs = 10_000;
+const rounds = 3;
 
 async function measure(cluster: Cluster, writers: number, standby: string) {
   await using deployment = await Deployment.start(cluster, writers, tabs);
@@ -27,17 +29,24 @@ async function measure(cluster: Cluster, writers: number, standby: string) {
   const [cpuMs, postgresMs, walBytes] = (await read()).map((value, index) => (value - before[index]) / sent);
   row(writers, standby, ...[perSecond, 1000 * cpuMs, 1000 * postgresMs, walBytes].map(Math.round));
   const stored = await deployment.count("events where kind = 'app-event'");
-  return { perSecond, wrong: Math.abs(warm.sent + sent - stored) };
+  return { perSecond, databaseUrl, wrong: Math.abs(warm.sent + sent - stored) };
 }
 
 async function measureAll(cluster: Cluster, standby: string) {
-  const runs = [];
-  for (const writers of [1, 2, 3]) runs.push({ writers, ...(await measure(cluster, writers, standby)) });
-  for (const { writers, perSecond } of runs.slice(1)) {
-    const ratio = perSecond / runs[0].perSecond;
-    judge(`Events a second on ${writers} writers, to one (standby: ${standby})`, ratio, "at least", 0.9, "x");
+  const url = await cluster.createDatabase();
+  const side = (writers: number) => async () => {
+    const run = await measure(cluster, writers, standby);
+    // Its vacuum would take the next run's CPU.
+    await cluster.psql(url, `drop database ${new URL(run.databaseUrl).pathname.slice(1)} with (force)`);
+    return run;
+  };
+  const runs = await interleave(rounds, { 1: side(1), 2: side(2), 3: side(3) });
+  const ratesOf = (writers: number) => runs[writers].map(({ perSecond }) => perSecond);
+  for (const writers of [2, 3]) {
+    const { ratio, noise } = compare(ratesOf(writers), ratesOf(1));
+    judge(`Events a second on ${writers} writers, to one (standby: ${standby}, ${noise})`, ratio, "at least", 0.9, "x");
   }
-  const wrong = Math.max(...runs.map((run) => run.wrong));
+  const wrong = Math.max(...Object.values(runs).flatMap((side) => side.map((run) => run.wrong)));
   judge(`Acknowledged events that are not stored once (standby: ${standby})`, wrong, "at most", 0);
 }
 

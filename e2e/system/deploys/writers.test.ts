@@ -1,5 +1,6 @@
 // Several writers behind deploy/haproxy.cfg. The tests share their processes, and each starts where the last ended.
 import { afterAll, beforeAll, expect, setDefaultTimeout, test } from "bun:test";
+import { drainMs, leaveMs } from "@tabwatch/protocol";
 import { LinkedTab } from "../../faults/linked-tab.ts";
 import { Api } from "../../support/api.ts";
 import { tabwatch } from "../../support/cli.ts";
@@ -10,7 +11,7 @@ import { Replica } from "../../support/replica.ts";
 import { ADMIN_KEY } from "../../support/server.ts";
 import { until } from "../../support/wait.ts";
 import { countSockets, untilWriters } from "../../support/writers.ts";
-import { troublesDuring } from "./platform.ts";
+import { ROOT, troublesDuring } from "./platform.ts";
 
 const cleanUp = new AsyncDisposableStack();
 const three = { TABWATCH_WRITERS: "3" };
@@ -127,4 +128,14 @@ test("HAProxy sends nothing but a socket twice, and nothing to the replicas' own
   await fetch(`${proxy.url}/api/rooms/a/socket`, { method: "POST" });
   expect((await fetch(`${proxy.url}/api/cluster/operations`, { method: "POST" })).status).toBe(404);
   expect(seen).toEqual([...methods, "POST"]);
+});
+
+test("the shipped files give a writer the time to move its shards and drain", async () => {
+  const read = async (name: string) => Bun.YAML.parse(await Bun.file(`${ROOT}/deploy/${name}`).text());
+  const { proxy: _, ...replicas } = (await read("compose.writers.yaml")).services;
+  const [{ spec }] = await read("kubernetes-writers.yaml");
+  const seconds = Object.values(replicas).map((replica) => Number.parseInt(replica.stop_grace_period, 10));
+  expect(1000 * Math.min(...seconds, spec.template.spec.terminationGracePeriodSeconds)).toBeGreaterThan(
+    leaveMs + drainMs,
+  );
 });

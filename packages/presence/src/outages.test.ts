@@ -143,6 +143,18 @@ test("a leader that is heard over HTTP keeps the lead while its socket queues be
   expect(follower.leads).toBe(false);
 });
 
+test("tabs count as returning until they have their sockets, or have stopped coming", () => {
+  const time = new Timeline();
+  const [back, overHttp, frozen] = [time.open(), time.open(), time.open(), time.open()];
+  frozen.change({ visibility: "hidden", frozen: true }).beating = false;
+  time.restart();
+  expect(time.presence.countReturning()).toBe(3);
+  back.hello();
+  overHttp.beat({ down: true });
+  expect(time.pass(crowdMs / 2).presence.countReturning()).toBe(2);
+  expect(time.pass(crowdMs).presence.countReturning()).toBe(0);
+});
+
 test("a crowd's return does not put off the verdict on a tab that has its socket", () => {
   const time = new Timeline();
   const early = time.open();

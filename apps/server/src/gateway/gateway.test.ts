@@ -11,6 +11,7 @@ import {
   gatherMs,
   helloMs,
   idleConnectionMs,
+  leaseTrustMs,
   maxSocketBacklogBytes,
   messageBurst,
   missedBeats,
@@ -229,4 +230,17 @@ test("a command that its page accepts at once takes two commits, and one that it
   run("second");
   await clock.advance(2 * gatherMs);
   expect(store.head.batch - before).toBe(3);
+});
+
+test("a tab is not called silent while the lease's renewal, which waits in line with its beats, is unanswered", async () => {
+  const { join, engine, clock, store } = startGateway();
+  const states = () => store.events.flatMap(({ state }) => state ?? []);
+  await join();
+  await clock.advance(fastBeatMs);
+  engine.trustedUntil = clock.now() + leaseTrustMs;
+  await clock.advance(leaseTrustMs - 100);
+  expect(states()).toEqual(["present"]);
+  engine.trustedUntil = clock.now() + leaseTrustMs;
+  await clock.advance(fastBeatMs);
+  expect(states()).toEqual(["present", "unreachable"]);
 });
