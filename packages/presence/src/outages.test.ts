@@ -116,7 +116,7 @@ test.each([
 ])("while %i tabs a second come back, a leader that is not back after 12 s is %s", (perSecond, verdict) => {
   const time = new Timeline();
   const [leader, follower] = [time.open(), time.open()];
-  const waves = Array.from({ length: 4 }, () => Array.from({ length: perSecond }, () => time.open({ room: "crowd" })));
+  const waves = Array.from({ length: 4 }, () => Array.from({ length: perSecond }, () => time.open()));
   time.restart();
   follower.hello();
   time.pass(8000);
@@ -129,18 +129,47 @@ test.each([
   expect([leader.verdict, follower.leads]).toEqual(["unreachable/not-returned", true]);
 });
 
-test("a leader that is heard over HTTP keeps the lead while its socket queues behind a crowd", () => {
+test("a leader that is heard over HTTP, as the others are, keeps the lead while its socket queues behind a crowd", () => {
   const time = new Timeline();
   const [leader, follower] = [time.open(), time.open()];
-  const waves = Array.from({ length: 12 }, () => Array.from({ length: crowdTabs }, () => time.open({ room: "crowd" })));
+  const waves = Array.from({ length: 12 }, () => Array.from({ length: crowdTabs }, () => time.open()));
   time.restart();
   follower.hello();
+  for (const page of waves.flat()) page.beat({ down: true }).beating = true;
   for (const wave of waves) {
     leader.beat({ down: true });
     for (const page of wave) page.hello();
     time.pass(1000);
   }
   expect(follower.leads).toBe(false);
+});
+
+test("a server that is behind with reading does not take an unread pong for none", () => {
+  const time = new Timeline();
+  const page = time.open();
+  Object.assign(page.beat(), { beating: false, pongs: false });
+  time.unreadMs = maxUnreadMs - 100;
+  time.pass(2250 + time.unreadMs - 100);
+  expect(page.view.state).toBe("present");
+  time.pass(fastBeatMs);
+  expect(page.view.state).toBe("unreachable");
+});
+
+test("a room is not missing its tab while that queues behind a crowd", () => {
+  const time = new Timeline();
+  const page = time.open();
+  const waves = Array.from({ length: 12 }, () => Array.from({ length: crowdTabs }, () => time.open()));
+  time.do((presence, now) =>
+    presence.setPolicy("room", { expect: { tabs: waves.flat().length + 1, graceMs: 10_000 } }, now),
+  );
+  page.block();
+  time.pass(12_000).restart();
+  for (const wave of waves) {
+    for (const other of wave) other.hello();
+    time.pass(1000);
+  }
+  expect(time.eventsOf("room-missing")).toEqual([]);
+  expect(time.pass(15_000).eventsOf("room-missing")).toHaveLength(1);
 });
 
 test("tabs count as returning until they have their sockets, or have stopped coming", () => {
@@ -158,7 +187,7 @@ test("tabs count as returning until they have their sockets, or have stopped com
 test("a crowd's return does not put off the verdict on a tab that has its socket", () => {
   const time = new Timeline();
   const early = time.open();
-  const waves = Array.from({ length: 6 }, () => Array.from({ length: crowdTabs }, () => time.open({ room: "crowd" })));
+  const waves = Array.from({ length: 6 }, () => Array.from({ length: crowdTabs }, () => time.open()));
   time.restart();
   early.hello().beat().beating = false;
   for (const wave of waves) {

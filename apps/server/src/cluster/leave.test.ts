@@ -1,6 +1,6 @@
 // How a stopping writer hands its shards to a spare. The writers are real, on a simulated clock.
 import { expect, test } from "bun:test";
-import { crowdMs, crowdTabs, leaseMs, membershipRenewMs, shardCount } from "@tabwatch/protocol";
+import { crowdMs, crowdTabs, leaseMs, leaseRenewMs, membershipRenewMs, shardCount } from "@tabwatch/protocol";
 import { shardOf } from "../db/shards.ts";
 import { databaseAway, testParts } from "../engine/testing/test-engine.ts";
 import { MemoryLeases } from "./testing/memory-leases.ts";
@@ -39,15 +39,17 @@ async function startCluster() {
   }
   connectCrowd(leaver);
   const left = leaver.leave();
-  return { clock, database, left, returnCrowd: () => connectCrowd(spare), moved: () => shardsOf(spare).length };
+  return { clock, leases, database, left, returnCrowd: () => connectCrowd(spare), moved: () => shardsOf(spare).length };
 }
 
 test("the next shard moves as soon as the last one's crowd is back, and no sooner", async () => {
-  const { clock, moved, returnCrowd } = await startCluster();
-  await clock.advance(crowdMs - 1000);
+  const { clock, leases, moved, returnCrowd } = await startCluster();
+  await clock.advance(crowdMs / 2);
   expect(moved()).toBe(1);
+  const renewedAt = () => leases.read().shards.find(({ holder }) => holder === "spare").renewedAt;
+  for (const last = renewedAt(); renewedAt() === last; ) await clock.advance(10);
   returnCrowd();
-  await clock.advance(500);
+  await clock.advance(leaseRenewMs / 2);
   expect(moved()).toBeGreaterThan(1);
 });
 

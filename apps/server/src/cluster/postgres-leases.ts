@@ -178,7 +178,7 @@ export class PostgresLeases implements Leases {
         select name from tabwatch.leases where name = ${leaseName} for update),
       released as (${this.#released(held)} and name = (select name from locked) returning fence, away),
       shards as (
-        insert into tabwatch.leases as stored (name, fence, away) select unnest(${shardNames}), fence, away from released
+        insert into tabwatch.leases as stored (name, fence, away) select unnest(${shardNames}), fence, away from released order by 1
         on conflict (name) do update set fence = greatest(stored.fence, excluded.fence), away = excluded.away,
           holder = null, renewed_at = now(), advertise_url = null
         returning name),
@@ -216,7 +216,10 @@ export class PostgresLeases implements Leases {
           and (select count(*) from unchanged) = ${seen.length}
         returning 1),
       shards as (delete from tabwatch.leases where name <> ${leaseName} and exists (select from whole)),
-      heads as (delete from tabwatch.journal_heads where name <> ${leaseName} and exists (select from whole) returning 1)
+      heads as (
+        delete from tabwatch.journal_heads where name = any(array(
+          select name from tabwatch.journal_heads where name <> ${leaseName} and exists (select from whole) order by name for update))
+        returning 1)
       update tabwatch.journal_heads set spread_fence = null
       where name = ${leaseName} and (select count(*) from heads) > 0`);
   }

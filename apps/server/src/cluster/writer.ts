@@ -173,7 +173,7 @@ export class Writer {
         if (!wasWriter || several) await this.#look();
         this.#outage.end();
         if (this.#tenures.has("all")) pauseMs = leaseRenewMs;
-        else if (this.#atRest) pauseMs = restingPollMs;
+        else if (this.#atRest) pauseMs = Math.max(0, Math.min(restingPollMs, this.#renewAt - this.parts.clock.now()));
       } catch (error) {
         if (!(error instanceof DatabaseError)) throw error;
         if (!this.#stopping) this.#outage.fail(error);
@@ -244,13 +244,14 @@ export class Writer {
     const coordinator = this.#tenures.get("none");
     const asker = members.find(({ id, available }) => available && id === writer.handoverTo && id !== this.id);
     if (coordinator?.mayResign && asker) void this.#tenures.handOver(coordinator, asker.id);
+    else if (coordinator && this.#leaving && this.#hasSuccessors) void this.#tenures.resign(coordinator);
 
     const moving = nextMove(state, placed);
     const tenure = moving ? this.#tenures.get(moving.rooms) : undefined;
     const now = this.parts.clock.now();
     if (tenure?.mayResign && this.#tenures.resigning.length === 0) void this.#tenures.resign(tenure);
     if (shards.every(isServed)) this.#wholeAt = now;
-    this.#tellIfBack(shards);
+    this.#reportCrowd(shards);
     // The coordinator's look is also how its feed learns of the others' commits.
     this.#atRest = !coordinator && isServed(writer) && placed.every((owner, shard) => owner === holders[shard]);
 
@@ -261,13 +262,13 @@ export class Writer {
     if (free.length > 0) await this.#take(free);
   }
 
-  /** The next move waits for the renewal which says that a crowd is back. */
-  #tellIfBack(shards: LeaseState[]) {
-    const own = shards.filter(({ rooms, returningTabs }) => returningTabs > 0 && this.#tenures.has(rooms));
+  /** Moves go by what the leases say of a crowd, so its coming and its end must not wait for the next renewal. */
+  #reportCrowd(shards: LeaseState[]) {
+    const own = shards.filter(({ rooms }) => this.#tenures.has(rooms));
     const counted = own.map(({ rooms, returningTabs }) => ({
       returningTabs: this.#tenures.get(rooms)?.returningTabs ?? returningTabs,
     }));
-    if (awaitsCrowd(own) && !awaitsCrowd(counted)) this.renewNow();
+    if (awaitsCrowd(own) !== awaitsCrowd(counted)) this.renewNow();
   }
 
   async #spread(tenure: Tenure) {
@@ -303,8 +304,6 @@ export class Writer {
     if (!this.directory.spread) return;
     this.#leaving = true;
     this.renewNow();
-    const coordinator = this.#tenures.get("none");
-    if (coordinator && this.#hasSuccessors) void this.#tenures.resign(coordinator);
     const { clock } = this.parts;
     const endAt = clock.now() + leaveMs;
     const leftMs = () => Math.min(endAt, this.#wholeAt + leaseMs) - clock.now();

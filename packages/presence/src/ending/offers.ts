@@ -15,6 +15,7 @@ import {
 import { isFresh } from "../rooms/election.ts";
 import type { Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
+import { excusedUntil } from "../tabs/grace.ts";
 import { Wakeup } from "../util/wakeup.ts";
 import { isInDialog } from "../verdicts/dialog.ts";
 import { isTroubled } from "../verdicts/judge.ts";
@@ -61,7 +62,7 @@ function decline(world: World, tab: Tab, reason: EndReason, why: string, answere
 const closeExpiresAt = (world: World, tab: Tab) =>
   Math.max(
     world.after(closesAt(world, tab), returnMs),
-    tab.load.graceUntil,
+    excusedUntil(world, tab),
     world.after(tab.socket?.openedAt ?? -Infinity, askAgainMs),
   );
 

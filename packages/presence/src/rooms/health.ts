@@ -5,6 +5,7 @@ import { fastBeatMs, type RoomMissingData, type RoomRecoveredData, relapseMs, re
 import { isMonitored } from "../state/create.ts";
 import type { Room, Tab } from "../state/model.ts";
 import type { World } from "../state/world.ts";
+import { excusedUntil } from "../tabs/grace.ts";
 import { iso } from "../util/stamps.ts";
 import type { Wakeup } from "../util/wakeup.ts";
 import { awaitsReturn } from "../verdicts/awaiting.ts";
@@ -126,7 +127,7 @@ function overdueSince(world: World, room: Room, relapse: ReturnType<typeof relap
   if (!wakeup.dueOrSchedule(dueAt)) return null;
   // It was closed when the server went away, and a screen that was switched on meanwhile could not connect.
   if (expect.hours && dueAt < world.resumedAt && !wakeup.dueOrSchedule(world.resumedAt + returnMs)) return null;
-  return room.tabs.values().some((tab) => isOnItsWay(tab) && !wakeup.dueOrSchedule(tab.load.graceUntil))
+  return room.tabs.values().some((tab) => isOnItsWay(tab) && !wakeup.dueOrSchedule(excusedUntil(world, tab)))
     ? null
     : shortAt;
 }

@@ -38,7 +38,7 @@ export function signOfLife(world: World, tab: Tab) {
   // The database may have it down as unheard.
   if (!socket) world.touch(tab);
   load.heardAt = world.now;
-  if (load.awaited) world.shared.returns.note(world.now);
+  if (load.awaited && !socket) world.shared.returns.note(world.now);
   load.awaited = false;
   if (socket) socket.answersBy = Infinity;
   if (socket && (socket.pingedAt !== null || socket.pongs)) {

@@ -21,11 +21,17 @@ export function countReturning(world: World) {
   return world.tabs().reduce((count, tab) => count + Number(mayBeReturning(tab) && tab.load.frozenAt === null), 0);
 }
 
-/** As `Wakeup.dueOrSchedule`, for a deadline that word from the tab would lift. That word may be held up, or unread. */
-export function overdueOrSchedule(world: World, tab: Tab, wakeup: Wakeup, deadline: number) {
-  const at = Math.max(deadline, tab.load.graceUntil, queuesUntil(world, tab));
+/** Until when nothing is held against the tab for not being heard. */
+export const excusedUntil = (world: World, tab: Tab) => Math.max(tab.load.graceUntil, queuesUntil(world, tab));
+
+/**
+ * As `Wakeup.dueOrSchedule`, for a deadline that word from the tab would lift. That word may be held up, or unread.
+ * `askedAt` is when the server asked for it, if it did.
+ */
+export function overdueOrSchedule(world: World, tab: Tab, wakeup: Wakeup, deadline: number, askedAt = -Infinity) {
+  const at = Math.max(deadline, excusedUntil(world, tab));
   if (!wakeup.dueOrSchedule(at)) return false;
-  return at <= world.readUntil + maxUnreadMs || wakeup.dueOrSchedule(world.now + beatSlackMs);
+  return world.readUntil >= Math.max(at - maxUnreadMs, askedAt) || wakeup.dueOrSchedule(world.now + beatSlackMs);
 }
 
 export function giveGrace(world: World, tab: Tab, forMs: number) {

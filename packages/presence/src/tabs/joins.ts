@@ -170,6 +170,7 @@ function connect(world: World, tab: Tab, { socket: id, transport, hello, grant, 
   // The browser is surely there now, so this shows how many pongs a ping gets.
   world.ping(socket, false);
   load.workerless = hello.workerless ?? false;
+  if (load.lost && load.lost.at <= world.resumedAt) world.shared.returns.note(world.now);
   load.lost = null;
   load.departure = null;
   load.report = null;

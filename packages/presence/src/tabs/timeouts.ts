@@ -134,7 +134,7 @@ function kindOfSilence(world: World, tab: Tab, wakeup: Wakeup): Silence["kind"] 
   }
   if (
     socket.pingedAt !== null &&
-    overdueOrSchedule(world, tab, wakeup, socket.pingedAt + (socket.pongs ? missedBeats : 1) * pongMs)
+    overdueOrSchedule(world, tab, wakeup, socket.pingedAt + (socket.pongs ? missedBeats : 1) * pongMs, socket.pingedAt)
   ) {
     socket.pongs = null;
     return "unreachable";

@@ -64,7 +64,7 @@ describe("the writer", () => {
     t.returnMs,
   );
   ascending("a stall that is too short to notice makes no ping look unanswered", t.stallMs, t.pongMs);
-  ascending("a renewal that is on time delays no verdict", t.leaseRenewMs + t.restingPollMs, t.maxUnreadMs);
+  ascending("a renewal that is on time delays no verdict", t.leaseRenewMs + t.standbyPollMs, t.maxUnreadMs);
   ascending(
     "a beat that came on time is read before its tab is called silent",
     t.fastBeatMs + t.maxUnreadMs,
