@@ -1,5 +1,5 @@
 // Each fault breaks a whole rig, and then mends what an operator would.
-import { drainMs, leaseMs } from "@tabwatch/protocol";
+import { drainMs, leaseMs, leaveMs } from "@tabwatch/protocol";
 import { Replica } from "../support/replica.ts";
 import type { Rig } from "./rig.ts";
 
@@ -15,8 +15,7 @@ export type Scene = {
 type Faults = Record<string, (scene: Scene) => Promise<void>>;
 
 async function drain(replica: Replica) {
-  // Shards move first, and with so few tabs that takes no longer than it does to give up on a move.
-  const withinMs = drainMs + (replica.output.includes("writer of shard") ? leaseMs : 0);
+  const withinMs = drainMs + (replica.output.includes("writer of shard") ? leaveMs : 0);
   const code = await Promise.race([replica.stop(), Bun.sleep(withinMs).then(() => "nothing")]);
   if (code !== 0) throw new Error(`A drain must exit with 0 within ${withinMs} ms, and gave ${code}`);
 }
