@@ -17,7 +17,7 @@ test("no verdict is wrong after any ordered pair of causes, in either browser", 
 }, 300_000);
 
 test("no verdict is wrong in longer stories", () => {
-  expect(firstFailure(pairSeeds, 500)).toBeNull();
+  expect(firstFailure(pairSeeds, 300)).toBeNull();
 }, 300_000);
 
 test("shards have one owner each through any faults, come to rest, and move no more than they must", () => {

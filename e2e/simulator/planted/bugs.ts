@@ -109,10 +109,10 @@ export const bugs: Record<string, Bug> = {
     leases: true,
   },
   "shards move without waiting for each other": {
-    file: `${server}/cluster/writer.ts`,
+    file: `${server}/cluster/sharing.ts`,
     right: "const moving = nextMove(state, placed);",
     wrong:
-      "const moving = shards.find(({ holder }, shard) => holder === this.id && placed[shard] && placed[shard] !== holder);",
+      "const moving = shards.find(({ holder }, shard) => holder === id && placed[shard] && placed[shard] !== holder);",
     caughtAs: /shards that move together/,
     leases: true,
   },

@@ -107,6 +107,7 @@ test("while a shard has no owner, the status lists the servers, says so and fail
   await dies.stop("SIGKILL");
   const { out, err, code } = await tabwatch({ TABWATCH_URL: stays.url, TABWATCH_KEY: ADMIN_KEY }, ["status"]);
   expect(out).toMatch(/^writer\t.*, 12 shards, \d+ tabs, coordinator$/m);
+  expect(out).not.toContain("standby");
   expect(out).toContain("problem\t12 of 24 shards have no owner");
   expect(err).toContain("no owner");
   expect(code).not.toBe(0);

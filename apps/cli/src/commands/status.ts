@@ -75,8 +75,8 @@ export function addStatus(program: Command) {
     });
     const { role, prefix } = await api.getSession();
     // A key with a prefix may not see the servers.
-    const roster = prefix === null ? await api.listServers() : null;
-    const heading: Field[] = [
+    let roster = prefix === null ? await api.listServers() : null;
+    const heading = (): Field[] => [
       ["url", api.url],
       ["version", version],
       ["role", role],
@@ -86,10 +86,12 @@ export function addStatus(program: Command) {
     const [overview, issues] = await Promise.all([api.getOverview(), json ? [] : issueFields(api)]).catch(
       async (error) => {
         // The tabs cannot be counted while a shard has no owner, and that is when the servers matter most.
-        if (!json && roster) await printFields(heading);
+        if (!json && roster) await printFields(heading());
         throw error;
       },
     );
+    // The tabs were counted, so that shard has found an owner since.
+    if (roster?.unownedShards) roster = await api.listServers();
     const { servers = null, unownedShards = null, database = null } = roster ?? {};
     if (json)
       return void (await printJson({
@@ -104,7 +106,7 @@ export function addStatus(program: Command) {
       }));
     const { counts, attention, missingRooms, more } = overview;
     await printFields([
-      ...heading,
+      ...heading(),
       ["tabs", totalOf(counts)],
       ["states", countsText(overview)],
       ...(overview.givenUp ? [["silent", wereGivenUp(givenUpCount(overview))] as Field] : []),

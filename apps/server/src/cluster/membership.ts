@@ -47,7 +47,7 @@ export class Membership {
     await this.database.rows(sql`delete from tabwatch.servers where id = ${this.writer.id}`).catch(reportBug);
   }
 
-  /** A lease that has expired, or whose holder's session has ended, has no owner. */
+  /** A lease that has expired, or whose holder's session has ended, has no owner. One of several writers ends with its session too. */
   async list(): Promise<ServersView> {
     const [roster] = await this.database.rows<Roster>(sql`
       with served as (
@@ -59,7 +59,8 @@ export class Membership {
       listed as (
         select id, version, started_at as "startedAt", tabs, coalesce(sum(shards), 0) as shards,
           coalesce(bool_or(coordinates), false) as coordinator
-        from tabwatch.servers left join served on holder = id where seen_at >= ${absentSince} group by id)
+        from tabwatch.servers left join served on holder = id where seen_at >= ${absentSince}
+          and (backend_pid is null or ${hasSession}) group by id)
       select (select coalesce(sum(shards), 0)::int from served) as owned,
         (select coalesce(json_agg(listed order by shards = 0, "startedAt"), '[]') from listed) as listed`);
     const { owned, listed } = roster as Roster;

@@ -4,13 +4,14 @@
 //
 // - lease.ts is what it needs of the leases, and postgres-leases.ts implements that.
 // - candidacy.ts decides when to try for a lease, and placement.ts who should own each shard.
+// - sharing.ts moves this process's shards to where they are placed.
 // - tenures.ts takes, renews and releases them, and tenure.ts runs an engine for as long as one is held.
 // - lost-writes.ts notices that the database has gone back.
 // - directory.ts knows where the other holders are, and owners.ts asks them.
 // - catch-up.ts has each shard read what the coordinator stores for all.
 // - open-writer.ts builds a `Writer` on PostgreSQL.
 // - membership.ts lists the processes that run.
-import { leaseMs, leaseRenewMs, leaveMs, restingPollMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
+import { leaseRenewMs, restingPollMs, standbyPollMs, withTimeout } from "@tabwatch/protocol";
 import { laterOn } from "../base/clock.ts";
 import { Outage } from "../base/log.ts";
 import { Notifier } from "../base/notifier.ts";
@@ -21,7 +22,8 @@ import { Siblings } from "../engine/siblings.ts";
 import { Candidacy } from "./candidacy.ts";
 import { Directory } from "./directory.ts";
 import { type ClusterState, type LeaseState, type Member, mayBeFrozen } from "./lease.ts";
-import { awaitsCrowd, chooseWriters, isServed, nextMove, place, wantedWriters } from "./placement.ts";
+import { wantedWriters } from "./placement.ts";
+import { Sharing } from "./sharing.ts";
 import type { Tenure } from "./tenure.ts";
 import { Tenures, type TenuresParts } from "./tenures.ts";
 
@@ -54,18 +56,13 @@ export class Writer {
   readonly #candidacy: Candidacy;
   readonly #outage: Outage;
   readonly #tenures: Tenures;
-  /** When it last saw every shard served. */
-  #wholeAt = -Infinity;
+  readonly #sharing: Sharing;
   #renewAt = -Infinity;
-  #hasSuccessors = false;
   #warnedOf: string | undefined;
   #wantsHandover;
   #listener: WriterListener = {};
-  /** No shard is moving or about to, and another process coordinates. */
-  #atRest = false;
   #hasLooked = false;
   #regrouping = false;
-  #leaving = false;
   #stopping = false;
   #running = Promise.resolve();
   /** Notified whenever who writes may have changed. */
@@ -95,6 +92,7 @@ export class Writer {
         this.changed.notify();
       },
     });
+    this.#sharing = new Sharing(parts, this.#tenures, this.#candidacy);
     this.#wantsHandover = options.takeover;
   }
 
@@ -166,14 +164,15 @@ export class Writer {
   async #run() {
     while (!this.#stopping) {
       let pauseMs = standbyPollMs;
-      this.#atRest = false;
+      this.#sharing.atRest = false;
       try {
         const [wasWriter, several] = [this.#tenures.has("all"), this.options.writers > 1];
         if (wasWriter || this.parts.clock.now() >= this.#renewAt) await this.#renew();
         if (!wasWriter || several) await this.#look();
         this.#outage.end();
         if (this.#tenures.has("all")) pauseMs = leaseRenewMs;
-        else if (this.#atRest) pauseMs = Math.max(0, Math.min(restingPollMs, this.#renewAt - this.parts.clock.now()));
+        else if (this.#sharing.atRest)
+          pauseMs = Math.max(0, Math.min(restingPollMs, this.#renewAt - this.parts.clock.now()));
       } catch (error) {
         if (!(error instanceof DatabaseError)) throw error;
         if (!this.#stopping) this.#outage.fail(error);
@@ -187,7 +186,7 @@ export class Writer {
   }
 
   async #renew() {
-    const member = this.options.writers > 1 ? { available: !this.#leaving } : undefined;
+    const member = this.options.writers > 1 ? { available: !this.#sharing.leaving } : undefined;
     if (this.#tenures.size === 0 && !member) return;
     const askedAt = this.parts.clock.now();
     await this.#tenures.renew(member);
@@ -207,7 +206,7 @@ export class Writer {
       if ((tenure.rooms === "all") === shards.length > 0)
         this.#tenures.abandon(tenure, "the rooms have been regrouped");
 
-    if (!this.#tenures.has(writer.rooms) && !this.#leaving) await this.#contend(writer);
+    if (!this.#tenures.has(writer.rooms) && !this.#sharing.leaving) await this.#contend(writer);
     const tenure = this.#tenures.get(writer.rooms);
     // After an outage, a replica that cannot take part may have yet to say so again.
     const spreads = tenure && wanted > 1 && !this.#candidacy.defers(this.parts.clock.now());
@@ -233,42 +232,10 @@ export class Writer {
       await this.parts.leases.askForHandover();
   }
 
-  /** Takes the free shards that are placed here, and lets go of one that is placed elsewhere. */
   async #share(state: ClusterState, wanted: number) {
-    const { writer, shards, members } = state;
-    const writers = chooseWriters(members, wanted);
-    const holders = shards.map((lease) => (isServed(lease) ? lease.holder : null));
-    const placed = place(holders, writers);
-    this.#hasSuccessors = members.some(({ id, available }) => available && id !== this.id);
-
-    const coordinator = this.#tenures.get("none");
-    const asker = members.find(({ id, available }) => available && id === writer.handoverTo && id !== this.id);
-    if (coordinator?.mayResign && asker) void this.#tenures.handOver(coordinator, asker.id);
-    else if (coordinator && this.#leaving && this.#hasSuccessors) void this.#tenures.resign(coordinator);
-
-    const moving = nextMove(state, placed);
-    const tenure = moving ? this.#tenures.get(moving.rooms) : undefined;
-    const now = this.parts.clock.now();
-    if (tenure?.mayResign && this.#tenures.resigning.length === 0) void this.#tenures.resign(tenure);
-    if (shards.every(isServed)) this.#wholeAt = now;
-    this.#reportCrowd(shards);
-    // The coordinator's look is also how its feed learns of the others' commits.
-    this.#atRest = !coordinator && isServed(writer) && placed.every((owner, shard) => owner === holders[shard]);
-
-    if (this.#leaving || this.#stopping) return;
-    const free = shards.filter(
-      (lease, shard) => !this.#tenures.has(shard) && this.#candidacy.shouldTakeShard(lease, placed[shard], now),
-    );
-    if (free.length > 0) await this.#take(free);
-  }
-
-  /** Moves go by what the leases say of a crowd, so its coming and its end must not wait for the next renewal. */
-  #reportCrowd(shards: LeaseState[]) {
-    const own = shards.filter(({ rooms }) => this.#tenures.has(rooms));
-    const counted = own.map(({ rooms, returningTabs }) => ({
-      returningTabs: this.#tenures.get(rooms)?.returningTabs ?? returningTabs,
-    }));
-    if (awaitsCrowd(own) !== awaitsCrowd(counted)) this.renewNow();
+    const free = this.#sharing.follow(state, wanted);
+    if (this.#sharing.hasNewsOfCrowd(state)) this.renewNow();
+    if (free.length > 0 && !this.#stopping) await this.#take(free);
   }
 
   async #spread(tenure: Tenure) {
@@ -279,7 +246,7 @@ export class Writer {
 
   /** Every process lets go of its shards. Once none is served, the coordinator makes one lease of them. */
   async #gather({ shards }: ClusterState) {
-    this.#hasSuccessors = false;
+    this.#sharing.end();
     for (const tenure of this.#tenures.all)
       if (tenure.rooms !== "none" && tenure.mayResign) void this.#tenures.resign(tenure);
     const coordinator = this.#tenures.get("none");
@@ -302,12 +269,9 @@ export class Writer {
   /** Before a stop, has its shards moved one at a time, for as long as others take them and time allows. */
   async leave() {
     if (!this.directory.spread) return;
-    this.#leaving = true;
+    this.#sharing.leave();
     this.renewNow();
-    const { clock } = this.parts;
-    const endAt = clock.now() + leaveMs;
-    const leftMs = () => Math.min(endAt, this.#wholeAt + leaseMs) - clock.now();
-    while (this.#hasSuccessors && this.#tenures.size > 0 && leftMs() > 0) await this.changed.wait(leftMs());
+    while (this.#sharing.leaveWaitMs > 0) await this.changed.wait(this.#sharing.leaveWaitMs);
   }
 
   async stop() {

@@ -21,7 +21,7 @@ const answerLost = () =>
   new ApiError(
     503,
     "outcome-unknown",
-    "The writer went away before it answered, so this may or may not have been done.",
+    "The writer, or the replica in between, went away before the answer, so this may or may not have been done.",
   );
 
 const isSocket = (c: Context) =>
