@@ -78,7 +78,7 @@ test("nothing is recalled from a replica", async () => {
   const database = new Database(url, { connections: 1, timeoutMs: 5000 });
   await expect(recover(database, ["all"])).rejects.toThrow("replica");
   await alter(url, "reset search_path");
-  expect(await recover(database, ["all"])).toMatchObject({ rooms: [], tabs: [], commands: [] });
+  expect((await recover(database, ["all"]))("all")).toMatchObject({ rooms: [], tabs: [], commands: [] });
   await database.close();
 });
 

@@ -20,7 +20,8 @@ export type Clock = {
 export const systemClock: Clock = {
   now: () => performance.now(),
   wallTime: () => Date.now(),
-  setTimeout: (run, ms) => setTimeout(run, ms),
+  // A deadline may have passed since it was checked, and Bun prints a warning for a negative time.
+  setTimeout: (run, ms) => setTimeout(run, Math.max(ms, 0)),
   setInterval: (run, ms) => setInterval(run, ms),
   clear: (timer) => clearTimeout(timer as NodeJS.Timeout | undefined),
   setImmediate: (run) => void setImmediate(run),

@@ -73,7 +73,7 @@ export class Forwarder {
 
   /** Waits up to `ms` for the answers to the requests that it has passed on so far. */
   async awaitAnswers(ms: number) {
-    await withTimeout(Promise.allSettled(this.#unanswered), Math.max(ms, 0));
+    await withTimeout(Promise.allSettled(this.#unanswered), ms);
   }
 
   /** Gives each request that still waits a 503, which says whether it may have been carried out. */

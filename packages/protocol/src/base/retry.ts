@@ -28,7 +28,7 @@ export function withTimeout<Result, Fallback = undefined>(
 ): Promise<Result | Fallback> {
   let cancel: () => void;
   return new Promise<Result | Fallback>((resolve, reject) => {
-    cancel = later(ms, () => {
+    cancel = later(Math.max(ms, 0), () => {
       try {
         resolve(onTimeout?.() as Fallback);
       } catch (error) {
