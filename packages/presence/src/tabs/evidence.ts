@@ -16,9 +16,17 @@ import { countPong } from "../state/socket.ts";
 import type { World } from "../state/world.ts";
 import { lagSinceDialog } from "../verdicts/dialog.ts";
 import { browserAnswered } from "../verdicts/proxies.ts";
+import { browserSpeaksFor } from "../verdicts/transports.ts";
 import { postpone } from "./timeouts.ts";
 import { hasTokenExpired, refuseReturn } from "./tokens.ts";
 import { doubtsBeat } from "./webkit.ts";
+
+/**
+ * Whether a tab that is heard now still has its socket. Over HTTP nothing closes a connection that the tab gave up
+ * while the server was away, so the polls that were waiting to be read do not show that.
+ */
+const holdsSocket = (world: World, { socket, load }: Tab) =>
+  !!socket && (browserSpeaksFor(load) || world.now > Math.max(socket.openedAt, world.resumedAt) + beatSlackMs);
 
 export function signOfLife(world: World, tab: Tab) {
   const { socket } = tab;
@@ -34,7 +42,7 @@ export function signOfLife(world: World, tab: Tab) {
     load.expired = false;
   }
   // With no socket yet it may still be backing off, and its next beat may be late.
-  if (socket && load.graceUntil !== 0) world.editLoad(tab, "transient").graceUntil = 0;
+  if (load.graceUntil !== 0 && holdsSocket(world, tab)) world.editLoad(tab, "transient").graceUntil = 0;
   // The database may have it down as unheard.
   if (!socket) world.touch(tab);
   load.heardAt = world.now;
