@@ -211,6 +211,22 @@ test("no tab yields to a leader that is silent in its grace period", () => {
   expect([extra.verdict, extra.leads]).toEqual(["present", true]);
 });
 
+test.each([
+  ["has died since", false, "present"],
+  ["still beats", true, "ended/yielded"],
+])("a hello that waited for its id is no fresh word from a leader that %s", (_, lives, verdict) => {
+  const { time } = setUp({ extras: "yield" });
+  const crashed = time.open();
+  time.restart();
+  const next = crashed.successor(false).hello();
+  if (!lives) next.tick = () => {};
+  time.pass(3000);
+  const extra = time.open();
+  expect(next.leads).toBe(true);
+  time.pass(10_000);
+  expect(extra.verdict).toBe(verdict);
+});
+
 test("the answer to an end tells a blocked page and one that is still ending from one that is kept", () => {
   const { time, act } = setUp();
   const [blocked, slow] = [time.open({ answersEnds: false }).block(), acceptOnly(time.open())];

@@ -12,7 +12,7 @@ import type { Task } from "../state/tasks.ts";
 import type { World } from "../state/world.ts";
 import { admit, admitUnderSpareId } from "../tabs/admission.ts";
 import { applyPageStatus } from "../tabs/evidence.ts";
-import { recordJoin, recordSuccessor } from "../tabs/joins.ts";
+import { hasWaited, recordJoin, recordSuccessor } from "../tabs/joins.ts";
 import { applyEarlyGoodbye } from "../tabs/signals.ts";
 import { endLoad, relationOf } from "../tabs/succession.ts";
 import { expiresInMs } from "../tabs/tokens.ts";
@@ -61,8 +61,7 @@ function welcome(world: World, { tab, socket, throttled, needsBeatMs }: TaskOf<"
 
 /** What the load said while it waited for an id is applied in order, so that its history starts before its goodbye. */
 function judgeNewLoad(world: World, { tab, request, forcedAs }: TaskOf<"new-load">) {
-  // Its hello has waited, and its beats since then found no tab.
-  if ((request.at ?? world.now) < world.now) world.tell(tab, { t: "poke" });
+  if (hasWaited(world, request)) world.tell(tab, { t: "poke" });
   if (request.laterStatus) applyPageStatus(world, tab, request.laterStatus);
   updateVerdict(world, tab);
   applyEarlyGoodbye(world, tab, request);

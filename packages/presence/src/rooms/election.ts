@@ -26,8 +26,8 @@ export const mayLead = ({ grant }: Pick<Tab, "grant">) => grant.can.includes("le
 export const isEligible = (tab: Tab) =>
   isHealthy(tab.verdict.state) && !isInDialog(tab) && tab.socket !== null && mayLead(tab) && !tab.ending;
 
-export const isFresh = ({ now }: World, { load }: Tab) =>
-  now - (load.heardAt ?? 0) <= freshMs && load.lagMs < fastBeatMs;
+export const isFresh = ({ now }: World, { load, socket }: Tab) =>
+  !socket?.helloIsOld && now - (load.heardAt ?? 0) <= freshMs && load.lagMs < fastBeatMs;
 
 export const leaderOf = (room: Room) => (room.leader === null ? undefined : room.tabs.get(room.leader));
 

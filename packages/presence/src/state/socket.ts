@@ -12,6 +12,8 @@ export type Socket = {
   openedAt: number;
   /** A welcome waits for a commit, and a page beats on its socket only after it. `Infinity` until it is sent. */
   welcomedAt: number;
+  /** Its hello waited for the load to get an id, and the page has not been heard since. */
+  helloIsOld: boolean;
   toldAt: number;
   /** The page has said which commands it has started, so it can be offered more. */
   synced: boolean;

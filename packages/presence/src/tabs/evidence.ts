@@ -48,7 +48,10 @@ export function signOfLife(world: World, tab: Tab) {
   load.heardAt = world.now;
   if (load.awaited && !socket) world.shared.returns.note(world.now);
   load.awaited = false;
-  if (socket) socket.answersBy = Infinity;
+  if (socket) {
+    socket.answersBy = Infinity;
+    socket.helloIsOld = false;
+  }
   if (socket && (socket.pingedAt !== null || socket.pongs)) {
     socket.pingedAt = null;
     socket.pongs = null;

@@ -117,12 +117,16 @@ function recordContender(world: World, tab: Tab, request: JoinRequest) {
   world.reply(tab, { t: "poke" });
 }
 
+/** Whether the load has waited for an id. Its beats in that time found no tab. */
+export const hasWaited = ({ now }: World, { at }: JoinRequest & { at?: number }) => (at ?? now) < now;
+
 function startLoad(world: World, tab: Tab, request: JoinRequest, forcedAs?: EndReason) {
   const { greeting } = request;
   world.editLoad(tab).beacon = !greeting;
   // Ready means that the page can be talked to, which only its worker can show.
   if (greeting) connect(world, tab, greeting);
   else applyStatus(world, tab, { ...request.status, rev: undefined, ready: false });
+  if (tab.socket) tab.socket.helloIsOld = hasWaited(world, request);
   world.tasks.push({ kind: "new-load", tab, request, forcedAs });
 }
 
@@ -159,6 +163,7 @@ function connect(world: World, tab: Tab, { socket: id, transport, hello, grant, 
     pongs: null,
     openedAt: world.now,
     welcomedAt: Infinity,
+    helloIsOld: false,
     synced: false,
     willList: hello.willList ?? false,
     awaitedList: null,

@@ -53,15 +53,18 @@ test.each([
   expect(page.states.filter((state) => ["vanished", "crashed"].includes(state))).toEqual(fates);
 });
 
-test.each(["hello", "beat"])("a %s that waited out a stall on a given-up connection does not end the grace", (frame) => {
-  const { timeline, page } = openOverHttp();
-  timeline.stall(12_000);
-  page[frame]().beating = false;
-  timeline.pass(9000);
-  expect(page.states).toEqual(["loading", "present"]);
-  timeline.pass(2000);
-  expect(page.verdict).toBe("unreachable");
-});
+test.each(["hello", "beat"])(
+  "a %s that waited out a stall on a given-up connection does not end the grace",
+  (frame) => {
+    const { timeline, page } = openOverHttp();
+    timeline.stall(12_000);
+    page[frame]().beating = false;
+    timeline.pass(9000);
+    expect(page.states).toEqual(["loading", "present"]);
+    timeline.pass(2000);
+    expect(page.verdict).toBe("unreachable");
+  },
+);
 
 test("a tab that goes on polling after a stall is back, and its silence counts again", () => {
   const { timeline, page } = openOverHttp();
