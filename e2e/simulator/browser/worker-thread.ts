@@ -47,6 +47,8 @@ export class WorkerThread {
   socket: Socket | null = null;
   readonly relay: Gate;
   readonly running: Gate;
+  /** The HTTP connection that said hello last, unless a WebSocket has since. The worker reads no other. */
+  #polling: string | undefined;
   #lose: ((code: number, reason: string) => void) | undefined;
   readonly #handle: (message: ToWorker) => void;
 
@@ -103,14 +105,17 @@ export class WorkerThread {
   }
 
   async #poll(body: string, timeoutMs: number) {
-    const { connection, last } = JSON.parse(body.split("\n", 1)[0] as string);
+    const { connection, n, last } = JSON.parse(body.split("\n", 1)[0] as string);
     const holds = (still: boolean) => {
       if (this.welcomedOn === connection) this.welcomed = still;
     };
+    if (n === 0) this.#polling = connection;
     if (last) holds(false);
     const reply = await this.#request((server) => server.poll(this.host.peer, body), timeoutMs).catch(() => null);
     const answer = reply?.answer as PollAnswer | null;
-    if (!last) for (const frame of answer?.frames ?? []) this.#note(JSON.parse(frame), connection);
+    const frames = !last && this.#polling === connection ? (answer?.frames ?? []) : [];
+    // The worker would take a check's throw for a failed request.
+    for (const frame of frames) this.host.route.stage.guard(() => this.#note(JSON.parse(frame), connection));
     holds(!last && !!answer && !answer.closed);
     return reply ?? Promise.reject();
   }
@@ -152,7 +157,10 @@ export class WorkerThread {
     });
     const model: WebSocketModel = {
       readyState: WebSocket.CONNECTING,
-      send: (text) => this.relay.pass(() => socket.send(text)),
+      send: (text) => {
+        if (text.startsWith('{"t":"hello"')) this.#polling = undefined;
+        this.relay.pass(() => socket.send(text));
+      },
       close: (code) => {
         if (this.losesClose) return;
         release();
