@@ -4,7 +4,9 @@ import type { JournalEvent, TabRecord } from "@tabwatch/presence";
 import {
   closeAbnormal,
   closeSuperseded,
+  fallbackMs,
   leavingMs,
+  pingMs,
   pollMs,
   reloadMs,
   type ServerFrame,
@@ -12,6 +14,7 @@ import {
   successionAfterRestartMs,
 } from "@tabwatch/protocol";
 import { fail } from "../base/stage.ts";
+import { calmDelayMs, type Route } from "../browser/network.ts";
 import type { Page, Room } from "../browser/page.ts";
 import { blindSpots } from "./blind-spots.ts";
 import { dueVerdict, evidenceFrom, isTrue, pageOf, recoveryMs, slowestBeatIn, storedPage } from "./truth.ts";
@@ -21,9 +24,12 @@ const silenceIn = (room: Room) => 3 * slowestBeatIn(room) + 2000;
 /** The longest that a room can wait: a slow beat's silence, or a goodbye, a wait for the next load, and its boot. */
 const failoverMs = 2 * reloadMs + leavingMs;
 
+/** A worker waits for a WebSocket that goes unanswered, and says hello over HTTP at its next ping. */
+const helloDelayMs = ({ firewall }: Route) => (firewall === "ignores" ? fallbackMs + pingMs + calmDelayMs : 0);
+
 /** By when a load has its id. A copy may have to wait out its original's reload. */
 const identifiedAt = ({ worker, tab, dropped, blocked }: Page) =>
-  Math.max(worker?.startedAt ?? 0, dropped.until + 1000, blocked.until + 1500) +
+  Math.max((worker?.startedAt ?? 0) + helloDelayMs(tab.route), dropped.until + 1000, blocked.until + 1500) +
   (tab.original ? reloadMs + 500 : successionAfterRestartMs);
 
 export class VerdictChecks {
