@@ -13,7 +13,7 @@ const endingMs = 3 * endMs + endHandlersMs;
 export class HoldDeadlines {
   /** What is awaited, and since when. */
   #awaited = new Map<string, number>();
-  readonly #closes = new Map<string, { request: Decision; at: number }>();
+  readonly #closes = new Map<string, { request: Decision; at: number; stamp: number }>();
   readonly #forced = new Set<unknown>();
   /** How often each holder has asked for a hold. */
   readonly #asks = new Map<string, number>();
@@ -23,7 +23,8 @@ export class HoldDeadlines {
   constructor(private readonly room: Room) {}
 
   closed(request: Decision, id: string) {
-    if (!this.#closes.get(id)?.request.stands()) this.#closes.set(id, { request, at: this.room.clock.now });
+    const { now, stamp } = this.room.clock;
+    if (!this.#closes.get(id)?.request.stands()) this.#closes.set(id, { request, at: now, stamp });
   }
 
   asked(holder: string) {
@@ -49,7 +50,12 @@ export class HoldDeadlines {
   }
 
   committed(events: JournalEvent[]) {
-    for (const { kind, data } of events) if (kind === "end-ordered" && data.force) this.#forced.add(data.load);
+    for (const { kind, tab, state, stamp, data } of events) {
+      if (kind === "end-ordered" && data.force) this.#forced.add(data.load);
+      // A verdict that a new writer gives as it recovers is seen only here.
+      const close = this.#closes.get(tab ?? "");
+      if (close && absent(state) && stamp > close.stamp) this.#closes.delete(tab ?? "");
+    }
   }
 
   audit() {
