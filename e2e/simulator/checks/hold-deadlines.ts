@@ -23,8 +23,12 @@ export class HoldDeadlines {
   constructor(private readonly room: Room) {}
 
   closed(request: Decision, id: string) {
-    const { now, stamp } = this.room.clock;
-    if (!this.#closes.get(id)?.request.stands()) this.#closes.set(id, { request, at: now, stamp });
+    const { clock, stored } = this.room;
+    const earlier = this.#closes.get(id);
+    if (earlier?.request.stands()) return;
+    // A close may be committed though its answer was lost. Its repeat then starts nothing anew.
+    const first = earlier && stored.tabs.get(id)?.closing ? earlier : { at: clock.now, stamp: clock.stamp };
+    this.#closes.set(id, { ...first, request });
   }
 
   asked(holder: string) {
