@@ -47,8 +47,8 @@ export class WorkerThread {
   socket: Socket | null = null;
   readonly relay: Gate;
   readonly running: Gate;
-  /** The HTTP connection that said hello last, unless a WebSocket has since. The worker reads no other. */
-  #polling: string | undefined;
+  /** The poll whose answer is next. The worker reads no second copy, and nothing of a connection that it has replaced. */
+  #awaitedPoll: string | undefined;
   #lose: ((code: number, reason: string) => void) | undefined;
   readonly #handle: (message: ToWorker) => void;
 
@@ -109,13 +109,15 @@ export class WorkerThread {
     const holds = (still: boolean) => {
       if (this.welcomedOn === connection) this.welcomed = still;
     };
-    if (n === 0) this.#polling = connection;
+    if (n === 0) this.#awaitedPoll = `${connection} 0`;
     if (last) holds(false);
     const reply = await this.#request((server) => server.poll(this.host.peer, body), timeoutMs).catch(() => null);
     const answer = reply?.answer as PollAnswer | null;
-    const frames = !last && this.#polling === connection ? (answer?.frames ?? []) : [];
-    // The worker would take a check's throw for a failed request.
-    for (const frame of frames) this.host.route.stage.guard(() => this.#note(JSON.parse(frame), connection));
+    if (answer && !last && this.#awaitedPoll === `${connection} ${n}`) {
+      this.#awaitedPoll = `${connection} ${n + 1}`;
+      // The worker would take a check's throw for a failed request.
+      for (const frame of answer.frames) this.host.route.stage.guard(() => this.#note(JSON.parse(frame), connection));
+    }
     holds(!last && !!answer && !answer.closed);
     return reply ?? Promise.reject();
   }
@@ -158,7 +160,7 @@ export class WorkerThread {
     const model: WebSocketModel = {
       readyState: WebSocket.CONNECTING,
       send: (text) => {
-        if (text.startsWith('{"t":"hello"')) this.#polling = undefined;
+        if (text.startsWith('{"t":"hello"')) this.#awaitedPoll = undefined;
         this.relay.pass(() => socket.send(text));
       },
       close: (code) => {
