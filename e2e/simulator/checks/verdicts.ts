@@ -217,6 +217,8 @@ export class VerdictChecks {
     const justLeft = (next: Page) =>
       next.previous === page && next.term === undefined && now <= (next.end?.at ?? -Infinity) + leavingMs + 500;
     if (state === "leaving" && this.room.pages.values().some(justLeft)) return;
+    // A dialog that opens before the worker has said hello keeps a live page just as silent.
+    if (row?.verdict.cause === "dialog" && row.load.heardAt === null) return;
     if (alive && now > Math.max(end.at, this.#troubleUntil(page)) + silenceIn(this.room)) late("any end");
   }
 
