@@ -1,3 +1,4 @@
+import { returnMs } from "@tabwatch/protocol";
 import { openAgent } from "../../support/agent.ts";
 import { settingsFor, tabwatch } from "../../support/cli.ts";
 import { RawTab } from "../../support/raw-tab.ts";
@@ -29,7 +30,7 @@ test("no screen shows a tab as live until it returns to a new server", async ({ 
     expect(badge(page, "1 awaiting")).toBeVisible(),
   ]);
   await expect(badge(row(page, returning.id), "present")).toBeVisible();
-  await expect(region(page, "Live tabs")).not.toContainText("awaiting");
+  await expect(region(page, "Live tabs")).not.toContainText("awaiting", { timeout: 2 * returnMs });
 });
 
 test("an error and the heap's history outlast a killed server and a stopped one", async ({ server }) => {
