@@ -61,7 +61,8 @@ export function signalHandlers({
 
   return {
     async openSocket(call) {
-      await upgrades.pass();
+      // A waiting request costs memory, and a single writer takes its crowd with no other tabs to serve.
+      if (writer.directory.spread) await upgrades.pass();
       const { c, engine, room } = call;
       const forwarded = c.req.header(forwardedHeader) !== undefined;
       const data = { ...callerOf(c, engine, room, "websocket"), forwarded };
