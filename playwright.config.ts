@@ -17,6 +17,7 @@ const alone = specs(
 const paired = specs(
   "sdk/sdk",
   "verdicts/crash-reports",
+  "verdicts/out-of-memory",
   "commands/outcomes",
   "deploys/no-writer",
   "deploys/rolling",
